@@ -1,0 +1,134 @@
+import { existsSync, readFileSync } from "node:fs";
+import { parse } from "dotenv";
+import * as z from "zod";
+import { UserError } from "./errors.ts";
+import type { Home } from "./home.ts";
+import { decodeText } from "./text.ts";
+
+const text = (about: string) => z.string().optional().describe(about);
+const url = (about: string) =>
+  z
+    .url({ protocol: /^https?$/, error: "must be an address that starts with http:// or https://" })
+    .transform((address) => address.replace(/\/+$/, ""))
+    .optional()
+    .describe(about);
+const count = (fallback: number, about: string) => {
+  const error = "must be a whole number, 1 or more";
+  return z.coerce.number({ error }).int({ error }).min(1, { error }).default(fallback).describe(about);
+};
+const choice = <const Option extends string>(options: [Option, ...Option[]], about: string) =>
+  z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(options, { error: `must be one of: ${options.join(", ")}` }))
+    .default(options[0])
+    .describe(about);
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat("en", { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+const accounts = z
+  .string()
+  .transform((list) => list.split(/[\s,;]+/).filter(Boolean))
+  .pipe(
+    z.array(
+      z
+        .string()
+        .regex(
+          /^(telegram:\d+|discord:\d+|slack:\w+)$/i,
+          "must list account ids such as telegram:1001,slack:U01",
+        )
+        .transform((account) => account.toUpperCase().replace(/^\w+/, (platform) => platform.toLowerCase())),
+    ),
+  );
+
+/** The one list of settings: it validates them, and docs/settings.md is generated from it. */
+export const settingsSchema = z.object({
+  OPENAI_API_KEY: text("Key for the model endpoint. Local servers need none."),
+  OPENAI_BASE_URL: url("Any OpenAI-compatible endpoint. OpenAI's own when unset."),
+  MULL_MODEL: text("The model that chats."),
+  MULL_MODEL_API: choice(
+    ["auto", "chat", "responses"],
+    "`auto` uses the Responses API on OpenAI's own endpoint and chat completions elsewhere.",
+  ),
+  MULL_MODEL_TIMEOUT_SECONDS: count(120, "A model that sends nothing for this long counts as down."),
+  MULL_REVIEW_MODEL: text("The model that reviews. `MULL_MODEL` when unset."),
+  MULL_REVIEW_BASE_URL: url("The review model's endpoint, if it has its own."),
+  MULL_REVIEW_API_KEY: text("Key for that endpoint."),
+  MULL_FALLBACK_MODEL: text("Answers while the main model is down."),
+  MULL_FALLBACK_BASE_URL: url("The fallback model's endpoint, if it has its own."),
+  MULL_FALLBACK_API_KEY: text("Key for that endpoint."),
+
+  TELEGRAM_BOT_TOKEN: text("From @BotFather. Telegram starts when it is set."),
+  TELEGRAM_API_ROOT: url("Another Bot API server."),
+
+  MULL_ACCESS: choice(
+    ["pairing", "open"],
+    "`pairing`: an owner approves each stranger. `open`: anyone may chat.",
+  ),
+  MULL_OWNERS: accounts
+    .default([])
+    .describe(
+      "Such as `telegram:1001`. When unset, the first owner claims the bot with a code printed at start.",
+    ),
+  MULL_IDLE_SECONDS: count(600, "How long a chat is quiet before its review."),
+  MULL_EVOLUTION: choice(["auto", "off"], "`off` stops reviews."),
+  MULL_TIMEZONE: z
+    .string()
+    .refine(isTimeZone, "must be a time zone such as Europe/Berlin")
+    .optional()
+    .describe("The host's when unset."),
+  MULL_LOG_LEVEL: choice(["info", "debug", "warn", "error"], "How much is logged."),
+
+  MULL_MAX_MESSAGE_CHARS: count(100_000, "Longest message."),
+  MULL_MAX_ATTACHMENT_MB: count(20, "Largest attachment, and largest learned file."),
+  MULL_MAX_SPACE_MB: count(1024, "Largest space on disk."),
+  MULL_MAX_MESSAGES_PER_MINUTE: count(60, "From one person. Owners are exempt."),
+  MULL_MAX_CHAT_STEPS: count(25, "Model calls in one chat run."),
+  MULL_MAX_REVIEW_STEPS: count(12, "Model calls in one review."),
+  MULL_MAX_REVIEWS_AT_ONCE: count(2, "Reviews running side by side."),
+  MULL_MAX_BACKGROUND_TOKENS: count(200_000, "Tokens a day (UTC) for one space's background work."),
+  MULL_MAX_MEMORY_CHARS: count(8_000, "How much of `MEMORY.md` the prompt holds."),
+  MULL_MAX_TOOL_RESULT_CHARS: count(16_000, "How much of a tool's result the prompt holds."),
+  MULL_MAX_HISTORY_CHARS: count(100_000, "How much of a conversation the prompt holds."),
+});
+
+export type Settings = z.output<typeof settingsSchema>;
+
+export function isSecretSetting(name: string): boolean {
+  return /_(KEY|TOKEN)$/.test(name);
+}
+
+/** Values to keep out of logs and chats. Very short ones are placeholders, such as a local server's key. */
+export function secretsIn(settings: Settings): string[] {
+  return Object.entries(settings).flatMap(([name, value]) =>
+    isSecretSetting(name) && typeof value === "string" && value.length >= 8 ? [value] : [],
+  );
+}
+
+export function readEnvFile(home: Home): Record<string, string> {
+  if (!existsSync(home.envFile)) return {};
+  const entries = Object.entries(parse(decodeText(readFileSync(home.envFile))));
+  return Object.fromEntries(entries.map(([name, value]) => [name.toUpperCase(), value]));
+}
+
+/** The environment wins over the home's `.env`, and an empty value counts as unset. */
+export function loadSettings(home: Home, env: NodeJS.ProcessEnv = process.env): Settings {
+  const file = readEnvFile(home);
+  const values = Object.keys(settingsSchema.shape).map((name) => [
+    name,
+    env[name]?.trim() || file[name]?.trim() || undefined,
+  ]);
+  const result = settingsSchema.safeParse(Object.fromEntries(values), { jitless: true });
+  if (result.success) return result.data;
+  const faults = result.error.issues.map(({ path, message }) => {
+    const name = String(path[0]);
+    return `${name} ${message} (set in ${env[name] ? "the environment" : home.envFile}).`;
+  });
+  throw new UserError([...new Set(faults)].join("\n"));
+}

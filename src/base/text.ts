@@ -1,0 +1,33 @@
+const decoder = new TextDecoder();
+
+/** Reads UTF-8, dropping a byte-order mark. */
+export function decodeText(bytes: Uint8Array): string {
+  return decoder.decode(bytes);
+}
+
+/** The first `limit` UTF-16 units of a text, never ending inside a character. */
+export function head(text: string, limit: number): string {
+  return text.length <= limit ? text : text.slice(0, limit).replace(/[\ud800-\udbff]$/, "");
+}
+
+/** One line of at most `limit` characters. */
+export function oneLine(text: string, limit: number): string {
+  const line = text.replace(/\s+/g, " ").trim();
+  return line.length <= limit ? line : `${head(line, limit - 1)}…`;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Escapes text from a person or a model so that it stays text inside Markdown. */
+export function literal(text: string): string {
+  return text.replace(/[\\`*_~[\]<>&|#]|^[-+=]|(?<=^\d+)[.)]/gm, "\\$&");
+}
+
+/** A Markdown code block that its content cannot close. */
+export function codeBlock(text: string, language = ""): string {
+  const longestRun = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longestRun + 1);
+  return `${fence}${language}\n${text.replace(/\n$/, "")}\n${fence}`;
+}

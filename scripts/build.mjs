@@ -1,0 +1,57 @@
+// Bundles the `mull` command: node scripts/build.mjs [FOLDER]
+//
+// Packages in `dependencies` are installed beside the bundle and loaded from there: native ones, and heavy
+// ones that few runs need. Every other package is bundled, since loading its many files slows each start.
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const outdir = resolve(process.argv[2] ?? join(root, "dist"));
+
+const manifestOf = (folder) => JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8"));
+
+function licenceOf(folder) {
+  const { name, version, license } = manifestOf(folder);
+  const texts = readdirSync(join(root, folder))
+    .filter((file) => /^(licen[cs]e|copying|notice)/i.test(file))
+    .map((file) => readFileSync(join(root, folder, file), "utf8").trim());
+  return [`${name} ${version} (${license})`, ...texts].join("\n\n");
+}
+
+function bundledPackages({ outputs }) {
+  const files = Object.values(outputs).flatMap(({ inputs }) => Object.keys(inputs));
+  const folders = files.flatMap((file) => file.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []);
+  return [...new Set(folders)].sort();
+}
+
+const { outputFiles, metafile } = await build({
+  absWorkingDir: root,
+  entryPoints: { mull: "src/cli/main.ts" },
+  outdir,
+  chunkNames: "chunks/[name]-[hash]",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  external: Object.keys(manifestOf(".").dependencies),
+  // Besides stack traces, node-fetch needs this: it knows an AbortSignal by its constructor's name.
+  keepNames: true,
+  // Bundled CommonJS packages still `require` Node's own modules.
+  banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+  legalComments: "none",
+  metafile: true,
+  write: false,
+  logLevel: "warning",
+}).catch(() => process.exit(1));
+
+// Nothing is removed until the build has succeeded.
+rmSync(join(outdir, "chunks"), { recursive: true, force: true });
+mkdirSync(join(outdir, "chunks"), { recursive: true });
+for (const { path, contents } of outputFiles) {
+  writeFileSync(path, contents, { mode: path === join(outdir, "mull.js") ? 0o755 : 0o644 });
+}
+const licences = bundledPackages(metafile).map(licenceOf);
+writeFileSync(join(outdir, "THIRD-PARTY-LICENSES.txt"), `${licences.join(`\n\n${"-".repeat(80)}\n\n`)}\n`);

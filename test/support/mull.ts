@@ -1,0 +1,93 @@
+import { spawn } from "node:child_process";
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { inject, onTestFinished } from "vitest";
+import { type Home, homeAt } from "../../src/base/home.ts";
+
+export interface MullOptions {
+  /** A new one when left out. */
+  home?: Home;
+  /** Nothing but PATH is inherited. */
+  env?: Record<string, string | undefined>;
+}
+
+export interface Exit {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+}
+
+export function newFolder() {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "mull-test-")));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  return folder;
+}
+
+/** The paths of an empty home, which is removed when the test ends. */
+export function newHome(): Home {
+  return homeAt(newFolder());
+}
+
+/** Runs the built command with its input left open. It is killed when the test ends. */
+export function spawnMull(args: string[], { home = newHome(), env }: MullOptions = {}) {
+  const { command, failure } = inject("build");
+  if (failure) throw new Error(failure);
+  const child = spawn(process.execPath, [command, ...args], {
+    cwd: tmpdir(),
+    env: { PATH: process.env.PATH, HOME: home.root, MULL_HOME: home.root, ...env },
+  });
+  const exited = new Promise<Exit>((resolve) => child.on("close", (code, signal) => resolve({ code, signal })));
+  const signal = (name: NodeJS.Signals) => {
+    child.kill(name);
+    return exited;
+  };
+
+  const mull = {
+    home,
+    pid: child.pid!,
+    stdin: child.stdin,
+    stdout: "",
+    stderr: "",
+    /** Both streams so far. */
+    output: "",
+    exited,
+    stop: () => signal("SIGTERM"),
+    kill: () => signal("SIGKILL"),
+    /** Resolves once the output holds a text, and rejects if the command ends without it. */
+    printed: (text: string) =>
+      new Promise<void>((resolve, reject) => {
+        const check = () => mull.output.includes(text) && resolve();
+        check();
+        child.stdout.on("data", check);
+        child.stderr.on("data", check);
+        exited.then(() => reject(new Error(`mull ended without printing "${text}":\n${mull.output}`)));
+      }),
+  };
+  for (const stream of ["stdout", "stderr"] as const) {
+    child[stream].setEncoding("utf8").on("data", (text: string) => {
+      mull[stream] += text;
+      mull.output += text;
+    });
+  }
+  // A command may end without reading its input.
+  child.stdin.on("error", () => {});
+  onTestFinished(async () => void (await mull.kill()));
+  return mull;
+}
+
+export type Mull = ReturnType<typeof spawnMull>;
+
+/** Runs `mull start`, and resolves when it is ready. */
+export async function startMull(options: MullOptions = {}): Promise<Mull> {
+  const mull = spawnMull(["start"], options);
+  await mull.printed("Mull is running");
+  return mull;
+}
+
+/** Runs a command to its end. */
+export async function runMull(args: string[], { input, ...options }: MullOptions & { input?: string } = {}) {
+  const mull = spawnMull(args, options);
+  mull.stdin.end(input);
+  const exit = await mull.exited;
+  return { ...exit, stdout: mull.stdout, stderr: mull.stderr, output: mull.output };
+}

@@ -36,7 +36,9 @@ export function spawnMull(args: string[], { home = newHome(), env }: MullOptions
     cwd: tmpdir(),
     env: { PATH: process.env.PATH, HOME: home.root, MULL_HOME: home.root, ...env },
   });
-  const exited = new Promise<Exit>((resolve) => child.on("close", (code, signal) => resolve({ code, signal })));
+  const exited = new Promise<Exit>((resolve) =>
+    child.on("close", (code, signal) => resolve({ code, signal })),
+  );
   const signal = (name: NodeJS.Signals) => {
     child.kill(name);
     return exited;

@@ -1,0 +1,26 @@
+import { startApp } from "../../app.ts";
+import { findHome } from "../../base/home.ts";
+import { loadSettings } from "../../base/settings.ts";
+import { createModels } from "../../model/models.ts";
+import { logFile, openLog } from "../logging.ts";
+import { missingModel, missingPlatform, refuseMissing } from "../missing.ts";
+import { openPlatforms } from "../platforms.ts";
+import { stopRequested } from "../signals.ts";
+
+export async function start(): Promise<void> {
+  const home = findHome();
+  const settings = loadSettings(home);
+  refuseMissing(home, [...missingModel(settings), ...missingPlatform(settings)]);
+
+  const log = openLog(home, settings, { stderr: true });
+  const models = createModels(settings, log);
+  const channels = await openPlatforms(settings, log);
+  const app = await startApp({ home, settings, log, channels, models });
+  const stopping = stopRequested();
+  const ready = `Mull is running with ${models.chat.name}. Its log is ${logFile(home)}.`;
+  console.log([...app.greetings, ready].join("\n"));
+
+  await stopping;
+  await app.stop();
+  console.log("Mull has stopped.");
+}

@@ -1,0 +1,82 @@
+import type { MarkedToken, Token, Tokens } from "marked";
+import { inlineSpans } from "./inline.ts";
+import { lex } from "./lex.ts";
+import type { Span, Style } from "./spans.ts";
+import { tableSpans } from "./table.ts";
+
+const MAY_HOLD_MARKUP = /[\\`*_~[<&|\r]|^(?:[-+=:#> \t]|\d+[.)])/m;
+
+/** The line breaks in the white space that ends a piece of source. */
+function breaksAfter(raw: string): string {
+  return raw.slice(raw.trimEnd().length).replace(/[^\n]/g, "");
+}
+
+function listSpans(list: Tokens.List, style: Style): Span[] {
+  return list.items.flatMap((item, index) => {
+    const box = item.task ? (item.checked ? "☑ " : "☐ ") : "";
+    const marker = list.ordered ? `${Number(list.start) + index}. ${box}` : box || "• ";
+    const gap = index === 0 ? "" : list.loose ? "\n\n" : "\n";
+    const body = blockSpans(item.tokens, style).map((span, at, all) => {
+      if (span.style.block) return span;
+      const beforeBlock = all[at + 1]?.style.block;
+      return beforeBlock ? span : { ...span, text: span.text.replace(/\n(?!\n)/g, "\n   ") };
+    });
+    return [{ text: gap + marker + (body[0]?.style.block ? "\n" : ""), style }, ...body];
+  });
+}
+
+function spansOf(token: MarkedToken, style: Style): Span[] {
+  switch (token.type) {
+    case "heading":
+      return inlineSpans(token.tokens, { ...style, bold: true });
+    case "code": {
+      const language = /^[\w+#.-]{1,30}(?!\S)/.exec(token.lang ?? "")?.[0] ?? "";
+      return [{ text: token.text.replace(/\n$/, ""), style: { ...style, block: { language } } }];
+    }
+    case "blockquote":
+      return blockSpans(token.tokens, { ...style, quote: true });
+    case "list":
+      return listSpans(token, style);
+    case "table":
+      return tableSpans(token, style);
+    case "hr":
+      return [{ text: "────────", style }];
+    case "space":
+      return [];
+    default:
+      return inlineSpans(("tokens" in token && token.tokens) || [token], style);
+  }
+}
+
+/** Blocks stay as many lines apart as they were written. */
+function blockSpans(tokens: readonly Token[], style: Style): Span[] {
+  const blocks: Span[][] = [];
+  let gap = "";
+  for (const token of tokens as MarkedToken[]) {
+    const spans = spansOf(token, style).filter((span) => span.text);
+    if (spans.length > 0) {
+      if (blocks.length > 0) blocks.push([{ text: gap || "\n", style }]);
+      blocks.push(spans);
+      gap = "";
+    }
+    gap += breaksAfter(token.raw);
+  }
+  return blocks.flat();
+}
+
+function joinNeighbours(spans: readonly Span[]): Span[] {
+  const joined: Span[] = [];
+  for (const { text, style } of spans) {
+    const last = joined.at(-1);
+    if (last?.style === style) last.text += text;
+    else joined.push({ text, style });
+  }
+  return joined;
+}
+
+/** Reads Markdown in which a line break is a line break. Text that is nothing but markup is shown as it is. */
+export function parseMarkdown(markdown: string): Span[] {
+  const source = markdown.replace(/\p{Surrogate}/gu, "\ufffd");
+  const spans = MAY_HOLD_MARKUP.test(source) ? joinNeighbours(blockSpans(lex(source), {})) : [];
+  return spans.length > 0 ? spans : [{ text: source.trim(), style: {} }];
+}

@@ -1,0 +1,71 @@
+import { Api, GrammyError, HttpError } from "grammy";
+import { messageOf } from "../../base/errors.ts";
+
+export const TOKEN_REFUSED =
+  "Telegram refused TELEGRAM_BOT_TOKEN. Copy the bot's token from @BotFather (/mybots, then API Token), and set it again or run `mull init`.";
+
+/** In seconds. */
+export const DEFAULT_TIMEOUTS = {
+  /** How long Telegram may hold a poll open. */
+  poll: 25,
+  /** How long any answer may take beyond that. */
+  answer: 10,
+  /** Generous, because a send that is given up may have arrived, and would then arrive twice. */
+  send: 30,
+  upload: 180,
+};
+
+export type Timeouts = typeof DEFAULT_TIMEOUTS;
+
+/** grammy has one timeout for each client, so there is a client for each kind of call. They share connections. */
+export interface Clients {
+  quick: Api;
+  poll: Api;
+  send: Api;
+  upload: Api;
+}
+
+export function createClients(token: string, apiRoot: string | undefined, timeouts: Timeouts): Clients {
+  const client = (timeoutSeconds: number): Api => new Api(token, { apiRoot, timeoutSeconds });
+  return {
+    quick: client(timeouts.answer),
+    poll: client(timeouts.poll + timeouts.answer),
+    send: client(timeouts.send),
+    upload: client(timeouts.upload),
+  };
+}
+
+type GrammySignal = Parameters<Api["getMe"]>[0];
+
+/** grammy takes Node's own signals, but declares a polyfill's type. */
+export function forGrammy(signal: AbortSignal): GrammySignal {
+  return signal as unknown as GrammySignal;
+}
+
+export function isRefusal(error: unknown, ...codes: number[]): error is GrammyError {
+  return error instanceof GrammyError && codes.includes(error.error_code);
+}
+
+/** A token of the wrong shape gets 404. */
+export function isWrongToken(error: unknown): boolean {
+  return isRefusal(error, 401, 404);
+}
+
+export function retryAfterMs(error: unknown): number {
+  return isRefusal(error, 429) ? (error.parameters.retry_after ?? 1) * 1000 : 0;
+}
+
+/** Safe to log and show. A network error's own message is left out, because it holds the URL and so the token. */
+export function describeFault(error: unknown): string {
+  if (isWrongToken(error)) return TOKEN_REFUSED;
+  if (error instanceof GrammyError) return `Telegram answered ${error.error_code}: ${error.description}`;
+  if (!(error instanceof HttpError)) return messageOf(error);
+  const { code, type } = Object(error.error) as { code?: string; type?: string };
+  const timedOut = messageOf(error.error).includes("timed out");
+  return `Telegram cannot be reached (${code ?? (timedOut ? "timed out" : (type ?? "network fault"))})`;
+}
+
+/** Telegram numbers messages for each bot, so the number alone would name another message after a change of bot. */
+export function messageKey(botId: string, messageId: number): string {
+  return `${botId}:${messageId}`;
+}

@@ -1,0 +1,22 @@
+import type { Kysely } from "kysely";
+import { UserError } from "../base/errors.ts";
+import { createCore } from "./migrations/core.ts";
+import type { Tables } from "./schema.ts";
+
+/** The stored format's version is the number of these that have run. A released one never changes. */
+const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [createCore];
+
+/** Runs inside one transaction, so a home is never left between two versions. */
+export async function migrate(db: Kysely<Tables>): Promise<void> {
+  await db.schema.createTable("format").ifNotExists().addColumn("version", "integer").execute();
+  const { version } = (await db.selectFrom("format").select("version").executeTakeFirst()) ?? { version: 0 };
+  if (version === migrations.length) return;
+  if (version > migrations.length) {
+    throw new UserError(
+      `This home was written by a newer Mull (format ${version}; this one reads up to ${migrations.length}). Upgrade Mull.`,
+    );
+  }
+  for (const migration of migrations.slice(version)) await migration(db);
+  await db.deleteFrom("format").execute();
+  await db.insertInto("format").values({ version: migrations.length }).execute();
+}

@@ -1,0 +1,149 @@
+import type { Generated } from "kysely";
+
+// Times are milliseconds since 1970. Every row that holds a person's data names its space.
+
+type Flag = 0 | 1;
+type Json = string;
+
+interface AccountsTable {
+  /** Such as `telegram:1001`. */
+  id: string;
+  space: string;
+  name: string;
+  role: "stranger" | "member" | "owner";
+  pairing_code: string | null;
+  code_expires_at: number | null;
+}
+
+interface ConversationsTable {
+  id: string;
+  space: string;
+  channel: string;
+  address: Json;
+  active_at: number;
+  /** The prompt holds only the messages after this one. */
+  context_from: Generated<number>;
+  /** The review's cursor, and the number of people's messages past it. */
+  reviewed_to: Generated<number>;
+  unreviewed: Generated<number>;
+  review_asked: Generated<Flag>;
+  review_failures: Generated<number>;
+  review_retry_at: Generated<number>;
+}
+
+interface InboxTable {
+  id: Generated<number>;
+  space: string;
+  conversation: string;
+  channel: string;
+  event: string;
+  account: string;
+  /** A row that is done stays for a while without its content, to recognise a second delivery. */
+  lane: "run" | "command" | "done";
+  content: Json | null;
+  received_at: number;
+}
+
+interface RunsTable {
+  id: string;
+  space: string;
+  conversation: string;
+  account: string;
+  started_at: number;
+  ended_at: number | null;
+  /** The last tool call that began an effect which must not happen twice. */
+  effect_key: string | null;
+  failures: Generated<number>;
+  retry_at: Generated<number>;
+  /** The person has heard that the model is not answering. */
+  delay_told: Generated<Flag>;
+}
+
+interface MessagesTable {
+  id: Generated<number>;
+  space: string;
+  conversation: string;
+  run: string | null;
+  /** A notice is written by Mull's code, such as a note or an undo. */
+  role: "user" | "assistant" | "tool" | "notice";
+  author: string | null;
+  text: string;
+  details: Json;
+  at: number;
+}
+
+interface OutboxTable {
+  id: Generated<number>;
+  key: string;
+  space: string;
+  conversation: string;
+  channel: string;
+  body: Json;
+  /** What the message is about, such as a change, so that an answer to it can be understood. */
+  subject: string | null;
+  state: "pending" | "sent" | "failed";
+  /** The platform's ids of the parts sent so far. */
+  sent_ids: Generated<Json>;
+  failures: Generated<number>;
+  retry_at: Generated<number>;
+  error: string | null;
+  created_at: number;
+}
+
+interface OutboxFilesTable {
+  id: Generated<number>;
+  space: string;
+  message: number;
+  name: string;
+  bytes: Buffer;
+}
+
+interface ChangesTable {
+  id: string;
+  space: string;
+  number: number;
+  origin: string;
+  run: string;
+  summary: string;
+  evidence: Json;
+  touched: Json;
+  state: "kept" | "undone";
+  created_at: number;
+  updated_at: number;
+}
+
+/** One row for each commit of a change. The row, not the commit, decides what landed. */
+interface LandingsTable {
+  id: Generated<number>;
+  key: string;
+  space: string;
+  change: string;
+  kind: "make" | "undo" | "redo";
+  /** Git and the files have caught up with this row. */
+  settled: Flag;
+}
+
+interface UsageTable {
+  space: string;
+  run: string;
+  purpose: string;
+  model: string;
+  input_tokens: number;
+  cached_tokens: number;
+  output_tokens: number;
+  at: number;
+}
+
+export interface Tables {
+  format: { version: number };
+  accounts: AccountsTable;
+  conversations: ConversationsTable;
+  inbox: InboxTable;
+  runs: RunsTable;
+  messages: MessagesTable;
+  outbox: OutboxTable;
+  outbox_files: OutboxFilesTable;
+  changes: ChangesTable;
+  landings: LandingsTable;
+  usage: UsageTable;
+}

@@ -1,0 +1,55 @@
+import Database from "better-sqlite3";
+import {
+  CompiledQuery,
+  type DatabaseConnection,
+  Kysely,
+  SqliteAdapter,
+  type SqliteDatabase,
+  SqliteDriver,
+  SqliteIntrospector,
+  SqliteQueryCompiler,
+  type SqliteStatement,
+} from "kysely";
+import { LRUCache } from "lru-cache";
+import type { Home } from "../base/home.ts";
+import { FileLocks } from "./locks.ts";
+import { migrate } from "./migrate.ts";
+import type { Tables } from "./schema.ts";
+import { inTransaction, type Store } from "./store.ts";
+
+class ImmediateDriver extends SqliteDriver {
+  // A deferred transaction that reads and then writes fails outright if another process wrote in between.
+  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+    await connection.executeQuery(CompiledQuery.raw("begin immediate"));
+  }
+}
+
+/** Kysely prepares each query anew, which costs more than running most of them. */
+function reusingStatements(database: Database.Database): SqliteDatabase {
+  const statements = new LRUCache<string, SqliteStatement>({
+    max: 300,
+    memoMethod: (sql) => database.prepare(sql),
+  });
+  return { prepare: (sql) => statements.memo(sql), close: () => database.close() };
+}
+
+export async function openSqliteStore(home: Home): Promise<Store> {
+  const database = new Database(home.database);
+  for (const pragma of ["journal_mode = WAL", "synchronous = FULL", "secure_delete = ON"])
+    database.pragma(pragma);
+  const db = new Kysely<Tables>({
+    dialect: {
+      createDriver: () => new ImmediateDriver({ database: reusingStatements(database) }),
+      createAdapter: () => new SqliteAdapter(),
+      createQueryCompiler: () => new SqliteQueryCompiler(),
+      createIntrospector: (kysely) => new SqliteIntrospector(kysely),
+    },
+  });
+  await db.transaction().execute(migrate);
+  return {
+    db,
+    locks: new FileLocks(home.locks),
+    write: (work) => inTransaction(db, work),
+    close: () => db.destroy(),
+  };
+}

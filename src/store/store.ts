@@ -1,0 +1,27 @@
+import type { Kysely } from "kysely";
+import type { Locks } from "./locks.ts";
+import type { Tables } from "./schema.ts";
+
+export type Db = Kysely<Tables>;
+
+/** Inside a transaction, query through its `db` only: SQLite has one connection, and the store's would wait. */
+export interface Tx {
+  db: Db;
+  afterCommit(action: () => void): void;
+}
+
+export interface Store {
+  db: Db;
+  locks: Locks;
+  /** One transaction, on disk when the promise resolves. */
+  write<Result>(work: (tx: Tx) => Promise<Result>): Promise<Result>;
+  close(): Promise<void>;
+}
+
+export async function inTransaction<Result>(db: Db, work: (tx: Tx) => Promise<Result>): Promise<Result> {
+  const actions: (() => void)[] = [];
+  const afterCommit = (action: () => void): void => void actions.push(action);
+  const result = await db.transaction().execute((transaction) => work({ db: transaction, afterCommit }));
+  for (const action of actions) action();
+  return result;
+}

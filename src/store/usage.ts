@@ -1,0 +1,56 @@
+import type { Insertable } from "kysely";
+import type { Tables } from "./schema.ts";
+import type { Db } from "./store.ts";
+
+interface Tokens {
+  inputTokens: number;
+  cachedTokens: number;
+  outputTokens: number;
+}
+
+/** Every purpose but `chat` counts as background work. */
+export type UsageSource = Pick<Insertable<Tables["usage"]>, "space" | "run" | "purpose">;
+
+export async function recordUsage(
+  db: Db,
+  source: UsageSource,
+  usage: Tokens & { model: string },
+): Promise<void> {
+  await db
+    .insertInto("usage")
+    .values({
+      ...source,
+      model: usage.model,
+      input_tokens: usage.inputTokens,
+      cached_tokens: usage.cachedTokens,
+      output_tokens: usage.outputTokens,
+      at: Date.now(),
+    })
+    .execute();
+}
+
+export interface UsageTotals {
+  chat: number;
+  background: number;
+  cached: number;
+}
+
+export async function tokensSince(db: Db, space: string, since: number): Promise<UsageTotals> {
+  const rows = await db
+    .selectFrom("usage")
+    .select(({ fn, eb, ref }) => [
+      "purpose",
+      fn.sum(eb("input_tokens", "+", ref("output_tokens"))).as("tokens"),
+      fn.sum("cached_tokens").as("cached"),
+    ])
+    .where("space", "=", space)
+    .where("at", ">=", since)
+    .groupBy("purpose")
+    .execute();
+  const totals = { chat: 0, background: 0, cached: 0 };
+  for (const row of rows) {
+    totals[row.purpose === "chat" ? "chat" : "background"] += Number(row.tokens);
+    totals.cached += Number(row.cached);
+  }
+  return totals;
+}

@@ -1,0 +1,136 @@
+import { createHash } from "node:crypto";
+import { UserError } from "../base/errors.ts";
+import { type FileChange, type FileVersion, isSame } from "./file.ts";
+import type { Entry, Jail } from "./jail.ts";
+import {
+  foldersAbove,
+  isInside,
+  isLearned,
+  isSkillFile,
+  isUnversioned,
+  isWorking,
+  LEARNED_IN_WORDS,
+} from "./paths.ts";
+
+const MAX_FILES_AT_ONCE = 2000;
+
+/** A copy-on-write view of a space. Nothing put here touches the disk until the draft lands. */
+export class Draft {
+  private edits = new Map<string, FileChange>();
+  private readonly seen = new Map<string, string>();
+
+  constructor(
+    readonly space: string,
+    readonly jail: Jail,
+    private readonly mayWriteWorkingFiles: boolean,
+  ) {}
+
+  get changes(): FileChange[] {
+    return [...this.edits.values()].filter(({ before, after }) => !isSame(before, after));
+  }
+
+  read(path: string): FileVersion | undefined {
+    const edit = this.edits.get(path);
+    return edit ? edit.after : this.jail.read(path);
+  }
+
+  kind(path: string): "file" | "folder" | undefined {
+    const edit = this.edits.get(path);
+    if (edit) return edit.after && "file";
+    const edited = path !== "" && [...this.edits.keys()].some((other) => isInside(other, path));
+    if (edited) return this.list(path).length > 0 ? "folder" : undefined;
+    return this.jail.kind(path);
+  }
+
+  list(folder: string): Entry[] {
+    const prefix = folder && `${folder}/`;
+    const entries = new Map(this.jail.list(folder).map((entry) => [entry.name, entry]));
+    const edited = [...this.edits.keys()].filter((path) => path.startsWith(prefix));
+    for (const name of new Set(edited.map((path) => path.slice(prefix.length).split("/")[0] ?? ""))) {
+      const kind = this.kind(prefix + name);
+      if (kind) entries.set(name, { name, isFolder: kind === "folder" });
+      else entries.delete(name);
+    }
+    return [...entries.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  /** The path itself if it is a file, or else every file below it that a change can hold. */
+  filesAt(path: string): string[] {
+    if (this.kind(path) === "file") return [path];
+    const files: string[] = [];
+    const folders = [path];
+    for (const folder of folders) {
+      for (const { name, isFolder } of this.list(folder)) {
+        if (isWorking(`${folder}/`) || !isUnversioned(name))
+          (isFolder ? folders : files).push(`${folder}/${name}`);
+      }
+      if (files.length + folders.length > MAX_FILES_AT_ONCE) {
+        throw new UserError(`${path} holds more than ${MAX_FILES_AT_ONCE} files, too many for one step.`);
+      }
+    }
+    return files;
+  }
+
+  put(path: string, after: FileVersion | undefined): void {
+    if (!isLearned(path) && !(this.mayWriteWorkingFiles && isWorking(path))) {
+      const working = this.mayWriteWorkingFiles ? ", and in files/" : "";
+      throw new UserError(
+        `${path} cannot be changed. Write in ${LEARNED_IN_WORDS} (no temporary files)${working}.`,
+      );
+    }
+    if (after && after.bytes.length > this.jail.maxFileBytes) throw this.jail.tooLarge(path);
+    if (
+      after &&
+      (this.kind(path) === "folder" || foldersAbove(path).some((above) => this.edits.get(above)?.after))
+    ) {
+      throw new UserError(`${path} is a folder, or lies below a file.`);
+    }
+    const { before } = this.edits.get(path) ?? { before: this.jail.read(path) };
+    this.edits.set(path, { path, before, after });
+  }
+
+  /** Where to edit a path. For a file of the operator's skills, that is a new copy of the skill in the space. */
+  editable(path: string): string {
+    const own = path.replace(/^shared\/(?=skills\/)/, "");
+    const holdsSkill = (folder: string): boolean => this.list(folder).some(({ name }) => isSkillFile(name));
+    if (!own.startsWith("skills/")) return path;
+    const skill = foldersAbove(own).findLast((folder) => holdsSkill(`shared/${folder}`));
+    if (!skill) return path;
+    if (holdsSkill(skill)) return own;
+    for (const original of this.filesAt(`shared/${skill}`)) {
+      const copy = original.slice("shared/".length);
+      const file = this.read(original);
+      if (!this.kind(copy)) this.put(copy, file);
+      if (file && this.hasSeen(original, file)) this.markSeen(copy, file);
+    }
+    return own;
+  }
+
+  /** Runs several steps as one: if any throws, the draft is as it was. */
+  attempt<Result>(steps: () => Result): Result {
+    const edits = new Map(this.edits);
+    try {
+      return steps();
+    } catch (error) {
+      this.edits = edits;
+      throw error;
+    }
+  }
+
+  /** Drops the edits, and keeps what was seen. */
+  clear(): void {
+    this.edits.clear();
+  }
+
+  markSeen(path: string, file: FileVersion): void {
+    this.seen.set(path, digest(file));
+  }
+
+  hasSeen(path: string, file: FileVersion): boolean {
+    return this.seen.get(path) === digest(file);
+  }
+}
+
+function digest(file: FileVersion): string {
+  return createHash("sha256").update(file.bytes).digest("base64");
+}

@@ -1,0 +1,225 @@
+import { join } from "node:path";
+import { UserError } from "../base/errors.ts";
+import { newId } from "../base/id.ts";
+import type { Store, Tx } from "../store/store.ts";
+import {
+  type Change,
+  findChange,
+  type LandingKind,
+  landingsOf,
+  markSettled,
+  recordLanding,
+  sumTouched,
+  unsettledLandings,
+} from "./changes.ts";
+import { type FileChange, inverse, isSame } from "./file.ts";
+import { type Gate, passGates, Refusal } from "./gate.ts";
+import type { Repository } from "./git.ts";
+import { changedLines } from "./lines.ts";
+import { applyChange, type Clash } from "./merge.ts";
+import type { Workspace } from "./workspace.ts";
+
+interface Landing {
+  /** Names the tool call or command, so that repeating it after a crash can be recognised. */
+  key: string;
+  /** Runs inside the transaction that decides the landing, so that a note or cursor stands or falls with it. */
+  record?: (tx: Tx, change: Change, files: FileChange[]) => Promise<void>;
+}
+
+export interface NewLanding extends Landing, Pick<Change, "space" | "origin" | "run"> {
+  files: FileChange[];
+  summary?: string;
+  evidence?: string[];
+  /** Gates for this landing alone, beside those for all. */
+  gates?: Gate[];
+}
+
+export interface Reversal extends Landing {
+  change: Change;
+  kind: "undo" | "redo";
+  /** Overrule later edits of the same lines. */
+  force?: boolean;
+}
+
+/** Later edits touched the same lines, so nothing was changed. */
+export class ClashError extends Refusal {
+  constructor(readonly clashes: Clash[]) {
+    super(`${[...new Set(clashes.map(({ path }) => path))].join(", ")} changed meanwhile. Read it again.`);
+  }
+}
+
+/** The only writer of learned files. Each landing happens whole or not at all, and can be reversed. */
+export class Ledger {
+  constructor(
+    private readonly store: Store,
+    private readonly workspace: Workspace,
+    private readonly gates: readonly Gate[],
+  ) {}
+
+  /** Resolves with nothing if the files already are as asked. Landings of one run add up to one change. */
+  land(landing: NewLanding): Promise<Change | undefined> {
+    const { space, origin, run } = landing;
+    return this.locked(space, async (repository) => {
+      const files = this.merge(space, landing.files, false);
+      if (files.length === 0) return undefined;
+      await this.workspace.assertRoom(space, files);
+      await this.check(space, origin, files, landing.gates);
+
+      const open = await findChange(this.store.db, space, { run });
+      const extendable = open && (await landingsOf(this.store.db, open)).every(({ kind }) => kind === "make");
+      const change = extendable ? open : await this.newChange(landing);
+      const counts = files.map((file) => {
+        const { added, removed } = changedLines(file);
+        return { path: file.path, added: added.length, removed: removed.length };
+      });
+      const touched = sumTouched([...change.touched, ...counts]);
+      return this.commit(repository, { ...change, touched }, "make", files, landing);
+    });
+  }
+
+  /** An undo inverts the change, and a redo inverts the undo. Resolves with nothing if that is already so. */
+  reverse(reversal: Reversal): Promise<Change | undefined> {
+    const { space, id } = reversal.change;
+    const state = reversal.kind === "undo" ? "undone" : "kept";
+    return this.locked(space, async (repository) => {
+      const change = await findChange(this.store.db, space, { id });
+      if (!change || change.state === state) return undefined;
+      const landings = await landingsOf(this.store.db, change);
+      const latest = landings.at(-1)?.kind === "make" ? landings : landings.slice(-1);
+      const steps = joinSteps((await repository.changesOf(latest.map(({ key }) => key))).flat());
+      const files = this.merge(space, steps.map(inverse).reverse(), reversal.force ?? false);
+      await this.check(space, "reversal", files);
+      return this.commit(repository, { ...change, state }, reversal.kind, files, reversal);
+    });
+  }
+
+  /** What a change did when it landed. */
+  diff(change: Change): Promise<FileChange[]> {
+    return this.locked(change.space, async (repository) => {
+      const made = (await landingsOf(this.store.db, change)).filter(({ kind }) => kind === "make");
+      return joinSteps((await repository.changesOf(made.map(({ key }) => key))).flat());
+    });
+  }
+
+  /** Finishes every landing that a crash interrupted after the store had recorded it. */
+  async recover(): Promise<void> {
+    for (const { space } of await unsettledLandings(this.store.db)) await this.locked(space, async () => {});
+  }
+
+  private locked<Result>(space: string, work: (repository: Repository) => Promise<Result>): Promise<Result> {
+    return this.store.locks.hold(`space-${space}`, async () => {
+      const { Repository } = await import("./git.ts");
+      const repository = new Repository(join(this.workspace.home.history, `${space}.git`));
+      const interrupted = (await unsettledLandings(this.store.db)).find((landing) => landing.space === space);
+      if (interrupted) {
+        await repository.prepare();
+        await repository.acceptPending();
+        this.updateFiles(space, (await repository.changesOf([interrupted.key])).flat());
+        await markSettled(this.store.db, interrupted.key);
+      }
+      return work(repository);
+    });
+  }
+
+  /** The difference that these steps make to the files as they are now. */
+  private merge(space: string, steps: FileChange[], force: boolean): FileChange[] {
+    const jail = this.workspace.jail(space);
+    const files = new Map<string, FileChange>();
+    const clashes: Clash[] = [];
+    for (const step of steps) {
+      const earlier = files.get(step.path);
+      const current = earlier ? earlier.after : jail.read(step.path);
+      const merged = applyChange(step, current);
+      files.set(step.path, {
+        path: step.path,
+        before: earlier ? earlier.before : current,
+        after: merged.file,
+      });
+      clashes.push(...merged.clashes);
+    }
+    if (clashes.length > 0 && !force) throw new ClashError(clashes);
+    return [...files.values()].filter(({ before, after }) => !isSame(before, after));
+  }
+
+  private check(
+    space: string,
+    origin: Change["origin"] | "reversal",
+    files: FileChange[],
+    more: Gate[] = [],
+  ): Promise<void> {
+    const view = this.workspace.draft(space);
+    for (const { path, after } of files) view.put(path, after);
+    return passGates([...this.gates, ...more], { origin, files, view });
+  }
+
+  private async newChange({ space, origin, run, summary = "", evidence = [] }: NewLanding): Promise<Change> {
+    const number = ((await findChange(this.store.db, space, {}))?.number ?? 0) + 1;
+    return {
+      id: newId(),
+      space,
+      number,
+      origin,
+      run,
+      summary,
+      evidence,
+      touched: [],
+      state: "kept",
+      createdAt: Date.now(),
+    };
+  }
+
+  private async commit(
+    repository: Repository,
+    change: Change,
+    kind: LandingKind,
+    files: FileChange[],
+    { key, record }: Landing,
+  ): Promise<Change> {
+    const { commitHandEdits } = await import("./hand-edits.ts");
+    await repository.prepare();
+    const mergedWith = new Map(files.map(({ path, before }) => [path, before]));
+    await commitHandEdits(repository, this.workspace.jail(change.space), mergedWith);
+    const verb = { make: "Change", undo: "Undo", redo: "Redo" }[kind];
+    await repository.commitPending(`${verb} #${change.number} (${change.origin})`, change.id, key, files);
+
+    await this.store.write(async (tx) => {
+      await recordLanding(tx.db, change, key, kind);
+      await record?.(tx, change, files);
+    });
+
+    this.updateFiles(change.space, files);
+    await repository.acceptPending();
+    await markSettled(this.store.db, key);
+    return change;
+  }
+
+  /** Editors take no lock, so a file that is not as expected is a hand edit, which is merged or else wins. */
+  private updateFiles(space: string, files: FileChange[]): void {
+    const jail = this.workspace.jail(space);
+    for (const change of files) {
+      try {
+        const { file, clashes } = applyChange(change, jail.read(change.path));
+        if (clashes.length === 0) this.workspace.write(space, change.path, file);
+      } catch (error) {
+        // The jail refuses when a folder or a link has taken the file's place.
+        if (!(error instanceof UserError)) throw error;
+      }
+    }
+  }
+}
+
+/** Joins consecutive edits of a file into one, unless someone else's edit came between them. */
+function joinSteps(steps: FileChange[]): FileChange[] {
+  const joined: FileChange[] = [];
+  const latest = new Map<string, FileChange>();
+  for (const step of steps) {
+    const previous = latest.get(step.path);
+    if (previous && isSame(previous.after, step.before)) previous.after = step.after;
+    else {
+      const copy = { ...step };
+      latest.set(step.path, copy);
+      joined.push(copy);
+    }
+  }
+  return joined.filter(({ before, after }) => !isSame(before, after));
+}

@@ -1,0 +1,78 @@
+import { cpSync, existsSync, mkdirSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { UserError } from "../base/errors.ts";
+import type { Home } from "../base/home.ts";
+import { packageRoot } from "../base/package.ts";
+import type { Settings } from "../base/settings.ts";
+import { replaceFile, walk } from "./disk.ts";
+import { Draft } from "./draft.ts";
+import type { FileChange, FileVersion } from "./file.ts";
+import { Jail } from "./jail.ts";
+
+const MB = 2 ** 20;
+
+/** The folders of all spaces, with the operator's and the built-in files that they see. */
+export class Workspace {
+  constructor(
+    readonly home: Home,
+    private readonly settings: Pick<Settings, "MULL_MAX_ATTACHMENT_MB" | "MULL_MAX_SPACE_MB">,
+  ) {}
+
+  jail(space: string): Jail {
+    const roots = {
+      space: join(this.home.spaces, space),
+      workspace: this.home.workspace,
+      builtinSkills: join(packageRoot, "skills"),
+    };
+    return new Jail(roots, this.settings.MULL_MAX_ATTACHMENT_MB * MB);
+  }
+
+  /** Only a chat run may write to `files/`, since that cannot be taken back. */
+  draft(space: string, { workingFiles = false } = {}): Draft {
+    return new Draft(space, this.jail(space), workingFiles);
+  }
+
+  /** Makes the folder, so that people find where to put their own files. */
+  createSpace(space: string): void {
+    mkdirSync(join(this.home.spaces, space), { recursive: true });
+  }
+
+  /** Writes straight to the disk. Learned files come here only by way of a landing. */
+  write(space: string, path: string, file: FileVersion | undefined): void {
+    replaceFile(this.jail(space), path, file, join(this.home.staging, `${space}.${process.pid}`));
+  }
+
+  async assertRoom(space: string, files: FileChange[]): Promise<void> {
+    let size = files.reduce(
+      (sum, { before, after }) => sum + (after?.bytes.length ?? 0) - (before?.bytes.length ?? 0),
+      0,
+    );
+    if (size <= 0) return;
+    for await (const [, stats] of walk(join(this.home.spaces, space))) size += stats.size;
+    if (size > this.settings.MULL_MAX_SPACE_MB * MB) {
+      throw new UserError(
+        `This space is full (${this.settings.MULL_MAX_SPACE_MB} MB). Remove some files first.`,
+      );
+    }
+  }
+}
+
+/** Creates what a home lacks. The template is copied once, so that what the operator deletes stays deleted. */
+export function prepareHome(home: Home): void {
+  assertGit();
+  mkdirSync(home.root, { recursive: true, mode: 0o700 });
+  if (!existsSync(home.spaces)) {
+    cpSync(join(packageRoot, "workspace"), home.workspace, { recursive: true, force: false });
+  }
+  for (const folder of [home.history, home.locks, home.staging, home.spaces]) {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+  }
+}
+
+function assertGit(): void {
+  if (!(process.env.PATH ?? "").split(delimiter).some((folder) => existsSync(join(folder, "git")))) {
+    throw new UserError(
+      "Mull keeps its history with git, which is not on the PATH. Install git 2.29 or later.",
+    );
+  }
+}

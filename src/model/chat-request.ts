@@ -1,0 +1,98 @@
+import type { OpenAI } from "openai";
+import * as z from "zod";
+import { isAt, type Target } from "./endpoint.ts";
+import type { AssistantMessage, ModelRequest, UserMessage } from "./model.ts";
+import {
+  alternate,
+  cacheParameter,
+  dataUrl,
+  providerOf,
+  type Quirk,
+  replayFor,
+  safeArguments,
+} from "./wire.ts";
+
+type WireMessage = OpenAI.ChatCompletionMessageParam;
+
+const replaySchema = z.object({
+  /** Reasoning, under the names that the provider gave it. */
+  fields: z.record(z.string(), z.unknown()),
+  /** Each call's `extra_content`, by call id. */
+  extras: z.record(z.string(), z.unknown()),
+});
+
+export type ChatReplay = z.output<typeof replaySchema>;
+
+/** Gemini refuses an unsigned call, and takes this value for one that another model made. */
+const FOREIGN_SIGNATURE = { google: { thought_signature: "skip_thought_signature_validator" } };
+
+export function chatBody(
+  target: Target,
+  request: ModelRequest,
+  quirks: readonly Quirk[],
+): OpenAI.ChatCompletionCreateParamsStreaming {
+  const assistantMessage = assistantWriter(target);
+  const messages: WireMessage[] = request.system ? [{ role: "system", content: request.system }] : [];
+  for (const message of alternate(request.messages)) {
+    if (message.role === "user") messages.push(userMessage(message));
+    else if (message.role === "assistant") messages.push(assistantMessage(message));
+    else messages.push({ role: "tool", tool_call_id: message.callId, content: message.text });
+  }
+  if (target.model.includes("anthropic/") && isAt(target, "openrouter.ai")) {
+    markForCache(messages[0]);
+    markForCache(messages.at(-1));
+  }
+  const tools = request.tools.map(({ name, description, parameters }) => ({
+    type: "function" as const,
+    function: { name, description, parameters },
+  }));
+  return {
+    model: target.model,
+    messages,
+    ...(tools.length > 0 && { tools }),
+    stream: true,
+    ...(!quirks.includes("no-stream-options") && { stream_options: { include_usage: true } }),
+    ...(quirks.includes("no-reasoning") && { reasoning_effort: "none" }),
+    ...cacheParameter(target, request),
+  };
+}
+
+function userMessage({ text, images = [] }: UserMessage): WireMessage {
+  if (images.length === 0) return { role: "user", content: text };
+  const pictures = images.map((image) => ({
+    type: "image_url" as const,
+    image_url: { url: dataUrl(image) },
+  }));
+  return { role: "user", content: text ? [{ type: "text", text }, ...pictures] : pictures };
+}
+
+function assistantWriter(target: Target): (message: AssistantMessage) => WireMessage {
+  const provider = providerOf(target);
+  // DeepSeek demands the field even where there was no reasoning.
+  const required = isAt(target, "deepseek.com") ? { reasoning_content: "" } : {};
+  const unsigned = isAt(target, "generativelanguage.googleapis.com") ? FOREIGN_SIGNATURE : undefined;
+  return (message) => {
+    const data = replayFor(provider, message);
+    const replay = data ? replaySchema.safeParse(data).data : undefined;
+    const calls = message.calls.map((call) => ({
+      id: call.id,
+      type: "function" as const,
+      function: { name: call.name, arguments: safeArguments(call) },
+      extra_content: replay ? replay.extras[call.id] : unsigned,
+    }));
+    return {
+      role: "assistant",
+      content: message.text || null,
+      ...required,
+      ...replay?.fields,
+      ...(calls.length > 0 && { tool_calls: calls }),
+    };
+  };
+}
+
+/** Anthropic's models cache only up to a marked part. */
+function markForCache(message: WireMessage | undefined): void {
+  if (typeof message?.content !== "string" || !message.content) return;
+  const part = { type: "text" as const, text: message.content, cache_control: { type: "ephemeral" } };
+  message.content = [part];
+}

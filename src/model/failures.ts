@@ -1,0 +1,126 @@
+import { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai";
+import { redact } from "../base/log.ts";
+import { oneLine } from "../base/text.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { ModelError, type ModelRequest } from "./model.ts";
+
+const NO_CREDIT = /insufficient[_ ](quota|balance|credits)|credit balance|billing_hard_limit/i;
+const BAD_KEY = /invalid[_ ]api[_ ]key|incorrect api key|api key (not valid|expired)|valid api key/i;
+const NO_MODEL = /model_not_found|(invalid|unknown|not a valid) model|model\b.{0,80}(not found|not exist)/i;
+const NO_TOOLS = /not support tools|support tool use|enable-auto-tool-choice|--jinja/i;
+const NO_VISION =
+  /(image|vision|multi-?modal).{0,60}(not |un|only )supported|(not support|no endpoints found that support).{0,30}(image|vision|multi-?modal)|not a multi-?modal model|unknown variant .image_url/i;
+const RATE_LIMIT = /rate.?limit|too many requests|tokens per min/i;
+const OVERFLOW =
+  /context_length_exceeded|maximum (context|prompt|model) length|(prompt|input) is too long|exceed.{0,30}context (window|size|length|limit)|input token count.{0,30}exceeds|greater than the context length/i;
+
+type Subject = Endpoint & { model?: string };
+
+export function unavailable(subject: Subject, what: string, retryAfterMs?: number): ModelError {
+  return new ModelError("unavailable", `The model server at ${hostOf(subject)} ${what}.`, retryAfterMs);
+}
+
+/** All that the provider said of a failure. It may repeat the request, so it is for matching only. */
+export function complaintIn(error: unknown): string {
+  return error instanceof APIError ? `${error.message} ${JSON.stringify(error.error ?? "")}` : "";
+}
+
+/** Turns whatever a request threw into an error that is safe to show and to log. */
+export function classify(error: unknown, subject: Subject, request?: ModelRequest): ModelError {
+  if (error instanceof ModelError) return error;
+  const advice = `Check that it is running and that ${subject.settings.url} is right`;
+  if (error instanceof APIConnectionTimeoutError) return unavailable(subject, `did not answer. ${advice}`);
+  if (error instanceof APIConnectionError) {
+    return unavailable(subject, `cannot be reached (${systemCodeOf(error)}). ${advice}`);
+  }
+  if (error instanceof APIError) return classifyRefusal(error, subject, request);
+  return unavailable(subject, "sent an answer that was cut off or unreadable");
+}
+
+function classifyRefusal(error: APIError, subject: Subject, request?: ModelRequest): ModelError {
+  const { url, key, model } = subject.settings;
+  const host = hostOf(subject);
+  const name = subject.model ?? "The model";
+  const complaint = complaintIn(error);
+  // An error inside a stream has no status of its own, but OpenRouter puts one in its code.
+  const status = error.status ?? (/^[45]\d\d$/.test(String(error.code)) ? Number(error.code) : undefined);
+  const account = (message: string): ModelError => new ModelError("account", message);
+
+  if (status === 402 || NO_CREDIT.test(complaint)) {
+    return account(`The account at ${host} has no credit left. Add some, or change ${key}.`);
+  }
+  if (status === 401 || BAD_KEY.test(complaint)) {
+    return account(
+      subject.apiKey
+        ? `${host} refused the key. Set ${key} to a valid one.`
+        : `${host} needs a key. Set ${key}.`,
+    );
+  }
+  if (status === 429 || (status !== 413 && RATE_LIMIT.test(complaint))) {
+    return unavailable(subject, "is limiting requests", retryAfterOf(error.headers));
+  }
+  if (status === 413 || OVERFLOW.test(complaint)) {
+    return new ModelError("overflow", `The conversation is too long for ${name}. Start a new one with /new.`);
+  }
+  const hasImages = request?.messages.some((message) => message.role === "user" && message.images?.length);
+  if (hasImages && NO_VISION.test(complaint)) {
+    return new ModelError("no-vision", `${name} cannot see images. Set ${model} to a model that can.`);
+  }
+  if (NO_TOOLS.test(complaint)) {
+    return account(`${name} cannot call tools at ${host}. Turn tool calling on there, or change ${model}.`);
+  }
+  if (NO_MODEL.test(complaint)) return account(`${host} has no model named ${name}. Check ${model}.`);
+  if (status === 404 || status === 405) {
+    const suspects = subject.model ? `, and ${model}` : "";
+    return account(`${host} answered HTTP ${status}. Check ${url}, which usually ends in /v1${suspects}.`);
+  }
+  if (status === 403 && !/moderation|flagged/i.test(complaint)) {
+    return account(`${host} denied access. Check that ${key} is right and may use this model.`);
+  }
+  const passing = status ? status >= 500 || status === 408 || status === 409 : !/invalid_/.test(complaint);
+  if (passing) {
+    const what = status ? `failed with HTTP ${status}` : "failed midway";
+    return unavailable(subject, what, retryAfterOf(error.headers));
+  }
+  return new ModelError("rejected", `${host} refused the request: ${reasonOf(error, subject, request)}.`);
+}
+
+/** The provider's own words, up to where they start to quote, and only if they repeat nothing sent. */
+function reasonOf(error: APIError, subject: Subject, request?: ModelRequest): string {
+  const said = redact(error.message, subject.apiKey ? [subject.apiKey] : []);
+  const words = oneLine(said.split(/["`“{[<\n]|\B'/, 1)[0] ?? "", 160).replace(/[\s.:,]+$/, "");
+  const sent = (request?.messages ?? []).flatMap((message) => [
+    message.text,
+    ...(message.role === "assistant" ? message.calls.map((call) => call.arguments) : []),
+  ]);
+  const repeats = [request?.system ?? "", ...sent].some((text) => sharesRun(words, text));
+  const labels = [error.code, error.param].filter((label) => /^[a-z][\w.[\]]{0,60}$/i.test(label ?? ""));
+  const reason = repeats || !words ? String(error.status ?? "no reason given") : words;
+  return labels.length > 0 ? `${reason} (${labels.join(", ")})` : reason;
+}
+
+function sharesRun(words: string, text: string): boolean {
+  const run = Math.min(12, text.length);
+  for (let start = 0; run > 3 && start + run <= words.length; start++) {
+    if (text.includes(words.slice(start, start + run))) return true;
+  }
+  return false;
+}
+
+function hostOf({ baseUrl }: Endpoint): string {
+  return new URL(baseUrl).host;
+}
+
+function systemCodeOf(error: unknown): string {
+  if (!(error instanceof Error)) return "connection failed";
+  return "code" in error && typeof error.code === "string" ? error.code : systemCodeOf(error.cause);
+}
+
+function retryAfterOf(headers: Headers | undefined): number | undefined {
+  const after = headers?.get("retry-after") ?? "";
+  const waits = [
+    Number.parseFloat(headers?.get("retry-after-ms") ?? ""),
+    /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now(),
+  ];
+  return waits.find((wait) => Number.isFinite(wait) && wait > 0);
+}

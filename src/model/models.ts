@@ -1,0 +1,82 @@
+import { UserError } from "../base/errors.ts";
+import type { Log } from "../base/log.ts";
+import type { Settings } from "../base/settings.ts";
+import { isOpenAi, MAIN_SETTINGS, OPENAI_URL, type Target } from "./endpoint.ts";
+import type { Model } from "./model.ts";
+import { RemoteModel } from "./remote-model.ts";
+import { Breaker, withFallback, withRetries } from "./resilience.ts";
+
+export interface Models {
+  chat: Model;
+  review: Model;
+}
+
+function usualApi(baseUrl: string): Target["api"] {
+  return isOpenAi({ baseUrl }) ? "responses" : "chat";
+}
+
+function mainTarget(settings: Settings): Target {
+  const baseUrl = settings.OPENAI_BASE_URL ?? OPENAI_URL;
+  return {
+    baseUrl,
+    apiKey: settings.OPENAI_API_KEY,
+    model: settings.MULL_MODEL ?? "",
+    api: settings.MULL_MODEL_API === "auto" ? usualApi(baseUrl) : settings.MULL_MODEL_API,
+    settings: MAIN_SETTINGS,
+  };
+}
+
+/** What is unset comes from the main model, but its key and its API never leave its endpoint. */
+function otherTarget(role: "REVIEW" | "FALLBACK", settings: Settings, main: Target): Target | undefined {
+  const names = {
+    url: `MULL_${role}_BASE_URL`,
+    key: `MULL_${role}_API_KEY`,
+    model: `MULL_${role}_MODEL`,
+  } as const;
+  const [url, key, model] = [settings[names.url], settings[names.key], settings[names.model]];
+  if (!url && !key && !model) return undefined;
+  const baseUrl = url ?? main.baseUrl;
+  const atMain = baseUrl === main.baseUrl;
+  const sharesKey = atMain && !key;
+  return {
+    baseUrl,
+    apiKey: sharesKey ? main.apiKey : key,
+    model: model ?? main.model,
+    api: atMain ? main.api : usualApi(baseUrl),
+    settings: {
+      url: url ? names.url : main.settings.url,
+      key: sharesKey ? main.settings.key : names.key,
+      model: names.model,
+    },
+  };
+}
+
+function requireSettings(main: Target, others: (Target | undefined)[]): void {
+  const missing = new Set(main.model ? [] : ["MULL_MODEL is not set. Set it to the name of a model."]);
+  for (const target of [main, ...others]) {
+    if (!target || target.apiKey || !isOpenAi(target)) continue;
+    const { key, url } = target.settings;
+    missing.add(`${key} is not set. Set it, or set ${url} to an endpoint other than OpenAI's.`);
+  }
+  if (missing.size > 0) throw new UserError([...missing].join("\n"));
+}
+
+/** Makes no request. Throws a UserError that names every missing setting. */
+export function createModels(settings: Settings, log: Log): Models {
+  const main = mainTarget(settings);
+  const review = otherTarget("REVIEW", settings, main);
+  const fallback = otherTarget("FALLBACK", settings, main);
+  requireSettings(main, [review, fallback]);
+
+  const breakers = new Map<string, Breaker>();
+  const build = (target: Target): Model => {
+    // Rate limits go by account, so a second key has a circuit of its own.
+    const id = [target.baseUrl, target.model, target.apiKey].join("\n");
+    const breaker = breakers.get(id) ?? new Breaker(target.model, log);
+    breakers.set(id, breaker);
+    return breaker.guard(withRetries(new RemoteModel(target, settings.MULL_MODEL_TIMEOUT_SECONDS), log));
+  };
+  const chat = fallback ? withFallback(build(main), build(fallback), log) : build(main);
+  // A review can wait, so a model that was chosen for reviews is never swapped for another.
+  return { chat, review: review ? build(review) : chat };
+}

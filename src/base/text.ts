@@ -20,9 +20,18 @@ export function plural(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+function characterReference(character: string): string {
+  return `&#${character.charCodeAt(0)};`;
+}
+
 /** Escapes text from a person or a model so that it stays text inside Markdown. */
 export function literal(text: string): string {
-  return text.replace(/[\\`*_~[\]<>&|#]|^[-+=]|(?<=^\d+)[.)]/gm, "\\$&");
+  // A backslash inside a bare address would show, so `://`, `www.` and `@` are escaped to make it plain text.
+  // White space at the edge of a line has no backslash escape, and would be dropped or start a code block.
+  return text
+    .replace(/[\\`*_~[\]<>&|#@]|^[-+=:]|(?<=^\d{1,9})[.)]|:(?=\/\/)|(?<=www)\./gim, "\\$&")
+    .replace(/^[^\S\n]|[^\S\n]$|\r/gm, characterReference)
+    .replace(/^\n|\n$/g, characterReference);
 }
 
 /** A Markdown code block that its content cannot close. */

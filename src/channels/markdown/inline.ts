@@ -23,8 +23,9 @@ function linkSpans(link: Tokens.Link | Tokens.Image, style: Style): Span[] {
   const href = decodeEntities(link.href);
   const linkable = LINKABLE.test(href);
   const label = inlineSpans(link.tokens, linkable ? { ...style, href } : style);
-  if (!textOf(label).trim()) return [{ text: href, style }];
-  return linkable || !href ? label : [...label, { text: ` (${href})`, style }];
+  const asides = [linkable ? "" : href, link.title].filter(Boolean);
+  if (!textOf(label).trim()) return [{ text: [href, link.title].filter(Boolean).join(" "), style }];
+  return [...label, ...asides.map((aside) => ({ text: ` (${aside})`, style }))];
 }
 
 export function inlineSpans(tokens: readonly Token[], style: Style): Span[] {

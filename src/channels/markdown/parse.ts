@@ -30,8 +30,12 @@ function spansOf(token: MarkedToken, style: Style): Span[] {
     case "heading":
       return inlineSpans(token.tokens, { ...style, bold: true });
     case "code": {
-      const language = /^[\w+#.-]{1,30}(?!\S)/.exec(token.lang ?? "")?.[0] ?? "";
-      return [{ text: token.text.replace(/\n$/, ""), style: { ...style, block: { language } } }];
+      // Whatever else follows the fence, such as a file name, is shown above the block.
+      const [, language = "", caption] = /^([\w+#.-]{1,30}(?!\S))?\s*(.*)/s.exec(token.lang ?? "") ?? [];
+      return [
+        { text: caption ? `${caption}\n` : "", style },
+        { text: token.text.replace(/\n$/, ""), style: { ...style, block: { language } } },
+      ];
     }
     case "blockquote":
       return blockSpans(token.tokens, { ...style, quote: true });

@@ -25,9 +25,17 @@ function grid(rows: Cell[][], align: Tokens.Table["align"]): string | undefined 
     .join("\n");
 }
 
+/** Markdown drops the cells of a row that has more than the heading, as when a cell holds a `|`. */
+function dropsCells(table: Tokens.Table): boolean {
+  const size = (text: string): number => text.replace(/[\s|\\]/g, "").length;
+  const kept = table.rows.flat().map((cell) => cell.text);
+  return size(table.raw.split("\n").slice(2).join("")) > size(kept.join(""));
+}
+
 /** A narrow table is an aligned grid. Any other becomes a group of "heading: value" lines for each row. */
 export function tableSpans(table: Tokens.Table, style: Style): Span[] {
   const asBlock = (text: string): Span[] => [{ text, style: { ...style, block: { language: "" } } }];
+  if (dropsCells(table)) return asBlock(table.raw.trimEnd());
   const labels = table.header.map((cell) => inlineSpans(cell.tokens, { ...style, bold: true }));
   const rows = table.rows.map((row) => row.map((cell) => inlineSpans(cell.tokens, style)));
   const aligned = grid([labels, ...rows], table.align);

@@ -32,23 +32,27 @@ export function openScreen(streams: Streams, onEntry: (text: string) => void, on
   let lines: string[] = [];
   const readline = createInterface({ input, output: live ? output : undefined, terminal: live });
 
-  function draw(above = passing): void {
+  /** readline redraws from `prevRows` above the cursor, but does not count the rows that pasted text wraps onto. */
+  function setRowsAbove(prevRows = readline.getCursorPos().rows): void {
+    Object.assign(readline, { prevRows });
+  }
+
+  function draw(above = passing, rowsAbove?: number): void {
     if (!live) return;
+    setRowsAbove(rowsAbove);
     readline.setPrompt((above && `${above}\n\n`) + (lines.length > 0 ? CONTINUATION : PROMPT));
     readline.prompt(true);
   }
 
-  /** Erases the prompt and returns how many rows below its start the cursor was. */
-  function erase(): number {
-    const { rows } = readline.getCursorPos();
-    moveCursor(output, 0, -rows);
+  function erase(): void {
+    moveCursor(output, 0, -readline.getCursorPos().rows);
     cursorTo(output, 0);
     clearScreenDown(output);
-    return rows;
   }
 
   function onKey(_: string, key: Key): void {
     if (key.name === "paste-start" || key.name === "paste-end") pasting = key.name === "paste-start";
+    if (key.name === "paste-end") setRowsAbove();
     // Ending a line leaves its prompt on the screen.
     if (passing && (key.name === "return" || key.name === "enter")) draw("");
   }
@@ -79,11 +83,9 @@ export function openScreen(streams: Streams, onEntry: (text: string) => void, on
 
   return {
     print(text): void {
-      draw();
-      // readline starts a redraw by moving up to where it believes that the prompt starts.
-      const padding = live ? "\n".repeat(erase()) : "";
-      output.write(`${text}\n\n${padding}`);
-      draw();
+      if (live) erase();
+      output.write(`${text}\n\n`);
+      draw(passing, 0);
     },
     show(text): void {
       passing = text;

@@ -1,6 +1,7 @@
 import { startApp } from "../../app.ts";
 import { findHome } from "../../base/home.ts";
 import { loadSettings } from "../../base/settings.ts";
+import { literal } from "../../base/text.ts";
 import { createTerminalChannel } from "../../channels/terminal/channel.ts";
 import { createModels } from "../../model/models.ts";
 import { openLog } from "../logging.ts";
@@ -16,6 +17,11 @@ export async function chat(): Promise<void> {
   const models = createModels(settings, log);
   const terminal = createTerminalChannel({ input: process.stdin, output: process.stdout });
   const app = await startApp({ home, settings, log, channels: [terminal], models });
+  if (process.stdin.isTTY) {
+    // Printed by the channel, which keeps its prompt below.
+    const text = literal([`Chatting with ${models.chat.name}.`, ...app.greetings].join("\n"));
+    for (const print of terminal.parts({ chat: "" }, { text })) await print("greeting");
+  }
 
   // A person who leaves wants to go now. Piped input ends long before its answers have come.
   const finished = process.stdin.isTTY ? terminal.closed : terminal.closed.then(() => app.idle());

@@ -2,11 +2,12 @@ import { openHome } from "../../app.ts";
 import { findHome } from "../../base/home.ts";
 import { loadSettings } from "../../base/settings.ts";
 import { oneLine } from "../../base/text.ts";
+import { printable } from "../../channels/terminal/format.ts";
 import { openLog } from "../logging.ts";
 
 /** Strangers choose their own names, which must not steer the operator's terminal. */
 function describe({ name, account }: { name: string; account: string }): string {
-  return `${account} (${oneLine(name.replace(/[\p{Cc}\p{Bidi_Control}]/gu, " "), 60)})`;
+  return `${account} (${oneLine(printable(name), 60)})`;
 }
 
 export async function pair(code: string | undefined): Promise<void> {

@@ -18,7 +18,7 @@ export function ollamaUrl(host = ""): string | undefined {
 export async function findOllama(): Promise<{ baseUrl: string; models: string[] } | undefined> {
   const baseUrl = ollamaUrl(process.env.OLLAMA_HOST);
   if (!baseUrl) return undefined;
-  const listing = listModels({ baseUrl, apiKey: undefined }).catch(() => undefined);
+  const listing = listModels({ baseUrl }).catch(() => undefined);
   const models = await Promise.race([listing, sleep(PATIENCE_MS, undefined, { ref: false })]);
   return models && { baseUrl, models };
 }

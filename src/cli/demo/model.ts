@@ -1,0 +1,46 @@
+import type { AssistantMessage, Model, ModelRequest } from "../../model/model.ts";
+
+export const REQUEST = "Weekly report, please: shipped search, billing is next, waiting on legal.";
+export const CORRECTION = "Put blockers first, I keep having to scroll.";
+const LESSON = "Weekly reports start with the blockers.";
+
+type Step = Pick<AssistantMessage, "text" | "calls">;
+
+const say = (text: string): Step => ({ text, calls: [] });
+const call = (name: string, args: object): Step => ({
+  text: "",
+  calls: [{ id: `demo-${name}`, name, arguments: JSON.stringify(args) }],
+});
+
+/** It keeps no state, so its answer changes only if Mull really changed its prompt. */
+function chat({ system, messages }: ModelRequest): Step {
+  const corrected = messages.some(({ role, text }) => role === "user" && text.includes(CORRECTION));
+  const progress = ["**Done:** shipped search", "**Next:** billing"];
+  const blockers = "**Blockers:** waiting on legal";
+  return say(
+    (corrected || system.includes(LESSON) ? [blockers, ...progress] : [...progress, blockers]).join("\n"),
+  );
+}
+
+function review({ messages }: ModelRequest): Step {
+  const corrected = messages.some(({ text }) => text.includes(CORRECTION));
+  const steps = [
+    call("edit", { path: "MEMORY.md", old: "", new: `- ${LESSON}\n` }),
+    call("conclude", { summary: "Weekly reports now start with the blockers.", evidence: [CORRECTION] }),
+  ];
+  const taken = messages.filter(({ role }) => role === "tool").length;
+  return (corrected && steps[taken]) || say("[SILENT]");
+}
+
+/** Stands in for a language model with fixed answers. */
+export const scriptedModel: Model = {
+  name: "scripted-demo",
+  async complete(request) {
+    const step = request.tools.some(({ name }) => name === "conclude") ? review(request) : chat(request);
+    return {
+      message: { role: "assistant", ...step },
+      usage: { model: scriptedModel.name, inputTokens: 0, cachedTokens: 0, outputTokens: 0 },
+      truncated: false,
+    };
+  },
+};

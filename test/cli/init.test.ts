@@ -1,0 +1,103 @@
+import { existsSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { readEnvFile } from "../../src/base/settings.ts";
+import { ollamaUrl } from "../../src/cli/setup/ollama.ts";
+import { startFakeModel } from "../fakes/model.ts";
+import { startFakeTelegram } from "../fakes/telegram.ts";
+import { newFolder, newHome, spawnMull } from "../support/mull.ts";
+
+const [ENTER, DOWN, CTRL_C] = ["\r", "\u001b[B", "\u0003"];
+
+/** Runs a command whose pipes claim to be a terminal, with a fake in Ollama's place. */
+async function atTerminal(args: string[], { home = newHome(), env = {} } = {}) {
+  const [model, telegram] = await Promise.all([startFakeModel(() => "Hello there."), startFakeTelegram()]);
+  onTestFinished(async () => void (await Promise.all([model.close(), telegram.close()])));
+  model.models = ["large", "small"];
+  const preload = join(newFolder(), "terminal.cjs");
+  writeFileSync(
+    preload,
+    "for (const s of [process.stdin, process.stdout]) Object.assign(s, { isTTY: true, columns: 200, setRawMode() {} });",
+  );
+  const fakes = { OLLAMA_HOST: new URL(model.url).host, TELEGRAM_API_ROOT: telegram.url };
+  const mull = spawnMull(args, { home, env: { NODE_OPTIONS: `--require "${preload}"`, ...fakes, ...env } });
+  let seen = 0;
+  const answer = async (question: string, keys: string) => {
+    await vi.waitFor(() => expect(mull.output.slice(seen)).toContain(question), { timeout: 10_000 });
+    seen = mull.output.length;
+    mull.stdin.write(keys);
+  };
+  return { mull, answer, model, telegram, home };
+}
+
+test("with nothing set, mull finds Ollama and leads to a chat", async () => {
+  const { mull, answer, model, home } = await atTerminal([]);
+  await answer("found, with 2 models", ENTER);
+  await answer("Which model?", DOWN + ENTER);
+  await answer("Connect Telegram?", ENTER);
+  await answer("/help", `hi${ENTER}`);
+  await mull.printed("Hello there.");
+  expect(readEnvFile(home)).toEqual({ OPENAI_BASE_URL: model.url, MULL_MODEL: "small" });
+  expect(statSync(home.envFile).mode & 0o777).toBe(0o600);
+});
+
+test("a wrong key and a wrong token are asked for again, and never shown", async () => {
+  const { mull, answer, model, telegram, home } = await atTerminal(["init"]);
+  await mull.printed("Ollama");
+  model.key = "the-right-key";
+  await answer("Where does", DOWN + DOWN + ENTER);
+  await answer("Its address", model.url + ENTER);
+  await answer("API key", `the-wrong-key${ENTER}`);
+  await answer("Use it anyway?", ENTER);
+  await answer("Where does", DOWN + ENTER);
+  await answer("Its address", `${model.url}/${ENTER}`);
+  await answer("API key", ` the-right-key ${ENTER}`);
+  await answer("Which model?", ENTER);
+  await answer("Connect Telegram?", "y");
+  await answer("Enter to skip", `1:the-wrong-token${ENTER}`);
+  await answer("refused this token", telegram.token + ENTER);
+
+  expect(await mull.exited).toMatchObject({ code: 0 });
+  expect(mull.output).toContain("@mull_test_bot");
+  expect(mull.output).not.toMatch(/the-(right|wrong)-/);
+  expect(readEnvFile(home)).toEqual({
+    OPENAI_BASE_URL: model.url,
+    OPENAI_API_KEY: "the-right-key",
+    MULL_MODEL: "large",
+    TELEGRAM_BOT_TOKEN: telegram.token,
+  });
+});
+
+test("a new endpoint does not get the old one's key, and other settings stay", async () => {
+  const home = newHome();
+  writeFileSync(home.envFile, "OPENAI_API_KEY=for-openai\nMULL_IDLE_SECONDS=5\n");
+  const { mull, answer, model } = await atTerminal(["init"], { home });
+  await answer("Keep OpenAI", DOWN + ENTER);
+  await answer("Which model?", ENTER);
+  await answer("Connect Telegram?", ENTER);
+  await mull.exited;
+  expect(readEnvFile(home)).toEqual({
+    MULL_IDLE_SECONDS: "5",
+    OPENAI_BASE_URL: model.url,
+    MULL_MODEL: "large",
+  });
+});
+
+test("cancelling saves nothing", async () => {
+  const { mull, answer, home } = await atTerminal(["init"]);
+  await answer("Where does", ENTER);
+  await answer("Which model?", CTRL_C);
+  expect(await mull.exited).toMatchObject({ code: 130 });
+  expect(existsSync(home.envFile)).toBe(false);
+});
+
+test.each([
+  [undefined, "http://127.0.0.1:11434/v1"],
+  ["0.0.0.0", "http://127.0.0.1:11434/v1"],
+  [":8080", "http://127.0.0.1:8080/v1"],
+  ["box.test:80", "http://box.test/v1"],
+  ["https://box.test/ollama/", "https://box.test/ollama/v1"],
+  ["not an address", undefined],
+])("OLLAMA_HOST=%s means %s", (host, url) => {
+  expect(ollamaUrl(host)).toBe(url);
+});

@@ -38,8 +38,7 @@ interface InboxTable {
   channel: string;
   event: string;
   account: string;
-  /** A row that is done stays for a while without its content, to recognise a second delivery. */
-  lane: "run" | "command" | "done";
+  /** Null once the work is done. */
   content: Json | null;
   received_at: number;
 }

@@ -62,18 +62,18 @@ export class Jail {
 
   /** What can be opened in a folder. A link that may not be followed is left out. */
   list(path: string): Entry[] {
-    const virtual = VIRTUAL_FOLDERS.get(path) ?? [];
-    const location = path === "shared" || path === "builtin" ? undefined : this.locate(path);
-    const real = location && statOf(location)?.isDirectory() ? readdirSync(location) : [];
-    return [...new Set([...real, ...virtual])].flatMap((name) => {
-      try {
-        const kind = name === ".git" ? undefined : this.kind(path ? `${path}/${name}` : name);
-        return kind ? [{ name, isFolder: kind === "folder" }] : [];
-      } catch (error) {
-        if (error instanceof UserError) return [];
-        throw error;
-      }
-    });
+    const isVirtual = path === "shared" || path === "builtin";
+    const location = isVirtual ? undefined : unlessRefused(() => this.locate(path));
+    const real =
+      location && statOf(location)?.isDirectory() ? readdirSync(location, { withFileTypes: true }) : [];
+    const plain = real.filter((entry) => entry.name !== ".git" && (entry.isFile() || entry.isDirectory()));
+    const entries = new Map(plain.map((entry) => [entry.name, entry.isDirectory()]));
+    const links = real.filter((entry) => entry.isSymbolicLink()).map(({ name }) => name);
+    for (const name of [...links, ...(VIRTUAL_FOLDERS.get(path) ?? [])]) {
+      const kind = unlessRefused(() => this.kind(path ? `${path}/${name}` : name));
+      if (kind) entries.set(name, kind === "folder");
+    }
+    return Array.from(entries, ([name, isFolder]) => ({ name, isFolder }));
   }
 
   tooLarge(path: string): UserError {
@@ -103,6 +103,15 @@ function statOf(location: string): Stats | undefined {
     return statSync(location, { throwIfNoEntry: false });
   } catch (error) {
     if (hasCode(error, "ENOTDIR", "ELOOP")) return undefined;
+    throw error;
+  }
+}
+
+function unlessRefused<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof UserError) return undefined;
     throw error;
   }
 }

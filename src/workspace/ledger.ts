@@ -88,7 +88,11 @@ export class Ledger {
       const latest = landings.at(-1)?.kind === "make" ? landings : landings.slice(-1);
       const steps = joinSteps((await repository.changesOf(latest.map(({ key }) => key))).flat());
       const files = this.merge(space, steps.map(inverse).reverse(), reversal.force ?? false);
-      await this.check(space, "reversal", files);
+      // A file that goes back to just what it was needs no check, but the result of a merge is new.
+      const merged = files.filter(
+        ({ path, after }) => !steps.some((step) => step.path === path && isSame(step.before, after)),
+      );
+      await this.check(space, "reversal", merged);
       return this.commit(repository, { ...change, state }, reversal.kind, files, reversal);
     });
   }

@@ -73,3 +73,14 @@ export function changedLines({ before, after }: FileChange): LineChanges {
   const hunks = isBinary(before) || isBinary(after) ? [] : hunksBetween(linesOf(before), linesOf(after));
   return { added: hunks.flatMap((hunk) => hunk.added), removed: hunks.flatMap((hunk) => hunk.removed) };
 }
+
+/** Gives new text the line endings of the text that it goes into. */
+export function inEndingsOf(text: string, addition: string): string {
+  return addition.replace(/\r?\n/g, text.match(/\r?\n/)?.[0] ?? "\n");
+}
+
+/** Appends whole lines, so that an addition never runs into the line before or after it. */
+export function appendLines(text: string, addition: string): string {
+  const gap = /^\ufeff?$|\n$/.test(text) || /^\r?\n/.test(addition) ? "" : "\n";
+  return text + inEndingsOf(text, gap + addition + (addition.endsWith("\n") ? "" : "\n"));
+}

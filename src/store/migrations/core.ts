@@ -35,7 +35,6 @@ export async function createCore({ schema }: Kysely<Tables>): Promise<void> {
       .addColumn("channel", "text", required)
       .addColumn("event", "text", required)
       .addColumn("account", "text", required)
-      .addColumn("lane", "text", required)
       .addColumn("content", "text")
       .addColumn("received_at", "bigint", required),
     index("inbox", "channel", "event").unique(),

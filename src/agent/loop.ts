@@ -1,0 +1,176 @@
+import * as z from "zod";
+import { UserError } from "../base/errors.ts";
+import type { Log } from "../base/log.ts";
+import { head } from "../base/text.ts";
+import {
+  type AssistantMessage,
+  type Message,
+  type Model,
+  ModelError,
+  type ModelReply,
+  type ToolCall,
+  type ToolMessage,
+  type Usage,
+} from "../model/model.ts";
+import { OUTCOME_UNKNOWN, withCompletePairs } from "./pairs.ts";
+import { type RunScope, specOf, type Tool, type ToolResult } from "./tool.ts";
+
+export type Step = AssistantMessage | ToolMessage;
+
+/** A run's memory of itself. If it is stored, a new loop on it carries on where the last one ended. */
+export interface Transcript {
+  /** What the model and the tools have done in this run. */
+  readonly steps: readonly Step[];
+  /** All that the model should see. Asked before each model call, so it can take in new messages. */
+  messages(): Promise<Message[]>;
+  record(step: Step): Promise<void>;
+  /** May throw to end the run. */
+  spend(usage: Usage): Promise<void>;
+  /** Makes `messages` shorter, or resolves with false if it cannot. */
+  shrink?(): Promise<boolean>;
+  /** Stores that a call is about to do something which must not happen twice. */
+  beginEffect?(key: string): Promise<void>;
+  readonly effectKey?: string | null;
+}
+
+export interface Loop {
+  model: Model;
+  system: string;
+  tools: readonly Tool[];
+  scope: RunScope;
+  transcript: Transcript;
+  maxSteps: number;
+  maxResultChars: number;
+  log: Log;
+  onRequest?: () => void;
+  onProgress?: (text: string) => void;
+}
+
+/** An answer is not recorded, so that the caller can store it together with its delivery. */
+export type Outcome =
+  | { kind: "answered"; reply: ModelReply }
+  | { kind: "ended-by-tool" | "no-answer" | "out-of-steps" | "repeating" };
+
+const SAME_FAILURES = 3;
+
+export function isFailure(result: ToolMessage): boolean {
+  return result.text.startsWith("Error: ");
+}
+
+/** The one agent loop, for chats and reviews. It throws what the model throws, and the signal's reason. */
+export async function runLoop(loop: Loop): Promise<Outcome> {
+  const { transcript, scope } = loop;
+  const failures = new Map<string, number>();
+  let emptyReplies = 0;
+
+  for (;;) {
+    for (const call of unansweredCalls(transcript.steps)) {
+      scope.signal.throwIfAborted();
+      const result = await runCall(loop, call, `${scope.id}-${transcript.steps.length}`);
+      const text = clip(typeof result === "string" ? result : result.content, loop.maxResultChars);
+      const message: ToolMessage = { role: "tool", callId: call.id, text };
+      await transcript.record(message);
+      if (typeof result !== "string") return { kind: "ended-by-tool" };
+      if (!isFailure(message)) continue;
+      const signature = `${call.name} ${call.arguments}`;
+      failures.set(signature, (failures.get(signature) ?? 0) + 1);
+      if (failures.get(signature) === SAME_FAILURES) return { kind: "repeating" };
+    }
+    if (transcript.steps.filter(({ role }) => role === "assistant").length >= loop.maxSteps) {
+      return { kind: "out-of-steps" };
+    }
+
+    const reply = await askModel(loop);
+    await transcript.spend(reply.usage);
+    if (reply.message.calls.length > 0) await transcript.record(withoutCutCall(reply));
+    else if (reply.message.text.trim() !== "") return { kind: "answered", reply };
+    else if (++emptyReplies === 2) return { kind: "no-answer" };
+  }
+}
+
+async function askModel({
+  model,
+  system,
+  tools,
+  scope,
+  transcript,
+  onRequest,
+  onProgress,
+}: Loop): Promise<ModelReply> {
+  for (;;) {
+    const messages = withCompletePairs(await transcript.messages());
+    scope.signal.throwIfAborted();
+    onRequest?.();
+    try {
+      const cacheKey = `${scope.kind} ${scope.conversation}`;
+      return await model.complete({
+        system,
+        messages,
+        tools: tools.map(specOf),
+        cacheKey,
+        signal: scope.signal,
+        onProgress,
+      });
+    } catch (error) {
+      const overflowed = error instanceof ModelError && error.kind === "overflow";
+      if (!overflowed || !(await transcript.shrink?.())) throw error;
+    }
+  }
+}
+
+const CUT_OFF = '{"cut_off":true}';
+
+/** Some servers close the JSON of a call that hit the token limit, so that half a file would look whole. */
+function withoutCutCall({ message, truncated }: ModelReply): AssistantMessage {
+  const last = message.calls.at(-1);
+  return truncated && last
+    ? { ...message, calls: message.calls.with(-1, { ...last, arguments: CUT_OFF }) }
+    : message;
+}
+
+function unansweredCalls(steps: readonly Step[]): ToolCall[] {
+  const index = steps.findLastIndex(({ role }) => role === "assistant");
+  const last = steps[index];
+  return last?.role === "assistant" ? last.calls.slice(steps.length - index - 1) : [];
+}
+
+async function runCall(
+  { tools, scope, transcript, log }: Loop,
+  call: ToolCall,
+  key: string,
+): Promise<ToolResult> {
+  if (transcript.effectKey === key) return OUTCOME_UNKNOWN;
+  const tool = tools.find(({ name }) => name === call.name);
+  if (!tool)
+    return `Error: there is no tool ${call.name}. Use one of: ${tools.map(({ name }) => name).join(", ")}.`;
+  try {
+    const args = parseArguments(tool, call.arguments);
+    if (!tool.repeatable) await transcript.beginEffect?.(key);
+    log.debug({ tool: tool.name }, "tool called");
+    return await tool.run(args, { ...scope, key });
+  } catch (error) {
+    scope.signal.throwIfAborted();
+    if (error instanceof UserError) return `Error: ${error.message}`;
+    log.error({ err: error, tool: tool.name }, "tool failed");
+    return `Error: ${tool.name} failed because of a fault on Mull's side, which is in the operator's log.`;
+  }
+}
+
+function parseArguments(tool: Tool, json: string): unknown {
+  if (json === CUT_OFF)
+    throw new UserError("your output hit the token limit, so this call did not run. Work in smaller steps.");
+  let value: unknown;
+  try {
+    // Models often write null for an argument that they mean to leave out.
+    value = JSON.parse(json.trim() || "{}", (_, part) => part ?? undefined);
+  } catch {
+    throw new UserError("the arguments are not valid JSON.");
+  }
+  const parsed = tool.parameters.safeParse(value);
+  if (!parsed.success) throw new UserError(`wrong arguments.\n${z.prettifyError(parsed.error)}`);
+  return parsed.data;
+}
+
+export function clip(text: string, limit: number): string {
+  return text.length <= limit ? text : `${head(text, limit)}\n[Cut: ${text.length - limit} more characters.]`;
+}

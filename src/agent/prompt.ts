@@ -1,0 +1,35 @@
+import { UserError } from "../base/errors.ts";
+import { decodeText, head } from "../base/text.ts";
+import type { Draft } from "../workspace/draft.ts";
+
+/**
+ * One part of the system prompt. It may depend on the space's files and on nothing else,
+ * because providers cache a request only up to the first byte that differs from the last.
+ */
+export type PromptSection = (draft: Draft) => string | undefined;
+
+export function assemblePrompt(sections: readonly PromptSection[], draft: Draft): string {
+  return sections
+    .map((section) => section(draft))
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+/** A file's text under its name. If all of it fits, the run has seen it and may rewrite it. */
+export function fileSection(path: string, limit: number, ifMissing?: string): PromptSection {
+  return (draft) => {
+    const wrap = (body: string): string => `<file path="${path}">\n${body}\n</file>`;
+    try {
+      const file = draft.read(path);
+      const text = file ? decodeText(file.bytes).replaceAll("\r\n", "\n").trim() : "";
+      if (file && text.length <= limit) draft.markSeen(path, file);
+      if (text === "") return ifMissing && wrap(ifMissing);
+      if (text.length <= limit) return wrap(text);
+      const shown = head(text, limit).replace(/\n.*$/, "");
+      return `${wrap(shown)}\n${path} is longer than this. Read the file for the rest.`;
+    } catch (error) {
+      if (error instanceof UserError) return error.message;
+      throw error;
+    }
+  };
+}

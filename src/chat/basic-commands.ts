@@ -1,0 +1,105 @@
+import { literal, plural } from "../base/text.ts";
+import { DAY } from "../base/time.ts";
+import type { Model } from "../model/model.ts";
+import type { Store } from "../store/store.ts";
+import { tokensSince } from "../store/usage.ts";
+import type { Access } from "./access.ts";
+import type { Channel } from "./channel.ts";
+import type { Command, CommandContext, StatusLine } from "./feature.ts";
+import type { Runner } from "./runner.ts";
+import { openRun } from "./runs.ts";
+import { deliveryTrouble } from "./sent.ts";
+
+interface Parts {
+  store: Store;
+  access: Access;
+  runner: Runner;
+  model: Model;
+  channels: readonly Channel[];
+  statusLines: readonly StatusLine[];
+}
+
+/** The chat's own commands, followed by the features'. */
+export function withBasicCommands(parts: Parts, features: readonly Command[]): Command[] {
+  const help = ({ actor }: CommandContext): string => {
+    const lines = commands
+      .filter(({ hidden, ownersOnly }) => !hidden && (actor.isOwner || !ownersOnly))
+      .map(({ name, usage, description }) => `/${name}${usage ? ` ${literal(usage)}` : ""}: ${description}`);
+    const intro =
+      "Just write to me. When we go quiet I review the chat, tell you what I learned, and take it back if you say “undo”.";
+    return `${intro}\n\n${lines.join("\n")}`;
+  };
+
+  const commands: Command[] = [
+    ...features,
+    {
+      name: "new",
+      description: "Start a fresh conversation",
+      run: () => ({ reply: "Starting afresh. Memory and skills stay.", queue: { kind: "fresh-start" } }),
+    },
+    {
+      name: "stop",
+      description: "Stop what I'm doing",
+      run: async ({ conversation, position }) =>
+        (await parts.runner.stop(conversation, position)) ? undefined : "Nothing is running.",
+    },
+    {
+      name: "status",
+      description: "Show the model, usage and any trouble",
+      run: (context) => status(parts, context),
+    },
+    {
+      name: "pair",
+      usage: "[CODE]",
+      description: "Let someone in, or list who is waiting",
+      ownersOnly: true,
+      run: ({ args }) => pair(parts.access, args),
+    },
+    { name: "help", description: "List the commands", run: help },
+    { name: "start", description: "What Telegram sends first", hidden: true, run: help },
+    {
+      name: "claim",
+      description: "Reached only with a wrong code",
+      hidden: true,
+      run: () => "That is not the claim code, or the bot has an owner already.",
+    },
+  ];
+  return commands;
+}
+
+async function pair(access: Access, code: string): Promise<string> {
+  if (code) {
+    const { name, account } = await access.approve(code);
+    return `${literal(name)} (${account}) can now chat with me.`;
+  }
+  const waiting = (await access.pending()).slice(0, 20);
+  const lines = waiting.map(
+    (request) => `- ${literal(request.name)} (${request.account}): \`/pair ${request.code}\``,
+  );
+  return lines.join("\n") || "Nobody is waiting.";
+}
+
+async function status(
+  { store, model, channels, statusLines }: Parts,
+  context: CommandContext,
+): Promise<string> {
+  const { conversation, actor } = context;
+  const run = await openRun(store.db, conversation.id);
+  const tokens = await tokensSince(store.db, conversation.space, Date.now() - DAY);
+  const [trouble, ...moreTrouble] = await deliveryTrouble(store.db, conversation.space, Date.now() - 7 * DAY);
+  const count = (value: number): string => value.toLocaleString("en");
+  const lines = [
+    `You: ${actor.account}${actor.isOwner ? " (owner)" : ""}, in space ${conversation.space}`,
+    `Model: ${model.name}`,
+    `Now: ${run ? (run.failures > 0 ? "waiting for the model to come back" : "working") : "idle"}`,
+    ...(await Promise.all(statusLines.map((line) => line(context)))),
+    `Tokens in the last 24 hours: ${count(tokens.chat + tokens.background)} ` +
+      `(chat ${count(tokens.chat)}, background ${count(tokens.background)}; ${count(tokens.cached)} cached)`,
+    trouble && `Not delivered: ${plural(moreTrouble.length + 1, "message")} (${trouble.error})`,
+    ...channels.map((channel) => {
+      const health = channel.health();
+      return health.ok || !actor.isOwner ? undefined : `Not receiving on ${channel.name}: ${health.reason}`;
+    }),
+  ];
+  return literal(lines.filter(Boolean).join("\n"));
+}

@@ -1,0 +1,75 @@
+import { UserError } from "../base/errors.ts";
+import type { Log } from "../base/log.ts";
+import { literal } from "../base/text.ts";
+import type { Store } from "../store/store.ts";
+import { Workers } from "../store/workers.ts";
+import type { Access } from "./access.ts";
+import { loadConversation } from "./conversations.ts";
+import type { ButtonHandlers, Command, CommandContext, CommandResult } from "./feature.ts";
+import { finishInInbox, isOrder, type Order, waitingIn } from "./inbox.ts";
+import type { Outbox } from "./outbox.ts";
+
+interface Parts {
+  store: Store;
+  access: Access;
+  outbox: Outbox;
+  commands: readonly Command[];
+  buttons: ButtonHandlers;
+  log: Log;
+  /** Messages that came after a command wait for it, and can now go ahead. */
+  onDone(conversation: string): void;
+}
+
+/** Carries out commands and button presses, beside any run that is going on. */
+export class Commands {
+  readonly workers: Workers;
+
+  constructor(private readonly parts: Parts) {
+    this.workers = new Workers((conversation) => this.drain(conversation), parts.log);
+  }
+
+  find(name: string): Command | undefined {
+    return this.parts.commands.find((command) => command.name === name);
+  }
+
+  private async drain(id: string): Promise<void> {
+    const { store, access, outbox } = this.parts;
+    for (const { id: position, account, content, receivedAt } of await waitingIn(store.db, id)) {
+      if (!isOrder(content)) continue;
+      const conversation = await loadConversation(store.db, id);
+      const key = `command-${receivedAt}-${position}`;
+      const result = await this.carryOut(content, {
+        conversation,
+        actor: await access.actor(account),
+        args: content.args,
+        key,
+        position,
+      });
+      const queued = typeof result === "object" && "queue" in result;
+      const reply = queued ? result.reply : result;
+      await store.write(async (tx) => {
+        await finishInInbox(tx.db, [position], queued ? result.queue : undefined);
+        if (reply)
+          await outbox.enqueue(tx, conversation, typeof reply === "string" ? { text: reply } : reply, key);
+      });
+      this.parts.onDone(id);
+    }
+  }
+
+  private async carryOut({ kind, name }: Order, context: CommandContext): Promise<CommandResult> {
+    const { buttons, log } = this.parts;
+    try {
+      if (kind === "button") {
+        return Object.hasOwn(buttons, name) ? await buttons[name]?.(context) : "That button no longer works.";
+      }
+      const command = this.find(name);
+      if (!command) return `I don't know /${literal(name)}. Send /help for the list.`;
+      if (command.ownersOnly && !context.actor.isOwner) return `Only an owner can use /${name}.`;
+      return await command.run(context);
+    } catch (error) {
+      if (error instanceof UserError) return literal(error.message);
+      log.error({ err: error, command: name, conversation: context.conversation.id }, "command failed");
+      return "That failed because of a fault on my side, which is in the operator's log.";
+    }
+  }
+}

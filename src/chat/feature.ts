@@ -1,0 +1,55 @@
+import type { Actor } from "../agent/tool.ts";
+import type { Db } from "../store/store.ts";
+import type { CommandSummary, InboundContent, Outgoing } from "./channel.ts";
+import type { Conversation } from "./conversations.ts";
+import type { Turn } from "./inbox.ts";
+import type { Run } from "./runs.ts";
+
+// The ways in which a feature takes part in a chat. `app.ts` collects them.
+
+export interface Reply extends Outgoing {
+  /** What it is about, so that a one-word answer to it can be understood. */
+  subject?: string;
+}
+
+export interface CommandContext {
+  conversation: Conversation;
+  actor: Actor;
+  args: string;
+  /** The same when the command is repeated after a crash. Use it to make an effect happen once. */
+  key: string;
+  /** Its place in the inbox, among the conversation's messages. */
+  position: number;
+}
+
+/** A string is Markdown. `queue` is work for the agent, which takes the command's place among the messages. */
+export type CommandResult = string | Reply | { reply?: string; queue: Turn } | undefined;
+
+/** A UserError that it throws is the answer. */
+export type Handler = (context: CommandContext) => CommandResult | Promise<CommandResult>;
+
+/** Answered by code, at once, also while a run is going on. */
+export interface Command extends CommandSummary {
+  /** Its arguments, such as `[N]`. */
+  usage?: string;
+  ownersOnly?: boolean;
+  /** Left out of menus and /help. */
+  hidden?: boolean;
+  run: Handler;
+}
+
+/** A button whose data is `name:args` goes to the handler of that name. */
+export type ButtonHandlers = Record<string, Handler>;
+
+/** Recognises a plain message that stands for a button, and returns that button's data. */
+export type Shortcut = (
+  db: Db,
+  conversation: Conversation,
+  message: Extract<InboundContent, { kind: "message" }>,
+) => Promise<string | undefined>;
+
+/** A line that code adds under a run's reply, and to the history. */
+export type Footer = (db: Db, run: Run) => Promise<Reply[]>;
+
+/** A line of /status. */
+export type StatusLine = (context: CommandContext) => Promise<string | undefined>;

@@ -1,0 +1,197 @@
+import { clip, type Step, type Transcript } from "../agent/loop.ts";
+import { newId } from "../base/id.ts";
+import type { Message, Usage } from "../model/model.ts";
+import type { Db, Store, Tx } from "../store/store.ts";
+import { recordUsage } from "../store/usage.ts";
+import type { Conversation } from "./conversations.ts";
+import { finishInInbox, type Turn, type Waiting, waitingIn } from "./inbox.ts";
+import {
+  addMessage,
+  type Entry,
+  messagesInContext,
+  type StoredMessage,
+  sizeOf,
+  startContextAfter,
+  toModelMessage,
+} from "./messages.ts";
+import { openRun, type Run, updateRun } from "./runs.ts";
+
+type WaitingMessage = Waiting<Extract<Turn, { kind: "message" }>>;
+
+const SHORTEST_RESULT = 500;
+
+/** A chat run as the store has it. Every step is on disk before the next begins, so a restart resumes it. */
+export class Journal implements Transcript {
+  /** Goes after the person's latest message, where it leaves the cached prefix alone. */
+  turnContext = "";
+  private unrecordedUsage: Usage[] = [];
+  private resultLimit = Number.POSITIVE_INFINITY;
+  private hasJustTakenMessages = false;
+
+  private constructor(
+    private readonly store: Store,
+    readonly conversation: Conversation,
+    readonly run: Run,
+    private history: StoredMessage[],
+  ) {}
+
+  /** Resumes the conversation's open run, or starts one for its oldest waiting message. */
+  static async open(
+    store: Store,
+    conversation: Conversation,
+    before = Number.POSITIVE_INFINITY,
+  ): Promise<Journal | undefined> {
+    return store.write(async ({ db }) => {
+      let run = await openRun(db, conversation.id);
+      const waiting = (await waitingIn(db, conversation.id)).filter(({ id }) => id < before);
+      while (!run && waiting[0]?.content.kind === "fresh-start") {
+        await startContextAfter(db, conversation.id);
+        await finishInInbox(
+          db,
+          waiting.splice(0, 1).map(({ id }) => id),
+        );
+      }
+      if (!run && waiting[0]?.content.kind === "message") {
+        const { id, space } = conversation;
+        const values = {
+          id: newId(),
+          space,
+          conversation: id,
+          account: waiting[0].account,
+          started_at: Date.now(),
+        };
+        run = await db.insertInto("runs").values(values).returningAll().executeTakeFirstOrThrow();
+      }
+      if (!run) return undefined;
+      const journal = new Journal(store, conversation, run, await messagesInContext(db, conversation.id));
+      await journal.take(db, journal.joinable(waiting));
+      journal.hasJustTakenMessages = true;
+      return journal;
+    });
+  }
+
+  get steps(): Step[] {
+    return this.history.filter(
+      (message): message is StoredMessage & Step =>
+        message.run === this.run.id && (message.role === "assistant" || message.role === "tool"),
+    );
+  }
+
+  get effectKey(): string | null {
+    return this.run.effect_key;
+  }
+
+  /** The person's latest message. */
+  get request(): Extract<StoredMessage, { role: "user" }> | undefined {
+    return this.history.findLast((message) => message.role === "user");
+  }
+
+  async messages(): Promise<Message[]> {
+    if (!this.hasJustTakenMessages) {
+      const joining = this.joinable(await waitingIn(this.store.db, this.conversation.id));
+      if (joining.length > 0) await this.write(({ db }) => this.take(db, joining));
+    }
+    this.hasJustTakenMessages = false;
+    const { request } = this;
+    // A notice that came during this run goes before it, because a request must not end with one.
+    return [...this.earlier(), ...this.own()].map((stored) => {
+      const message = toModelMessage(stored);
+      if (stored === request)
+        return { ...message, text: `${message.text}\n\n<context>${this.turnContext}</context>` };
+      return message.role === "tool" ? { ...message, text: clip(message.text, this.resultLimit) } : message;
+    });
+  }
+
+  record(step: Step): Promise<void> {
+    return this.write(({ db }) => this.add(db, step));
+  }
+
+  /** Usage is stored with the next step, which saves a disk sync. */
+  async spend(usage: Usage): Promise<void> {
+    this.unrecordedUsage.push(usage);
+  }
+
+  beginEffect(key: string): Promise<void> {
+    return updateRun(this.store.db, this.run, { effect_key: key });
+  }
+
+  /** Past the limit it drops half at once, so that the prefix then stays the same for many turns. */
+  async keepWithin(limit: number): Promise<void> {
+    if (totalSize(this.earlier()) > limit) await this.dropOldest(limit / 2);
+  }
+
+  async shrink(): Promise<boolean> {
+    const results = this.own().filter(({ role }) => role === "tool");
+    const longest = Math.min(this.resultLimit, Math.max(0, ...results.map(({ text }) => text.length)));
+    const earlier = totalSize(this.earlier());
+    if (longest > SHORTEST_RESULT && longest * results.length > earlier)
+      this.resultLimit = Math.floor(longest / 2);
+    else if (earlier > 0) await this.dropOldest(earlier / 2);
+    else return false;
+    return true;
+  }
+
+  write(work: (tx: Tx) => Promise<void>): Promise<void> {
+    const source = { space: this.conversation.space, run: this.run.id, purpose: "chat" };
+    return this.store.write(async (tx) => {
+      for (const usage of this.unrecordedUsage.splice(0)) await recordUsage(tx.db, source, usage);
+      await work(tx);
+    });
+  }
+
+  async add(db: Db, entry: Entry, at?: number): Promise<void> {
+    this.history.push(await addMessage(db, this.conversation, entry, this.run.id, at));
+  }
+
+  private own(): StoredMessage[] {
+    return this.history.filter(({ run }) => run === this.run.id);
+  }
+
+  private earlier(): StoredMessage[] {
+    return this.history.filter(({ run }) => run !== this.run.id);
+  }
+
+  /** Cuts only before a person's message, so that no call loses its result. */
+  private async dropOldest(keep: number): Promise<void> {
+    const earlier = this.earlier();
+    let size = totalSize(earlier);
+    const kept = earlier.findIndex((message) => {
+      const fits = size <= keep && message.role === "user";
+      size -= sizeOf(message);
+      return fits;
+    });
+    this.history = [...(kept < 0 ? [] : earlier.slice(kept)), ...this.own()];
+    const firstKept = Math.min(...this.history.map(({ id }) => id));
+    await startContextAfter(this.store.db, this.conversation.id, firstKept - 1);
+  }
+
+  /** The messages at the head of the inbox that are from this run's person. */
+  private joinable(waiting: Waiting[]): WaitingMessage[] {
+    const end = waiting.findIndex(
+      ({ account, content }) => account !== this.run.account || content.kind !== "message",
+    );
+    return (end < 0 ? waiting : waiting.slice(0, end)) as WaitingMessage[];
+  }
+
+  private async take(db: Db, joining: WaitingMessage[]): Promise<void> {
+    if (joining.length === 0) return;
+    for (const { account, content, receivedAt } of joining) {
+      const { kind: _, ...message } = content;
+      await this.add(db, { role: "user", author: account, ...message }, receivedAt);
+    }
+    await finishInInbox(
+      db,
+      joining.map(({ id }) => id),
+    );
+    await db
+      .updateTable("conversations")
+      .set((eb) => ({ unreviewed: eb("unreviewed", "+", joining.length) }))
+      .where("id", "=", this.conversation.id)
+      .execute();
+    if (this.run.delay_told) await updateRun(db, this.run, { delay_told: 0 });
+  }
+}
+
+function totalSize(messages: StoredMessage[]): number {
+  return messages.reduce((size, message) => size + sizeOf(message), 0);
+}

@@ -1,0 +1,88 @@
+import type { Selectable } from "kysely";
+import type { AssistantMessage, Message, ToolCall } from "../model/model.ts";
+import type { Tables } from "../store/schema.ts";
+import type { Db } from "../store/store.ts";
+import type { Conversation } from "./conversations.ts";
+
+/** What a person's message carries beside their own words. */
+export interface Surroundings {
+  /** The message that it answers. */
+  quoted?: string;
+  /** The text is someone else's. */
+  forwarded?: boolean;
+}
+
+export type Entry =
+  | ({ role: "user"; author: string; text: string } & Surroundings)
+  | { role: "assistant"; text: string; calls: ToolCall[]; replay?: AssistantMessage["replay"] }
+  | { role: "tool"; text: string; callId: string }
+  | { role: "notice"; text: string };
+
+export type StoredMessage = Entry & { id: number; run: string | null; at: number };
+
+export function toStoredMessage(row: Selectable<Tables["messages"]>): StoredMessage {
+  const { id, run, at, role, author, text } = row;
+  return { ...JSON.parse(row.details), id, run, at, role, author, text };
+}
+
+export async function addMessage(
+  db: Db,
+  { id: conversation, space }: Pick<Conversation, "id" | "space">,
+  entry: Entry,
+  run: string | null = null,
+  at: number = Date.now(),
+): Promise<StoredMessage> {
+  const { role, text, author = null, ...details } = { author: undefined, ...entry };
+  const { id } = await db
+    .insertInto("messages")
+    .values({ space, conversation, run, role, author, text, details: JSON.stringify(details), at })
+    .returning("id")
+    .executeTakeFirstOrThrow();
+  return { ...entry, id, run, at };
+}
+
+/** The messages that the prompt may hold, oldest first. */
+export async function messagesInContext(db: Db, conversation: string): Promise<StoredMessage[]> {
+  const rows = await db
+    .selectFrom("messages")
+    .selectAll()
+    .where("conversation", "=", conversation)
+    .where("id", ">", db.selectFrom("conversations").select("context_from").where("id", "=", conversation))
+    .orderBy("id")
+    .execute();
+  return rows.map(toStoredMessage);
+}
+
+/** Leaves the messages up to this one out of the prompt; by default, all so far. */
+export async function startContextAfter(db: Db, conversation: string, id?: number): Promise<void> {
+  const latest = db
+    .selectFrom("messages")
+    .select(({ fn, lit }) => fn.coalesce(fn.max("id"), lit(0)).as("id"))
+    .where("conversation", "=", conversation);
+  await db
+    .updateTable("conversations")
+    .set({ context_from: id ?? latest })
+    .where("id", "=", conversation)
+    .execute();
+}
+
+export function toModelMessage(message: Entry): Message {
+  switch (message.role) {
+    case "user": {
+      const quoted = message.quoted ? `[In reply to: ${message.quoted}]\n` : "";
+      const forwarded = message.forwarded ? "[Forwarded. Someone else wrote this:]\n" : "";
+      return { role: "user", text: quoted + forwarded + message.text };
+    }
+    case "assistant":
+      return { role: "assistant", text: message.text, calls: message.calls, replay: message.replay };
+    case "tool":
+      return { role: "tool", callId: message.callId, text: message.text };
+    case "notice":
+      return { role: "assistant", text: `[Notice sent by code] ${message.text}`, calls: [] };
+  }
+}
+
+export function sizeOf(message: Entry): number {
+  const calls = message.role === "assistant" ? message.calls : [];
+  return calls.reduce((size, call) => size + call.arguments.length, message.text.length + 40);
+}

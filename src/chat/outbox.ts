@@ -1,0 +1,144 @@
+import { createHash } from "node:crypto";
+import type { Selectable } from "kysely";
+import { messageOf } from "../base/errors.ts";
+import { newId } from "../base/id.ts";
+import type { Log } from "../base/log.ts";
+import { backOff, MINUTE, SECOND } from "../base/time.ts";
+import type { Tables } from "../store/schema.ts";
+import type { Db, Store, Tx } from "../store/store.ts";
+import { Workers } from "../store/workers.ts";
+import { type Channel, DeliveryError, type Outgoing } from "./channel.ts";
+import type { Conversation } from "./conversations.ts";
+import type { Reply } from "./feature.ts";
+
+type Row = Selectable<Tables["outbox"]> & { address: string };
+
+/** Everything that Mull says leaves through here, in order within its conversation. */
+export class Outbox {
+  readonly workers: Workers;
+
+  /** It delivers only on the channels that this process serves, and stores the rest for another. */
+  constructor(
+    private readonly store: Store,
+    private readonly channels: ReadonlyMap<string, Channel>,
+    private readonly log: Log,
+  ) {
+    this.workers = new Workers((conversation, closing) => this.drain(conversation, closing), log);
+  }
+
+  /** A second message with the same key is dropped. */
+  async enqueue(tx: Tx, conversation: Conversation, reply: Reply, key: string = newId()): Promise<void> {
+    const { id, space, channel } = conversation;
+    const { files = [], subject, ...body } = reply;
+    const row = await tx.db
+      .insertInto("outbox")
+      .values({
+        ...{ key, space, conversation: id, channel, subject },
+        body: JSON.stringify({ ...body, hasFiles: files.length > 0 }),
+        state: "pending",
+        created_at: Date.now(),
+      })
+      .onConflict((conflict) => conflict.column("key").doNothing())
+      .returning("id")
+      .executeTakeFirst();
+    if (!row) return;
+    for (const { name, bytes } of files) {
+      await tx.db
+        .insertInto("outbox_files")
+        .values({ space, message: row.id, name, bytes: Buffer.from(bytes) })
+        .execute();
+    }
+    if (this.channels.has(channel)) tx.afterCommit(() => this.workers.wake(id));
+  }
+
+  send(conversation: Conversation, reply: Reply, key?: string): Promise<void> {
+    return this.store.write((tx) => this.enqueue(tx, conversation, reply, key));
+  }
+
+  async wakeDue(): Promise<void> {
+    const due = await this.store.db
+      .selectFrom("outbox")
+      .select(["conversation", "channel"])
+      .where("state", "=", "pending")
+      .groupBy(["conversation", "channel"])
+      .having(({ fn }) => fn.max("retry_at"), "<=", Date.now())
+      .execute();
+    for (const { conversation, channel } of due)
+      if (this.channels.has(channel)) this.workers.wake(conversation);
+  }
+
+  private async drain(conversation: string, closing: AbortSignal): Promise<void> {
+    const pending = await this.store.db
+      .selectFrom("outbox")
+      .innerJoin("conversations", "conversations.id", "outbox.conversation")
+      .selectAll("outbox")
+      .select("address")
+      .where("state", "=", "pending")
+      .where("conversation", "=", conversation)
+      .orderBy("outbox.id")
+      .execute();
+    for (const row of pending) {
+      if (closing.aborted || row.retry_at > Date.now() || !(await this.deliver(row))) return;
+    }
+  }
+
+  /** Resolves with false if the message must be tried again before any later one. */
+  private async deliver(row: Row): Promise<boolean> {
+    const parts = this.channels.get(row.channel)?.parts(JSON.parse(row.address), await this.load(row));
+    if (!parts) return false;
+    const sent: string[] = JSON.parse(row.sent_ids);
+    let { error } = row;
+    for (const [index, part] of parts.entries()) {
+      if (index < sent.length) continue;
+      try {
+        sent.push(await part(createHash("sha256").update(`${row.key} ${index}`).digest("hex").slice(0, 24)));
+      } catch (failure) {
+        const known = failure instanceof DeliveryError ? failure : undefined;
+        this.log.warn(
+          { conversation: row.conversation, reason: messageOf(failure), kind: known?.kind },
+          "delivery failed",
+        );
+        error = messageOf(failure);
+        if (known?.kind === "unreachable") break;
+        if (known?.kind !== "rejected") {
+          const wait = known?.retryAfterMs || backOff(row.failures + 1, SECOND / 2, MINUTE);
+          await this.update(this.store.db, row, {
+            failures: row.failures + 1,
+            retry_at: Date.now() + wait,
+            error,
+          });
+          return false;
+        }
+        // One part that the platform will never take must not hold back the others.
+        sent.push("");
+      }
+      if (sent.length < parts.length)
+        await this.update(this.store.db, row, { sent_ids: JSON.stringify(sent), error });
+    }
+    const failed = sent.length < parts.length || sent.includes("");
+    await this.store.write(async ({ db }) => {
+      const outcome = {
+        state: failed ? ("failed" as const) : ("sent" as const),
+        error: failed ? error : null,
+      };
+      await this.update(db, row, { ...outcome, sent_ids: JSON.stringify(sent), body: "{}" });
+      if (JSON.parse(row.body).hasFiles)
+        await db.deleteFrom("outbox_files").where("message", "=", row.id).execute();
+    });
+    return true;
+  }
+
+  private async load(row: Row): Promise<Outgoing> {
+    const { hasFiles, ...message } = JSON.parse(row.body);
+    if (!hasFiles) return message;
+    const files = this.store.db
+      .selectFrom("outbox_files")
+      .select(["name", "bytes"])
+      .where("message", "=", row.id);
+    return { ...message, files: await files.orderBy("id").execute() };
+  }
+
+  private async update(db: Db, { id }: Row, fields: Partial<Selectable<Tables["outbox"]>>): Promise<void> {
+    await db.updateTable("outbox").set(fields).where("id", "=", id).execute();
+  }
+}

@@ -1,0 +1,175 @@
+import type { Log } from "../base/log.ts";
+import { literal } from "../base/text.ts";
+import { backOff, MINUTE, SECOND } from "../base/time.ts";
+import { type AssistantMessage, ModelError } from "../model/model.ts";
+import { Workers } from "../store/workers.ts";
+import type { Channel } from "./channel.ts";
+import { type Conversation, loadConversation, touchConversation } from "./conversations.ts";
+import { STOPPED, textOf, withAccount } from "./ending.ts";
+import type { Footer } from "./feature.ts";
+import { Journal } from "./journal.ts";
+import { startContextAfter } from "./messages.ts";
+import type { Outbox } from "./outbox.ts";
+import { updateRun } from "./runs.ts";
+import { runTurn, type TurnParts } from "./turn.ts";
+
+interface Parts extends TurnParts {
+  channels: ReadonlyMap<string, Channel>;
+  outbox: Outbox;
+  footers: readonly Footer[];
+  log: Log;
+}
+
+const PATIENCE_MS = 12 * SECOND;
+const KEPT = "Your message is kept, and I'll answer it";
+
+/** Works through each conversation's messages in order, one run at a time, and sees that each gets an answer. */
+export class Runner {
+  readonly workers: Workers;
+  private readonly active = new Map<string, { stopper: AbortController; done: Promise<unknown> }>();
+  private readonly stopping = new Set<string>();
+
+  constructor(private readonly parts: Parts) {
+    this.workers = new Workers((id, closing) => this.drain(id, closing), parts.log);
+  }
+
+  /** Ends the run, along with the messages that came before `position`. Resolves with false if there was none. */
+  async stop(conversation: Conversation, position: number): Promise<boolean> {
+    this.stopping.add(conversation.id);
+    try {
+      const active = this.active.get(conversation.id);
+      active?.stopper.abort();
+      await Promise.allSettled([active?.done]);
+      const journal = await Journal.open(this.parts.store, conversation, position);
+      if (journal) await this.finish(journal, { text: withAccount(STOPPED, journal.steps) });
+      return journal !== undefined;
+    } finally {
+      this.stopping.delete(conversation.id);
+    }
+  }
+
+  private async drain(id: string, closing: AbortSignal): Promise<void> {
+    if (this.stopping.has(id)) return;
+    const stopper = new AbortController();
+    closing.addEventListener("abort", () => stopper.abort());
+    const done = this.runAll(id, stopper.signal);
+    this.active.set(id, { stopper, done });
+    await done.finally(() => this.active.delete(id));
+  }
+
+  private async runAll(id: string, signal: AbortSignal): Promise<void> {
+    const conversation = await loadConversation(this.parts.store.db, id);
+    while (!signal.aborted) {
+      const journal = await Journal.open(this.parts.store, conversation);
+      if (!journal || !(await this.run(journal, signal))) return;
+    }
+  }
+
+  /** Resolves with false if the run stays open, to be resumed later. */
+  private async run(journal: Journal, signal: AbortSignal): Promise<boolean> {
+    const { conversation, run } = journal;
+    const log = this.parts.log.child({ run: run.id, space: run.space });
+    const preview = this.parts.channels.get(conversation.channel)?.preview(conversation.address);
+    let patience: NodeJS.Timeout | undefined;
+    const tellOfSilence = (): void => {
+      this.tellOfDelay(journal, `The model hasn't answered yet. ${KEPT} as soon as it does.`).catch(
+        (err: unknown) => log.error({ err }, "could not tell of a delay"),
+      );
+    };
+    const endings = (): void => {
+      clearTimeout(patience);
+      preview?.end();
+    };
+
+    try {
+      const outcome = await runTurn(this.parts, journal, {
+        signal,
+        log,
+        onRequest: () => {
+          clearTimeout(patience);
+          patience = setTimeout(tellOfSilence, PATIENCE_MS);
+        },
+        onProgress: (text) => {
+          clearTimeout(patience);
+          preview?.text(text);
+        },
+      }).finally(endings);
+      const replay = outcome.kind === "answered" ? outcome.reply.message.replay : undefined;
+      await this.finish(journal, { text: textOf(outcome, journal.steps), replay });
+      log.info(
+        { outcome: outcome.kind, steps: journal.steps.length, ms: Date.now() - run.started_at },
+        "run ended",
+      );
+      return true;
+    } catch (error) {
+      return !signal.aborted && this.recoverFrom(error, journal, log);
+    }
+  }
+
+  private async recoverFrom(error: unknown, journal: Journal, log: Log): Promise<boolean> {
+    if (!(error instanceof ModelError)) {
+      log.error({ err: error }, "run failed");
+      const reason = "Something went wrong on my side, which is in the operator's log.";
+      await this.finish(journal, { text: withAccount(reason, journal.steps) });
+      return true;
+    }
+    const { run } = journal;
+    if (run.failures === 0) log.warn({ kind: error.kind }, error.message);
+    if (error.kind !== "unavailable" && error.kind !== "account") {
+      const isTooLong = error.kind === "overflow";
+      const advice = isTooLong ? "I've started afresh." : "If this keeps happening, send /new.";
+      // A message that is too long by itself must not stay in every later request.
+      await this.finish(
+        journal,
+        { text: withAccount(`${literal(error.message)} ${advice}`, journal.steps) },
+        isTooLong,
+      );
+      return true;
+    }
+    const isDown = error.kind === "unavailable";
+    await this.tellOfDelay(
+      journal,
+      isDown
+        ? `I can't reach the model right now. ${KEPT} when the model is back.`
+        : `${literal(error.message)} ${KEPT} once that is fixed.`,
+    );
+    const failures = run.failures + 1;
+    const wait = isDown
+      ? backOff(failures, SECOND, 10 * SECOND)
+      : backOff(failures, 10 * SECOND, 15 * MINUTE);
+    const retry_at = Date.now() + Math.max(wait, error.retryAfterMs ?? 0);
+    await journal.write(({ db }) => updateRun(db, run, { failures, retry_at }));
+    return false;
+  }
+
+  private tellOfDelay(journal: Journal, text: string): Promise<void> {
+    return journal.write(async (tx) => {
+      if (journal.run.delay_told || journal.run.ended_at) return;
+      await updateRun(tx.db, journal.run, { delay_told: 1 });
+      await this.parts.outbox.enqueue(tx, journal.conversation, { text });
+    });
+  }
+
+  /** One transaction ends the run and queues its reply, so that a crash leaves neither or both. */
+  private finish(
+    journal: Journal,
+    answer: Pick<AssistantMessage, "text" | "replay">,
+    startAfresh = false,
+  ): Promise<void> {
+    const { conversation, run } = journal;
+    return journal.write(async (tx) => {
+      await journal.add(tx.db, { role: "assistant", calls: [], ...answer });
+      const footers = [];
+      for (const footer of this.parts.footers) footers.push(...(await footer(tx.db, run)));
+      for (const { text } of footers) await journal.add(tx.db, { role: "notice", text });
+      if (startAfresh) await startContextAfter(tx.db, conversation.id);
+      await updateRun(tx.db, run, { ended_at: Date.now() });
+      await touchConversation(tx.db, conversation);
+      await this.parts.outbox.enqueue(tx, conversation, {
+        text: [answer.text, ...footers.map(({ text }) => text)].join("\n\n"),
+        buttons: footers.flatMap(({ buttons }) => buttons ?? []),
+        subject: footers.at(-1)?.subject,
+      });
+    });
+  }
+}

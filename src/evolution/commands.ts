@@ -1,0 +1,112 @@
+import { UserError } from "../base/errors.ts";
+import type { Settings } from "../base/settings.ts";
+import { codeBlock, decodeText, literal, oneLine } from "../base/text.ts";
+import { localDate } from "../base/time.ts";
+import type { ButtonHandlers, Command, CommandContext, Reply } from "../chat/feature.ts";
+import type { Store } from "../store/store.ts";
+import { type ChangeFilter, findChanges } from "../workspace/changes.ts";
+import { type FileChange, isBinary } from "../workspace/file.ts";
+import type { Ledger } from "../workspace/ledger.ts";
+import { redoButton, subjectOf, titleOf, undoButton } from "./notes.ts";
+import { changeOrRefuse, type Direction, type Undoer } from "./undo.ts";
+
+interface Parts {
+  store: Store;
+  settings: Settings;
+  ledger: Ledger;
+  undoer: Undoer;
+}
+
+const HISTORY_LENGTH = 20;
+const LONGEST_DIFF_IN_CHAT = 3500;
+
+/** The commands and buttons for looking at changes and reversing them. */
+export function changeControls(parts: Parts): { commands: Command[]; buttons: ButtonHandlers } {
+  const reversing =
+    (kind: Direction, choose: (text: string) => ChangeFilter | undefined) =>
+    ({ conversation, args, key }: CommandContext): Promise<Reply> => {
+      const target = args.replace(/\s+force$/i, "");
+      return parts.undoer.reverse({ kind, conversation, which: choose(target), key, force: target !== args });
+    };
+
+  return {
+    commands: [
+      { name: "undo", usage: "[N]", description: "Take back a change", run: reversing("undo", byNumber) },
+      {
+        name: "redo",
+        usage: "[N]",
+        description: "Restore a change that was undone",
+        run: reversing("redo", byNumber),
+      },
+      {
+        name: "history",
+        description: "List what I have learned and saved",
+        run: (context) => history(parts, context),
+      },
+      {
+        name: "diff",
+        usage: "N",
+        description: "Show what a change did",
+        run: ({ conversation, args }) => diff(parts, conversation.space, byNumber(args) ?? {}),
+      },
+    ],
+    buttons: {
+      undo: reversing("undo", (id) => ({ id })),
+      redo: reversing("redo", (id) => ({ id })),
+      diff: ({ conversation, args }) => diff(parts, conversation.space, { id: args }),
+    },
+  };
+}
+
+function byNumber(text: string): ChangeFilter | undefined {
+  if (text === "") return undefined;
+  const number = /^#?\s*(\d{1,9})\.?$/.exec(text)?.[1];
+  if (!number) throw new UserError("Give one change's number, such as 7. /history lists them.");
+  return { number: Number(number) };
+}
+
+async function history({ store, settings }: Parts, { conversation }: CommandContext): Promise<string> {
+  const changes = await findChanges(store.db, conversation.space, {}, HISTORY_LENGTH);
+  if (changes.length === 0) return "No changes yet.";
+  const lines = changes.map((change) => {
+    const state = change.state === "undone" ? "undone" : change.origin === "chat" ? "saved" : "learned";
+    const quote =
+      !change.summary && change.evidence[0] ? ` “${literal(oneLine(change.evidence[0], 80))}”` : "";
+    return `\\#${change.number} · ${localDate(change.createdAt, settings.MULL_TIMEZONE)} · ${state} · ${titleOf(change)}${quote}`;
+  });
+  const older = (changes[0]?.number ?? 0) - changes.length;
+  return `${lines.join("\n")}\n\n${older > 0 ? `And ${older} older. ` : ""}/diff N shows one, and /undo N takes it back.`;
+}
+
+async function diff({ store, ledger }: Parts, space: string, which: ChangeFilter): Promise<Reply> {
+  const change = await changeOrRefuse(store, space, which, "No changes yet.");
+  const patch = (await Promise.all((await ledger.diff(change)).map(patchOf))).join("\n") || "(no difference)";
+  const isKept = change.state === "kept";
+  const title = `Change #${change.number}${isKept ? "" : " (undone)"}: ${titleOf(change)}`;
+  const about = { buttons: [isKept ? undoButton(change) : redoButton(change)], subject: subjectOf(change) };
+  if (patch.length <= LONGEST_DIFF_IN_CHAT)
+    return { text: `${title}\n${codeBlock(patch, "diff")}`, ...about };
+  return {
+    text: title,
+    files: [{ name: `change-${change.number}.diff`, bytes: Buffer.from(patch) }],
+    ...about,
+  };
+}
+
+async function patchOf({ path, before, after }: FileChange): Promise<string> {
+  const header = `--- ${before ? path : "/dev/null"}\n+++ ${after ? path : "/dev/null"}\n`;
+  if (isBinary(before) || isBinary(after)) return `${header}(binary file)\n`;
+  const { structuredPatch } = await import("diff");
+  const [old = "", now = ""] = [before, after].map((file) => file && decodeText(file.bytes));
+  const patch = structuredPatch(path, path, old, now, "", "", {
+    context: 2,
+    stripTrailingCr: true,
+    timeout: 1000,
+  });
+  if (!patch) return `${header}(rewritten; too large to compare)\n`;
+  const hunks = patch.hunks.map(
+    (hunk) =>
+      `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@\n${hunk.lines.join("\n")}\n`,
+  );
+  return header + hunks.join("");
+}

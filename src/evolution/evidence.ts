@@ -1,0 +1,40 @@
+import { oneLine } from "../base/text.ts";
+import type { Gate } from "../workspace/gate.ts";
+
+/** Models tidy up case, spacing and quotation marks when they quote, which changes no word. */
+function comparable(text: string): string {
+  return text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[‘’`´]/g, "'")
+    .replace(/[“”„«»]/g, '"')
+    .replace(/\s+/g, " ");
+}
+
+/** A letter or two could be found in any message, so a part of one must be more than that. */
+const SHORTEST_PART = 4;
+
+function isQuotedFrom(quote: string, message: string): boolean {
+  const bare = (text: string): string => comparable(text).replace(/^[\s"']+|[\s"'.!。]+$/g, "");
+  const words = bare(quote);
+  if (words === "") return false;
+  return Buffer.byteLength(words) < SHORTEST_PART
+    ? words === bare(message)
+    : comparable(message).includes(words);
+}
+
+/** A review's lesson must rest on something that the person wrote in the stretch under review. */
+export function quotesAreOwnWords(evidence: string[], ownWords: string[]): Gate {
+  return () => {
+    if (evidence.length === 0) {
+      return {
+        refuse: "Give at least one exact quote from the person as evidence. Without one, answer [SILENT].",
+      };
+    }
+    const invented = evidence.find((quote) => !ownWords.some((message) => isQuotedFrom(quote, message)));
+    if (invented === undefined) return undefined;
+    return {
+      refuse: `“${oneLine(invented, 120)}” is not what the person wrote. Quote exactly, from a <person> part only.`,
+    };
+  };
+}

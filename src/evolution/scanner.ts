@@ -1,0 +1,157 @@
+import { literal, plural } from "../base/text.ts";
+import { backOff, DAY, HOUR, SECOND } from "../base/time.ts";
+import { type Conversation, loadConversation } from "../chat/conversations.ts";
+import type { Command, StatusLine } from "../chat/feature.ts";
+import { waitingIn } from "../chat/inbox.ts";
+import { ModelError } from "../model/model.ts";
+import { Workers } from "../store/workers.ts";
+import { advanceCursor, dueForReview, type ReviewState, reviewState, setReviewState } from "./cursors.ts";
+import { BudgetSpent, budgetDayStart, OutOfSteps, type ReviewParts, review } from "./review.ts";
+import { nextStretch, SLICE_CHARS, type Stretch } from "./stretch.ts";
+
+const FAILURES_BEFORE_TELLING = 3;
+const SMALLEST_SLICE = 3000;
+
+/** Finds conversations that have gone quiet, and reviews a few at a time. */
+export class Scanner {
+  readonly workers: Workers;
+  /** A wrong key or an empty account fails for every space alike, so all reviews wait. */
+  private paused = { until: 0, reason: "" };
+
+  constructor(private readonly parts: ReviewParts) {
+    this.workers = new Workers((id, closing) => this.reviewOnce(id, closing), parts.log);
+  }
+
+  async scan(): Promise<void> {
+    const { store, settings } = this.parts;
+    if (settings.MULL_EVOLUTION === "off" || this.paused.until > Date.now()) return;
+    const most = settings.MULL_MAX_REVIEWS_AT_ONCE;
+    for (const id of await dueForReview(
+      store.db,
+      Date.now() - settings.MULL_IDLE_SECONDS * SECOND,
+      2 * most,
+    )) {
+      if (this.workers.busy < most && !this.workers.isBusy(id)) this.workers.wake(id);
+    }
+  }
+
+  readonly command: Command = {
+    name: "review",
+    description: "Review this chat now",
+    run: async ({ conversation: { id }, position }) => {
+      const { store, settings } = this.parts;
+      if (settings.MULL_EVOLUTION === "off") return "Reviews are turned off here.";
+      const hasWaiting = (await waitingIn(store.db, id)).some((waiting) => waiting.id < position);
+      if (!hasWaiting && (await reviewState(store.db, id)).unreviewed === 0)
+        return "There is nothing new to review.";
+      await setReviewState(store.db, id, { review_asked: 1, review_retry_at: 0 });
+      this.paused.until = 0;
+      return "Reviewing…";
+    },
+  };
+
+  readonly statusLine: StatusLine = async ({ conversation }) => {
+    const { store, settings } = this.parts;
+    if (settings.MULL_EVOLUTION === "off") return "Reviews: off";
+    if (this.paused.until > Date.now()) return `Reviews: paused. ${this.paused.reason}`;
+    const { unreviewed, review_failures, review_retry_at } = await reviewState(store.db, conversation.id);
+    if (unreviewed === 0) return "Reviews: up to date";
+    const when =
+      review_failures > 0
+        ? `after ${plural(review_failures, "failed attempt")}`
+        : review_retry_at > Date.now()
+          ? "for tomorrow's token budget"
+          : `for ${plural(settings.MULL_IDLE_SECONDS, "second")} of quiet`;
+    return `Reviews: ${plural(unreviewed, "message")} waiting ${when}`;
+  };
+
+  private async reviewOnce(id: string, closing: AbortSignal): Promise<void> {
+    const { store, log } = this.parts;
+    // `mull chat` and `mull start` may both be scanning this home.
+    const release = await store.locks.tryAcquire(`review-${id}`);
+    if (!release) return;
+    try {
+      const conversation = await loadConversation(store.db, id);
+      const state = await reviewState(store.db, id);
+      if (state.review_retry_at > Date.now()) return;
+      if (!(await this.reviewSlice(conversation, state, SLICE_CHARS, closing))) return;
+    } finally {
+      release();
+    }
+    // The next in line need not wait for the tick.
+    setImmediate(
+      () => closing.aborted || this.scan().catch((err: unknown) => log.error({ err }, "scan failed")),
+    );
+  }
+
+  /** Resolves with whether a slice was reviewed. */
+  private async reviewSlice(
+    conversation: Conversation,
+    state: ReviewState,
+    size: number,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    const stretch = await nextStretch(this.parts.store.db, conversation.id, state.reviewed_to, size);
+    if (!stretch) return false;
+    try {
+      const change = await review(this.parts, conversation, stretch, signal);
+      await this.answerIfAsked(conversation, change !== undefined);
+      return true;
+    } catch (error) {
+      signal.throwIfAborted();
+      if (error instanceof ModelError && error.kind === "overflow" && size > SMALLEST_SLICE) {
+        return this.reviewSlice(conversation, state, size / 2, signal);
+      }
+      await this.postpone(conversation, stretch, state.review_failures, error);
+      return false;
+    }
+  }
+
+  private async answerIfAsked(conversation: Conversation, hasLanded: boolean): Promise<void> {
+    const { store, outbox } = this.parts;
+    await store.write(async (tx) => {
+      const { review_asked, unreviewed } = await reviewState(tx.db, conversation.id);
+      if (!review_asked || unreviewed > 0) return;
+      await setReviewState(tx.db, conversation.id, { review_asked: 0 });
+      if (!hasLanded)
+        await outbox.enqueue(tx, conversation, { text: "I found nothing more to learn from this chat." });
+    });
+  }
+
+  /** The person hears once of a run of failures, or at once if they asked for the review. */
+  private async postpone(
+    conversation: Conversation,
+    stretch: Stretch,
+    earlierFailures: number,
+    error: unknown,
+  ): Promise<void> {
+    const { store, settings, outbox, log } = this.parts;
+    const isBudget = error instanceof BudgetSpent;
+    const failures = earlierFailures + (isBudget ? 0 : 1);
+    const first = Math.min(settings.MULL_IDLE_SECONDS, 60) * SECOND;
+    const retryAt = isBudget ? budgetDayStart() + DAY : Date.now() + backOff(failures, first, 6 * HOUR);
+    const isKnown = isBudget || error instanceof ModelError || error instanceof OutOfSteps;
+    const reason = isKnown ? error.message : "The cause is in the operator's log.";
+    // Each such attempt costs tokens, which an abandoned chat must not go on spending.
+    const givesUp = error instanceof OutOfSteps && failures >= FAILURES_BEFORE_TELLING;
+    if (error instanceof ModelError && error.kind === "account")
+      this.paused = { until: Date.now() + HOUR, reason };
+    log.warn({ err: error, space: conversation.space, failures }, "review failed");
+
+    await store.write(async (tx) => {
+      const { review_asked } = await reviewState(tx.db, conversation.id);
+      await setReviewState(tx.db, conversation.id, {
+        review_failures: failures,
+        review_retry_at: retryAt,
+        review_asked: 0,
+      });
+      if (givesUp) await advanceCursor(tx.db, conversation.id, stretch);
+      if (review_asked || (!isBudget && failures === FAILURES_BEFORE_TELLING)) {
+        const next = givesUp ? "I'll skip that part" : "I'll try again later";
+        await outbox.enqueue(tx, conversation, {
+          text: `I couldn't review our chat. ${literal(reason)} Nothing was changed, and ${next}.`,
+        });
+      }
+    });
+  }
+}

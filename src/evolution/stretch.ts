@@ -1,0 +1,89 @@
+import { isFailure } from "../agent/loop.ts";
+import { head } from "../base/text.ts";
+import { type StoredMessage, toStoredMessage } from "../chat/messages.ts";
+import { openRun } from "../chat/runs.ts";
+import type { Db } from "../store/store.ts";
+
+/** The oldest part of a conversation that no review has seen. */
+export interface Stretch {
+  /** The cursor before and after it. */
+  from: number;
+  to: number;
+  messages: StoredMessage[];
+  /** Its messages, and a little of what came before, each marked with where it came from. */
+  transcript: string;
+}
+
+export const SLICE_CHARS = 24_000;
+const MOST_MESSAGES = 400;
+const EARLIER_MESSAGES = 2;
+
+export function ownWords({ messages }: Stretch): string[] {
+  return messages.flatMap((message) => (message.role === "user" && !message.forwarded ? [message.text] : []));
+}
+
+/** Takes whole exchanges up to about `limit` characters, and nothing of a run that is still going on. */
+export async function nextStretch(
+  db: Db,
+  conversation: string,
+  from: number,
+  limit: number,
+): Promise<Stretch | undefined> {
+  const inConversation = db.selectFrom("messages").selectAll().where("conversation", "=", conversation);
+  const rows = await inConversation.where("id", ">", from).orderBy("id").limit(MOST_MESSAGES).execute();
+  const running = await openRun(db, conversation);
+  const messages: StoredMessage[] = [];
+  const parts: string[] = [];
+  let size = 0;
+  for (const message of rows.map(toStoredMessage)) {
+    const part = describe(message, limit);
+    const startsExchange = message.role === "user" && messages.some(({ role }) => role === "user");
+    if (message.run === running?.id || (startsExchange && size + part.length > limit)) break;
+    messages.push(message);
+    parts.push(part);
+    size += part.length;
+  }
+  const last = messages.at(-1);
+  // Only a run with hundreds of tool calls can fill a whole slice with no word from a person.
+  const isWorthReading = messages.some(({ role }) => role === "user") || messages.length === MOST_MESSAGES;
+  if (!last || !isWorthReading) return undefined;
+
+  const before = await inConversation
+    .where("id", "<=", from)
+    .where("role", "in", ["user", "assistant"])
+    .orderBy("id", "desc")
+    .limit(EARLIER_MESSAGES)
+    .execute();
+  const earlier = before.reverse().map((row) => describe(toStoredMessage(row), 4000));
+  const context =
+    earlier.length > 0 ? [`<already-reviewed>\n${earlier.join("\n")}\n</already-reviewed>`] : [];
+  return { from, to: last.id, messages, transcript: [...context, ...parts].join("\n") };
+}
+
+const MARKS =
+  /<(?=\/?\s*(person|forwarded|quoted|assistant|call|result|error|notice|already-reviewed|context)\b)/gi;
+
+/** Text cannot close its own mark and pass as the person's. Long text keeps its two ends. */
+function marked(mark: string, text: string, limit: number): string {
+  const tail = text.slice(-limit / 3).replace(/^[\udc00-\udfff]/, "");
+  const short = text.length <= limit ? text : `${head(text, limit - tail.length)}\n[…]\n${tail}`;
+  return `<${mark}>${short.replace(MARKS, "‹")}</${mark}>`;
+}
+
+function describe(message: StoredMessage, limit: number): string {
+  const brief = Math.floor(limit / 30);
+  switch (message.role) {
+    case "user": {
+      const quoted = message.quoted ? `${marked("quoted", message.quoted, brief)}\n` : "";
+      return quoted + marked(message.forwarded ? "forwarded" : "person", message.text, limit / 2);
+    }
+    case "assistant": {
+      const calls = message.calls.map((call) => marked("call", `${call.name} ${call.arguments}`, brief));
+      return [...(message.text ? [marked("assistant", message.text, limit / 8)] : []), ...calls].join("\n");
+    }
+    case "tool":
+      return marked(isFailure(message) ? "error" : "result", message.text, brief);
+    case "notice":
+      return marked("notice", message.text, brief);
+  }
+}

@@ -1,0 +1,159 @@
+import * as z from "zod";
+import { defineTool, type Tool } from "../agent/tool.ts";
+import { UserError } from "../base/errors.ts";
+import { codeBlock, literal, oneLine } from "../base/text.ts";
+import type { Conversation } from "../chat/conversations.ts";
+import type { Reply } from "../chat/feature.ts";
+import { addMessage } from "../chat/messages.ts";
+import type { Store } from "../store/store.ts";
+import {
+  type Change,
+  type ChangeFilter,
+  changeLandedBy,
+  findChange,
+  findChanges,
+} from "../workspace/changes.ts";
+import { Refusal } from "../workspace/gate.ts";
+import { ClashError, type Ledger } from "../workspace/ledger.ts";
+import { changedLines } from "../workspace/lines.ts";
+import type { Clash } from "../workspace/merge.ts";
+import { diffButton, redoButton, subjectOf, titleOf, undoButton } from "./notes.ts";
+
+export type Direction = "undo" | "redo";
+
+export interface ReversalRequest {
+  kind: Direction;
+  conversation: Pick<Conversation, "id" | "space">;
+  /** Without one: the latest change that is kept, or for a redo the one undone last. */
+  which: ChangeFilter | undefined;
+  key: string;
+  force?: boolean;
+}
+
+export async function changeOrRefuse(
+  store: Store,
+  space: string,
+  filter: ChangeFilter,
+  otherwise: string,
+): Promise<Change> {
+  const change = await findChange(store.db, space, filter);
+  if (change) return change;
+  if (filter.id) throw new UserError("That change is not in this space.");
+  throw new UserError(
+    filter.number === undefined ? otherwise : `There is no change #${filter.number}. See /history.`,
+  );
+}
+
+/** Takes changes back and restores them, with no model involved. */
+export class Undoer {
+  constructor(
+    private readonly store: Store,
+    private readonly ledger: Ledger,
+  ) {}
+
+  async reverse({ kind, conversation, which, key, force }: ReversalRequest): Promise<Reply> {
+    const { space } = conversation;
+    const repeated = await changeLandedBy(this.store.db, space, key);
+    if (repeated) return confirmation(kind, repeated);
+    const latest = { state: kind === "undo" ? "kept" : "undone" } as const;
+    const change = await changeOrRefuse(this.store, space, which ?? latest, `There is nothing to ${kind}.`);
+    let hadEffect = true;
+    try {
+      const reversed = await this.ledger.reverse({
+        ...{ change, kind, key, force },
+        record: async ({ db }, landed, files) => {
+          hadEffect = files.length > 0;
+          await addMessage(db, conversation, { role: "notice", text: confirmation(kind, landed).text });
+        },
+      });
+      if (!reversed)
+        return { text: `#${change.number} is ${kind === "undo" ? "undone already" : "in effect"}.` };
+      const reply = confirmation(kind, reversed);
+      return hadEffect
+        ? reply
+        : { ...reply, text: `${reply.text}\nNo file changed: later edits had already removed or moved it.` };
+    } catch (error) {
+      if (error instanceof Refusal) return this.explain(kind, change, error);
+      throw error;
+    }
+  }
+
+  tool(): Tool {
+    return defineTool({
+      name: "undo",
+      description:
+        "Take back a numbered change to memory or skills (by default the latest), when the person asks.",
+      parameters: z.object({ change: z.coerce.number().int().min(1).optional() }),
+      repeatable: true,
+      run: async ({ change: number }, { conversation: id, space, key }) => {
+        const which = number === undefined ? undefined : { number };
+        return (await this.reverse({ kind: "undo", conversation: { id, space }, which, key })).text;
+      },
+    });
+  }
+
+  private async explain(kind: Direction, change: Change, refusal: Refusal): Promise<Reply> {
+    const clashes = refusal instanceof ClashError ? refusal.clashes : [];
+    const blockers = await this.laterChangesInTheWay(change, clashes);
+    const canForce = clashes.length > 0;
+    const choices = [
+      ...blockers.map(({ number }) => `undo #${number} first (/undo ${number})`),
+      ...(canForce ? [`${kind} it anyway, losing those later edits (/${kind} ${change.number} force)`] : []),
+      "tell me what it should say, or leave it as it is",
+    ];
+    const text = [
+      `I can't ${kind} #${change.number} cleanly, so nothing has changed.`,
+      ...(canForce ? clashes.slice(0, 3).map(describeClash) : [literal(refusal.message)]),
+      `You can:\n${choices.map((choice) => `- ${choice}`).join("\n")}`,
+    ];
+    const buttons = blockers.map((later) => undoButton(later, `Undo #${later.number}`));
+    if (canForce)
+      buttons.push({
+        label: kind === "undo" ? "Undo anyway" : "Redo anyway",
+        data: `${kind}:${change.id} force`,
+      });
+    return { text: text.join("\n\n"), buttons };
+  }
+
+  private async laterChangesInTheWay(change: Change, clashes: Clash[]): Promise<Change[]> {
+    const paths = new Set((clashes.length > 0 ? clashes : change.touched).map(({ path }) => path));
+    const candidates = (await findChanges(this.store.db, change.space, { state: "kept" })).filter(
+      ({ number, touched }) => number > change.number && touched.some(({ path }) => paths.has(path)),
+    );
+    const lines = new Set(
+      clashes.flatMap(({ expected, found }) => [...expected, ...found]).filter((line) => line.trim()),
+    );
+    const blockers: Change[] = [];
+    for (const later of candidates.slice(0, 20)) {
+      const changed = (await this.ledger.diff(later))
+        .map(changedLines)
+        .flatMap(({ added, removed }) => [...added, ...removed]);
+      if (lines.size === 0 || changed.some((line) => lines.has(line))) blockers.push(later);
+      if (blockers.length === 3) break;
+    }
+    return blockers;
+  }
+}
+
+function confirmation(kind: Direction, change: Change): Reply {
+  if (kind === "undo")
+    return { text: `Undone #${change.number}: ${titleOf(change)}`, buttons: [redoButton(change)] };
+  return {
+    text: `Restored #${change.number}: ${titleOf(change)}`,
+    buttons: [undoButton(change), diffButton(change)],
+    subject: subjectOf(change),
+  };
+}
+
+function describeClash({ path, expected, found }: Clash): string {
+  if (expected.length === 0) return `${literal(path)} has been replaced or removed since.`;
+  const excerpt = (lines: string[]): string =>
+    codeBlock(
+      lines
+        .slice(0, 6)
+        .map((line) => oneLine(line, 200))
+        .join("\n"),
+    );
+  const now = found.length > 0 ? `It now reads:\n${excerpt(found)}` : "That has been removed since.";
+  return `In ${literal(path)} it left:\n${excerpt(expected)}\n${now}`;
+}

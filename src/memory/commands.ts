@@ -1,0 +1,67 @@
+import { codeBlock, decodeText, oneLine } from "../base/text.ts";
+import type { Command, Reply } from "../chat/feature.ts";
+import { addMessage } from "../chat/messages.ts";
+import type { Store } from "../store/store.ts";
+import { type Change, changeLandedBy } from "../workspace/changes.ts";
+import { isBinary, textFile } from "../workspace/file.ts";
+import type { Ledger } from "../workspace/ledger.ts";
+import { appendLines, linesOf } from "../workspace/lines.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+
+interface Parts {
+  store: Store;
+  workspace: Workspace;
+  ledger: Ledger;
+  announce(change: Change): Reply;
+}
+
+const MEMORY = "MEMORY.md";
+const LONGEST_IN_CHAT = 8000;
+
+export function memoryCommands({ store, workspace, ledger, announce }: Parts): Command[] {
+  return [
+    {
+      name: "memory",
+      description: "Show what I remember",
+      run: ({ conversation }) => {
+        const file = workspace.jail(conversation.space).read(MEMORY);
+        const text = file ? decodeText(file.bytes).trim() : "";
+        if (!file || text === "") return "I remember nothing yet. Tell me with /remember, or just chat.";
+        if (text.length <= LONGEST_IN_CHAT) return codeBlock(text);
+        return { text: "Here is all of it.", files: [{ name: MEMORY, bytes: file.bytes }] };
+      },
+    },
+    {
+      name: "remember",
+      usage: "TEXT",
+      description: "Save a fact or preference",
+      run: async ({ conversation, args, key }) => {
+        const { space } = conversation;
+        if (args === "") return "What should I remember? For example: /remember I prefer metric units";
+        const repeated = await changeLandedBy(store.db, space, key);
+        if (repeated) return announce(repeated);
+
+        const before = workspace.jail(space).read(MEMORY);
+        if (isBinary(before))
+          return `Not saved: ${MEMORY} is not UTF-8 text. Save it as UTF-8, and try again.`;
+        const line = `- ${args.replace(/^[-*]\s+/, "").replace(/\s+/g, " ")}`;
+        const known = "I remember that already.";
+        if (linesOf(before).includes(line)) return known;
+        const change = await ledger.land({
+          ...{ space, origin: "chat", run: key, key },
+          files: [
+            { path: MEMORY, before, after: textFile(appendLines(before?.bytes.toString() ?? "", line)) },
+          ],
+          evidence: [oneLine(args, 500)],
+          record: async ({ db }, landed) => {
+            await addMessage(db, conversation, {
+              role: "notice",
+              text: `${announce(landed).text}, by /remember.`,
+            });
+          },
+        });
+        return change ? announce(change) : known;
+      },
+    },
+  ];
+}

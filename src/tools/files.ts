@@ -1,0 +1,149 @@
+import * as z from "zod";
+import { defineTool, type Tool } from "../agent/tool.ts";
+import { UserError } from "../base/errors.ts";
+import { head, plural } from "../base/text.ts";
+import type { Draft } from "../workspace/draft.ts";
+import { type FileVersion, isBinary, textFile } from "../workspace/file.ts";
+import { linesOf } from "../workspace/lines.ts";
+import { cleanPath, isInside, isLearned } from "../workspace/paths.ts";
+import { editText } from "./edit-text.ts";
+
+export function existingFile(draft: Draft, path: string): FileVersion {
+  const file = draft.read(path);
+  if (!file) throw new UserError(`${path} does not exist. Use ls to see what does.`);
+  return file;
+}
+
+function assertText(path: string, file: FileVersion | undefined): void {
+  if (isBinary(file)) throw new UserError(`${path} is not UTF-8 text.`);
+}
+
+function filesAt(draft: Draft, path: string): string[] {
+  if (path === "") throw new UserError("Name a file or a folder.");
+  const files = draft.filesAt(path);
+  if (files.length === 0) throw new UserError(`${path} does not exist, or is empty.`);
+  return files;
+}
+
+const path = z.string();
+const lineCount = z.coerce.number().int().min(1).optional();
+
+function readTool(maxChars: number): Tool {
+  return defineTool({
+    name: "read",
+    description: "Read a file, or `limit` lines from line `offset`.",
+    parameters: z.object({ path, offset: lineCount, limit: lineCount }),
+    repeatable: true,
+    run: (args, { draft }) => {
+      const path = cleanPath(args.path);
+      const file = existingFile(draft, path);
+      assertText(path, file);
+      const lines = linesOf(file);
+      const first = args.offset ?? 1;
+      if (first > Math.max(lines.length, 1))
+        throw new UserError(`${path} has only ${plural(lines.length, "line")}.`);
+      const asked = lines.slice(first - 1, args.limit ? first - 1 + args.limit : undefined).join("\n");
+      const room = maxChars - 100;
+      const text = asked.length <= room ? asked : head(asked, room).replace(/\n.*$/, "");
+      const last = first + text.split("\n").length - 1;
+      if (first === 1 && text === asked && last >= lines.length) {
+        draft.markSeen(path, file);
+        return text || "(empty)";
+      }
+      const cut = text !== asked && asked[text.length] !== "\n" ? " The last is cut short." : "";
+      return `${text}\n[Lines ${first} to ${last} of ${lines.length}.${cut}]`;
+    },
+  });
+}
+
+const ls = defineTool({
+  name: "ls",
+  description: "List a folder.",
+  parameters: z.object({ path: path.optional() }),
+  repeatable: true,
+  run: (args, { draft }) => {
+    const path = cleanPath(args.path ?? "");
+    if (draft.kind(path) === "file") return path;
+    const names = draft.list(path).map(({ name, isFolder }) => (isFolder ? `${name}/` : name));
+    return names.join("\n") || `There is nothing in ${path}.`;
+  },
+});
+
+const write = defineTool({
+  name: "write",
+  description: "Create a file, or replace one that you have read.",
+  parameters: z.object({ path, content: z.string() }),
+  repeatable: true,
+  run: (args, { change, key }) =>
+    change(key, (draft) => {
+      const path = draft.editable(cleanPath(args.path));
+      const present = draft.read(path);
+      if (present && isLearned(path) && !draft.hasSeen(path, present)) {
+        throw new UserError(
+          `${path} exists, and you have not seen all of its present text. Read it first, or use edit.`,
+        );
+      }
+      const file = textFile(args.content, present?.executable);
+      draft.put(path, file);
+      draft.markSeen(path, file);
+      return `Wrote ${path}.`;
+    }),
+});
+
+const edit = defineTool({
+  name: "edit",
+  description:
+    "Replace the one place where `old` stands. An empty `old` appends, creating the file if need be.",
+  parameters: z.object({ path, old: z.string(), new: z.string() }),
+  repeatable: true,
+  run: (args, { change, key }) =>
+    change(key, (draft) => {
+      const path = draft.editable(cleanPath(args.path));
+      const present = args.old === "" ? draft.read(path) : existingFile(draft, path);
+      assertText(path, present);
+      const file = textFile(
+        editText(present?.bytes.toString() ?? "", args.old, args.new),
+        present?.executable,
+      );
+      draft.put(path, file);
+      if (!present || draft.hasSeen(path, present)) draft.markSeen(path, file);
+      return `Edited ${path}.`;
+    }),
+});
+
+const move = defineTool({
+  name: "move",
+  description: "Move or rename a file or folder.",
+  parameters: z.object({ path, to: path }),
+  repeatable: true,
+  run: (args, { change, key }) =>
+    change(key, (draft) => {
+      const from = cleanPath(args.path);
+      const intoFolder = args.to.endsWith("/") && draft.kind(from) === "file";
+      const to = cleanPath(intoFolder ? args.to + from.split("/").at(-1) : args.to);
+      if (draft.kind(to) || isInside(to, from))
+        throw new UserError(`${to} exists already, or is inside ${from}.`);
+      for (const source of filesAt(draft, from)) {
+        draft.put(to + source.slice(from.length), draft.read(source));
+        draft.put(source, undefined);
+      }
+      return `Moved ${from} to ${to}.`;
+    }),
+});
+
+const remove = defineTool({
+  name: "remove",
+  description: "Delete a file or folder.",
+  parameters: z.object({ path }),
+  repeatable: true,
+  run: (args, { change, key }) =>
+    change(key, (draft) => {
+      const path = cleanPath(args.path);
+      for (const file of filesAt(draft, path)) draft.put(file, undefined);
+      return `Removed ${path}.`;
+    }),
+});
+
+export function fileTools(maxResultChars: number): Tool[] {
+  return [readTool(maxResultChars), write, edit, ls, move, remove];
+}

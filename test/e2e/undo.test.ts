@@ -1,0 +1,104 @@
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { ANA, append, call, skillFile, startBot, steps } from "../support/bot.ts";
+
+const TEA = "skills/tea/SKILL.md";
+
+test("undoing an older change keeps the newer one and hand edits, and can itself be undone", async () => {
+  const bot = await startBot();
+  await bot.teach(
+    "I drink oolong",
+    append("MEMORY.md", "- Drinks oolong"),
+    call("write", { path: TEA, content: skillFile("tea", "Steep.") }),
+  );
+  await bot.teach("my cat is Miso", append("MEMORY.md", "- Has a cat, Miso"));
+  appendFileSync(join(bot.folder(ANA), "MEMORY.md"), "- Typed by hand\n");
+  const before = bot.files();
+
+  const undone = await bot.ask("/undo #1", "Undone #1");
+  expect(bot.files()).toEqual({ "MEMORY.md": "- Has a cat, Miso\n- Typed by hand\n" });
+  expect((await bot.ask("/history")).text).toMatch(/#2 .* learned .*\n#1 .* undone/);
+  await bot.ask("!undo 1", "undone already");
+
+  bot.telegram.press(ANA, undone, "Redo");
+  await bot.telegram.next(ANA, "Restored #1");
+  expect(bot.files()).toEqual(before);
+});
+
+test("undo works by button and by reply, in other languages too, and otherwise goes to the model", async () => {
+  const bot = await startBot();
+  const first = await bot.ask("/remember one", "Saved #1");
+  const second = await bot.ask("/remember two", "Saved #2");
+  await bot.ask("/remember three", "Saved #3");
+  await bot.ask("/remember four", "Saved #4");
+  await bot.ask("撤销。", "Undone #4");
+  bot.telegram.say(ANA, "Rückgängig", { replyTo: first.id });
+  await bot.telegram.next(ANA, "Undone #1");
+  bot.telegram.press(ANA, second, "Undo");
+  await bot.telegram.next(ANA, "Undone #2");
+  expect(bot.read("MEMORY.md")).toBe("- three\n");
+  expect(bot.model.requests).toEqual([]);
+
+  await bot.ask("hello", "ok");
+  bot.chat = steps(call("undo", { change: 3 }));
+  await bot.ask("undo", "Done.");
+  expect(bot.files()).toEqual({});
+  await bot.ask("/undo", "nothing to undo");
+  await bot.ask("/undo 9", "no change #9");
+  await bot.ask("/undo everything", "number");
+});
+
+test("a clash changes nothing and offers the choices", async () => {
+  const bot = await startBot();
+  bot.put("MEMORY.md", "- Lives in Oslo\n");
+  await bot.ask("/remember Likes tea", "Saved #1");
+  bot.chat = steps(call("edit", { path: "MEMORY.md", old: "Likes tea", new: "Likes green tea" }));
+  await bot.ask("green, really", "Saved #2");
+  const before = bot.files();
+
+  const clash = await bot.ask("/undo 1", "can't undo #1");
+  expect(clash.text).toMatch(/- Likes tea.*- Likes green tea.*undo #2 first/s);
+  expect(bot.files()).toEqual(before);
+
+  bot.telegram.press(ANA, clash, "Undo anyway");
+  await bot.telegram.next(ANA, "Undone #1");
+  expect(bot.read("MEMORY.md")).toBe("- Lives in Oslo\n");
+  await bot.ask("/redo 1", "Restored #1");
+  expect(bot.files()).toEqual(before);
+});
+
+test("undo never leaves half a skill", async () => {
+  const bot = await startBot();
+  await bot.teach("brew it like this", call("write", { path: TEA, content: skillFile("tea", "Steep.") }));
+  await bot.teach("warm the pot too", append(TEA, "Warm the pot."));
+  const refusal = await bot.ask("/undo 1", "would no longer load");
+  bot.telegram.press(ANA, refusal, "Undo #2");
+  await bot.telegram.next(ANA, "Undone #2");
+  await bot.ask("/undo 1", "Undone #1");
+  expect(bot.files()).toEqual({});
+});
+
+test("all that a chat run saves is one change, on disk before the tool returns, and goes as one", async () => {
+  const bot = await startBot();
+  bot.put("files/logo.png", Buffer.from([137, 80, 0, 255]));
+  let onDisk = "";
+  bot.chat = steps(
+    append("MEMORY.md", "- One"),
+    () => {
+      onDisk = bot.read("MEMORY.md");
+      return append("MEMORY.md", "- Two");
+    },
+    call("move", { path: "files/logo.png", to: "output/" }),
+    call("send_file", { path: "output/logo.png" }),
+  );
+  const reply = await bot.ask("save these", "Done.");
+  expect(onDisk).toBe("- One\n");
+  expect(reply.text).toBe("Done.\n\nSaved #1: MEMORY.md +2, output/logo.png");
+  expect([...(await bot.telegram.next(ANA, "logo.png")).file!.bytes]).toEqual([137, 80, 0, 255]);
+  await bot.ask("/memory", "- One\n- Two");
+
+  bot.telegram.press(ANA, reply, "Undo");
+  await bot.telegram.next(ANA, "Undone #1");
+  expect(bot.files()).toEqual({});
+});

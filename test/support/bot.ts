@@ -1,0 +1,136 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import Database from "better-sqlite3";
+import { onTestFinished, vi } from "vitest";
+import type { Home } from "../../src/base/home.ts";
+import { type Recorded, type Reply, type Script, startFakeModel } from "../fakes/model.ts";
+import { startFakeTelegram } from "../fakes/telegram.ts";
+import { type Mull, newHome, startMull } from "./mull.ts";
+
+export const ANA = 1001;
+export const BEN = 1002;
+
+export const call = (name: string, args: unknown): Reply => ({ calls: [{ name, args }] });
+export const append = (path: string, text: string) => call("edit", { path, old: "", new: text });
+export const conclude = (summary: string, ...evidence: string[]) => call("conclude", { summary, evidence });
+export const skillFile = (name: string, body: string) =>
+  `---\nname: ${name}\ndescription: How to do ${name}.\n---\n${body}\n`;
+
+/** The tool results since the last user message. */
+export function resultsIn({ body }: Recorded): string[] {
+  const start = body.messages.findLastIndex((message: any) => message.role === "user");
+  return body.messages
+    .slice(start)
+    .flatMap((message: any) => (message.role === "tool" ? [message.content] : []));
+}
+
+/** Plays one reply for each step of a run, and then says nothing of note. */
+export function steps(...replies: (Reply | Script)[]): Script {
+  return (request) => {
+    const { messages } = request.body;
+    const start = messages.findLastIndex((message: any) => message.role === "user");
+    const step = messages.slice(start).filter((message: any) => message.role === "assistant").length;
+    const reply = replies[step] ?? (request.isReview ? "[SILENT]" : "Done.");
+    return typeof reply === "function" ? reply(request) : reply;
+  };
+}
+
+export const eventually = <Result>(check: () => Result | Promise<Result>, timeout = 15_000) =>
+  vi.waitFor(check, { timeout, interval: 20 });
+
+/** Every file below a folder, with its text. */
+export function snapshot(folder: string): Record<string, string> {
+  if (!existsSync(folder)) return {};
+  const entries = readdirSync(folder, { recursive: true, withFileTypes: true });
+  return Object.fromEntries(
+    entries.map((entry) => {
+      const path = join(entry.parentPath, entry.name);
+      return entry.isFile()
+        ? [relative(folder, path), readFileSync(path, "latin1")]
+        : [`${relative(folder, path)}/`, ""];
+    }),
+  );
+}
+
+export function putFile(path: string, content: string | Buffer) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content);
+}
+
+/** The built `mull start` between a fake Telegram and a scripted model. Reviews run only when asked for. */
+export async function startBot(env: Record<string, string | undefined> = {}, home: Home = newHome()) {
+  const telegram = await startFakeTelegram();
+  const model = await startFakeModel((request) => (request.isReview ? bot.review : bot.chat)(request));
+  onTestFinished(async () => void (await Promise.all([telegram.close(), model.close()])));
+  const folder = (person: number) => join(home.spaces, `telegram-${person}`);
+
+  const bot = {
+    home,
+    telegram,
+    model,
+    mull: undefined as unknown as Mull,
+    env: {
+      OPENAI_BASE_URL: model.url,
+      OPENAI_API_KEY: "fake-model-key-for-tests",
+      MULL_MODEL: "fake-model",
+      TELEGRAM_BOT_TOKEN: telegram.token,
+      TELEGRAM_API_ROOT: telegram.url,
+      MULL_ACCESS: "open",
+      MULL_OWNERS: `telegram:${ANA}`,
+      MULL_PORT: "0",
+      ...env,
+    } as Record<string, string | undefined>,
+    chat: (() => "ok") as Script,
+    review: (() => "[SILENT]") as Script,
+    folder,
+    chats: () => model.requests.filter(({ isReview }) => !isReview),
+    reviews: () => model.requests.filter(({ isReview }) => isReview),
+    files: (person = ANA) => snapshot(folder(person)),
+    read: (path: string, person = ANA) => readFileSync(join(folder(person), path), "utf8"),
+    put: (path: string, content: string | Buffer, person = ANA) =>
+      putFile(join(folder(person), path), content),
+    git: (...args: string[]) =>
+      execFileSync("git", ["--git-dir", join(home.history, `telegram-${ANA}.git`), ...args], {
+        encoding: "utf8",
+      }),
+
+    query(sql: string): any[] {
+      const database = new Database(home.database);
+      try {
+        const statement = database.prepare(sql);
+        return statement.reader ? statement.all() : [statement.run()];
+      } finally {
+        database.close();
+      }
+    },
+
+    async start(more: Record<string, string | undefined> = {}) {
+      bot.mull = await startMull({ home, env: Object.assign(bot.env, more) });
+    },
+
+    async crashAndRestart() {
+      await bot.mull.kill();
+      await bot.start();
+    },
+
+    /** Says something, and resolves with the next message that matches. */
+    ask(text: string, match: string | RegExp = "", person = ANA) {
+      telegram.say(person, text);
+      return telegram.next(person, match);
+    },
+
+    /** Has a review make these edits because of these words, and resolves with its note. */
+    async teach(words: string, ...edits: Reply[]) {
+      bot.chat = () => "ok";
+      bot.review = steps(...edits, conclude(`Lesson about ${words}`, words));
+      await bot.ask(words, "ok");
+      await bot.ask("/review", "Reviewing");
+      return telegram.next(ANA, "Learned #");
+    },
+  };
+  await bot.start();
+  return bot;
+}
+
+export type Bot = Awaited<ReturnType<typeof startBot>>;

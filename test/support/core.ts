@@ -1,0 +1,12 @@
+import { onTestFinished } from "vitest";
+import { openHome } from "../../src/app.ts";
+import { silentLog } from "../../src/base/log.ts";
+import { loadSettings } from "../../src/base/settings.ts";
+import { newHome } from "./mull.ts";
+
+/** The store, the workspace and the ledger of a new home, in this process. */
+export async function openCore(env: Record<string, string> = {}, home = newHome()) {
+  const core = await openHome(home, loadSettings(home, env), silentLog);
+  onTestFinished(() => core.close());
+  return { ...core, home };
+}

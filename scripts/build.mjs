@@ -1,7 +1,8 @@
 // Bundles the `mull` command: node scripts/build.mjs [FOLDER]
 //
 // Packages in `dependencies` are installed beside the bundle and loaded from there: native ones, and heavy
-// ones that few runs need. Every other package is bundled, since loading its many files slows each start.
+// ones that few runs need (and dotenv, for the reason in prepare.mjs). Every other package is bundled from
+// `devDependencies`, since loading its many files would slow each start.
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -37,8 +38,11 @@ const { outputFiles, metafile } = await build({
   platform: "node",
   target: "node20.19",
   external: Object.keys(manifestOf(".").dependencies),
-  // Besides stack traces, node-fetch needs this: it knows an AbortSignal by its constructor's name.
-  keepNames: true,
+  // Polyfills that grammy brings for older versions of Node. The second is 350 KB.
+  alias: { "abort-controller": "./scripts/abort-controller.mjs", "whatwg-url": "node:url" },
+  // V8 keeps all source text in memory. Names stay as they are, for stack traces.
+  minifyWhitespace: true,
+  lineLimit: 120,
   // Bundled CommonJS packages still `require` Node's own modules.
   banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
   legalComments: "none",

@@ -1,6 +1,6 @@
 import type { AssistantMessage, Model, ModelRequest } from "../../model/model.ts";
 
-export const REQUEST = "Weekly report, please: shipped search, billing is next, waiting on legal.";
+export const REQUEST = "Write my weekly report: shipped search, billing next, waiting on legal.";
 export const CORRECTION = "Put blockers first, I keep having to scroll.";
 const LESSON = "Weekly reports start with the blockers.";
 

@@ -41,7 +41,7 @@ async function askForEndpoint(settings: Settings): Promise<Endpoint> {
   const choice = await ask(select({ message: "Where does your model run?", options }));
   if (choice === "present") return present;
   if (choice === "ollama") {
-    log.info("Choose a model that can call tools, and run Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more.");
+    log.info("Choose a model that can call tools.\nRun Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more.");
     return { baseUrl: ollama?.baseUrl, apiKey: undefined };
   }
   const baseUrl = choice === "other" ? await askForAddress() : undefined;

@@ -2,6 +2,7 @@ import { startApp } from "../../app.ts";
 import { findHome } from "../../base/home.ts";
 import { loadSettings } from "../../base/settings.ts";
 import { createModels } from "../../model/models.ts";
+import { skipWasmOptimisation } from "../engine.ts";
 import { logFile, openLog } from "../logging.ts";
 import { missingModel, missingPlatform, refuseMissing } from "../missing.ts";
 import { openPlatforms } from "../platforms.ts";
@@ -15,6 +16,7 @@ export async function start(): Promise<void> {
   const log = openLog(home, settings, { stderr: true });
   const models = createModels(settings, log);
   const channels = await openPlatforms(settings, log);
+  skipWasmOptimisation();
   const app = await startApp({ home, settings, log, channels, models });
   const stopping = stopRequested();
   const ready = `Mull is running with ${models.chat.name}. Its log is ${logFile(home)}.`;

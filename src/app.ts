@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { schedule } from "node-cron";
 import { fileSection } from "./agent/prompt.ts";
-import { UserError } from "./base/errors.ts";
+import { messageOf, UserError } from "./base/errors.ts";
 import type { Home } from "./base/home.ts";
 import type { Log } from "./base/log.ts";
 import type { Settings } from "./base/settings.ts";
@@ -9,18 +9,16 @@ import { SECOND } from "./base/time.ts";
 import { Access } from "./chat/access.ts";
 import type { Channel } from "./chat/channel.ts";
 import { Chat } from "./chat/chat.ts";
+import type { Core } from "./chat/core.ts";
+import type { Feature } from "./chat/feature.ts";
+import { linkFeature } from "./chat/link.ts";
 import { Outbox } from "./chat/outbox.ts";
-import { changeControls } from "./evolution/commands.ts";
-import { savedFooter, savedLine } from "./evolution/notes.ts";
-import { Scanner } from "./evolution/scanner.ts";
-import { Undoer } from "./evolution/undo.ts";
-import { undoShortcut } from "./evolution/undo-word.ts";
+import { evolutionFeature } from "./evolution/feature.ts";
 import { memoryCommands } from "./memory/commands.ts";
 import type { Model } from "./model/model.ts";
 import { skillsSection } from "./skills/catalogue.ts";
 import { builtinSkillsUntouched, skillsStillLoad } from "./skills/gates.ts";
 import { openSqliteStore } from "./store/sqlite.ts";
-import type { Store } from "./store/store.ts";
 import { fileTools } from "./tools/files.ts";
 import { sendFileTool } from "./tools/send-file.ts";
 import { onlyLearnedFiles } from "./workspace/gate.ts";
@@ -28,18 +26,6 @@ import { Ledger } from "./workspace/ledger.ts";
 import { prepareHome, Workspace } from "./workspace/workspace.ts";
 
 // The one place where the parts are wired together.
-
-/** What works on a home without serving any chat, also beside a running bot. */
-export interface Core {
-  settings: Settings;
-  log: Log;
-  store: Store;
-  workspace: Workspace;
-  ledger: Ledger;
-  outbox: Outbox;
-  access: Access;
-  close(): Promise<void>;
-}
 
 export async function openHome(
   home: Home,
@@ -53,7 +39,7 @@ export async function openHome(
   const ledger = new Ledger(store, workspace, [onlyLearnedFiles, builtinSkillsUntouched, skillsStillLoad]);
   const outbox = new Outbox(store, channels, log);
   const access = new Access(store, outbox, settings);
-  return { settings, log, store, workspace, ledger, outbox, access, close: () => store.close() };
+  return { settings, log, store, workspace, ledger, outbox, access, channels, close: () => store.close() };
 }
 
 export interface AppOptions {
@@ -75,34 +61,23 @@ export interface App {
 
 const GRACE_MS = 3 * SECOND;
 
-function wire(
-  core: Core,
-  channels: ReadonlyMap<string, Channel>,
-  models: AppOptions["models"],
-): { chat: Chat; scanner: Scanner } {
-  const { settings, store, ledger, outbox } = core;
+function featuresOf(core: Core, models: AppOptions["models"]): Feature[] {
+  const { settings, store, outbox } = core;
   const files = fileTools(settings.MULL_MAX_TOOL_RESULT_CHARS);
   const learned = [
     fileSection("AGENT.md", settings.MULL_MAX_MEMORY_CHARS),
     skillsSection,
     fileSection("MEMORY.md", settings.MULL_MAX_MEMORY_CHARS, "(empty)"),
   ];
-  const undoer = new Undoer(store, ledger);
-  const changes = changeControls({ ...core, undoer });
-  const scanner = new Scanner({ ...core, model: models.review, tools: files, sections: learned });
-  const chat = new Chat({
-    ...core,
-    channels,
-    model: models.chat,
-    tools: [...files, sendFileTool(store, outbox), undoer.tool()],
-    sections: [fileSection("shared/AGENT.md", 4 * settings.MULL_MAX_MEMORY_CHARS), ...learned],
-    commands: [...memoryCommands({ ...core, announce: savedLine }), scanner.command, ...changes.commands],
-    buttons: changes.buttons,
-    shortcuts: [undoShortcut],
-    footers: [savedFooter],
-    statusLines: [scanner.statusLine],
-  });
-  return { chat, scanner };
+  return [
+    {
+      tools: [...files, sendFileTool(store, outbox)],
+      sections: [fileSection("shared/AGENT.md", 4 * settings.MULL_MAX_MEMORY_CHARS), ...learned],
+    },
+    { commands: memoryCommands(core) },
+    evolutionFeature(core, { model: models.review, tools: files, sections: learned }),
+    linkFeature(core),
+  ];
 }
 
 export async function startApp({ home, settings, log, channels, models }: AppOptions): Promise<App> {
@@ -116,7 +91,8 @@ export async function startApp({ home, settings, log, channels, models }: AppOpt
       `Another \`mull ${command}\` is already running on ${home.root}. Stop it, or set MULL_HOME to another folder.`,
     );
   }
-  const { chat, scanner } = wire(core, byName, models);
+  const features = featuresOf(core, models);
+  const chat = new Chat(core, models.chat, features);
 
   const every = (pattern: string, ...jobs: (() => Promise<void>)[]) =>
     schedule(
@@ -131,7 +107,10 @@ export async function startApp({ home, settings, log, channels, models }: AppOpt
       await Promise.all(chat.workers.map((workers) => workers.idle()));
   };
   const stop = async (): Promise<void> => {
-    await Promise.all([...ticks.map((tick) => tick.destroy()), scanner.workers.close()]);
+    await Promise.all([
+      ...ticks.map((tick) => tick.destroy()),
+      ...features.map((feature) => feature.close?.()),
+    ]);
     await Promise.race([idle(), sleep(GRACE_MS, undefined, { ref: false })]);
     await Promise.race([
       Promise.all(chat.workers.map((workers) => workers.close())),
@@ -147,20 +126,30 @@ export async function startApp({ home, settings, log, channels, models }: AppOpt
       .recover()
       .catch((err: unknown) => log.error({ err }, "could not finish an interrupted change"));
     const claimCode = command === "start" ? await core.access.offerClaim() : undefined;
-    const greetings = await Promise.all(channels.map((channel) => channel.start(chat.hostFor(channel))));
-    if (claimCode)
-      greetings.push(`This bot has no owner yet. To become its owner, send it: /claim ${claimCode}`);
+    const starts = channels.map((channel) => channel.start(chat.hostFor(channel)));
+    // One platform's bad token or slow start must not hold up the others.
+    await Promise.any(starts).catch(() => Promise.all(starts));
     // A restart often comes with mended settings, so nothing waits for its retry.
     await chat.wakeDue(Number.POSITIVE_INFINITY);
     ticks.push(
       every(
         "* * * * * *",
         () => chat.wakeDue(),
-        () => scanner.scan(),
+        ...features.flatMap(({ tick }) => tick ?? []),
         () => core.ledger.recover(),
       ),
-      every("17 * * * *", () => chat.prune()),
+      every("17 * * * *", () => chat.prune(), ...features.flatMap(({ tidy }) => tidy ?? [])),
     );
+    const greetings = await Promise.all(
+      starts.map((start) =>
+        start.catch((err: unknown) => {
+          log.error({ err }, "a channel did not start");
+          return messageOf(err);
+        }),
+      ),
+    );
+    if (claimCode)
+      greetings.push(`This bot has no owner yet. To become its owner, send it: /claim ${claimCode}`);
     return { greetings, idle, stop };
   } catch (error) {
     await stop();

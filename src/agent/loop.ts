@@ -44,6 +44,7 @@ export interface Loop {
   log: Log;
   onRequest?: () => void;
   onProgress?: (text: string) => void;
+  onTool?: (name: string) => void;
 }
 
 /** An answer is not recorded, so that the caller can store it together with its delivery. */
@@ -135,7 +136,7 @@ function unansweredCalls(steps: readonly Step[]): ToolCall[] {
 }
 
 async function runCall(
-  { tools, scope, transcript, log }: Loop,
+  { tools, scope, transcript, log, onTool }: Loop,
   call: ToolCall,
   key: string,
 ): Promise<ToolResult> {
@@ -147,6 +148,7 @@ async function runCall(
     const args = parseArguments(tool, call.arguments);
     if (!tool.repeatable) await transcript.beginEffect?.(key);
     log.debug({ tool: tool.name }, "tool called");
+    onTool?.(tool.name);
     return await tool.run(args, { ...scope, key });
   } catch (error) {
     scope.signal.throwIfAborted();

@@ -66,6 +66,15 @@ export const settingsSchema = z.object({
 
   TELEGRAM_BOT_TOKEN: text("From @BotFather. Telegram starts when it is set."),
   TELEGRAM_API_ROOT: url("Another Bot API server."),
+  SLACK_BOT_TOKEN: text("Starts with `xoxb-`. Slack starts when it is set."),
+  SLACK_APP_TOKEN: text("Starts with `xapp-`. For Socket Mode."),
+  SLACK_API_URL: url("Another Slack Web API."),
+  DISCORD_BOT_TOKEN: text("From the developer portal. Discord starts when it is set."),
+  DISCORD_API_URL: url("Another Discord API, without the version."),
+  DISCORD_MESSAGE_CONTENT: choice(
+    ["off", "on"],
+    "`on` asks for the privileged intent that lets Mull follow a thread without mentions.",
+  ),
 
   MULL_ACCESS: choice(
     ["pairing", "open"],

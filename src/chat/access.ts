@@ -1,17 +1,13 @@
-import type { Selectable } from "kysely";
 import type { Actor } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { cleanCode, newCode } from "../base/id.ts";
 import type { Settings } from "../base/settings.ts";
-import { oneLine } from "../base/text.ts";
 import { DAY } from "../base/time.ts";
-import type { Tables } from "../store/schema.ts";
 import type { Db, Store } from "../store/store.ts";
-import type { Sender } from "./channel.ts";
-import { loadConversation } from "./conversations.ts";
+import { type Account, findAccount } from "./accounts.ts";
+import type { Channel, Inbound } from "./channel.ts";
+import { findConversations } from "./conversations.ts";
 import type { Outbox } from "./outbox.ts";
-
-export type Account = Selectable<Tables["accounts"]>;
 
 /** Whoever can run `mull chat` can read the home folder anyway. */
 const OPERATOR = "terminal:local";
@@ -32,27 +28,13 @@ export class Access {
     private readonly settings: Pick<Settings, "MULL_ACCESS" | "MULL_OWNERS">,
   ) {}
 
-  /** The sender's account, which is created with a space of its own at first sight. */
-  async identify(db: Db, channel: string, sender: Sender): Promise<Account> {
-    const id = `${channel}:${sender.id}`;
-    const name = oneLine(sender.name, 64);
-    const known = await db.selectFrom("accounts").selectAll().where("id", "=", id).executeTakeFirst();
-    if (known?.name === name) return known;
-    return db
-      .insertInto("accounts")
-      .values({ id, name, space: `${channel}-${encodeURIComponent(sender.id)}`, role: "stranger" })
-      .onConflict((conflict) => conflict.column("id").doUpdateSet({ name }))
-      .returningAll()
-      .executeTakeFirstOrThrow();
-  }
-
   async actor(id: string): Promise<Actor> {
-    const account = await this.store.db
-      .selectFrom("accounts")
-      .selectAll()
-      .where("id", "=", id)
-      .executeTakeFirstOrThrow();
-    return { account: id, name: account.name, isOwner: this.isOwner(account) };
+    const account = await findAccount(this.store.db, id);
+    return {
+      account: id,
+      name: account?.name ?? id,
+      isOwner: account !== undefined && this.isOwner(account),
+    };
   }
 
   isOwner({ id, role }: Account): boolean {
@@ -62,6 +44,37 @@ export class Access {
 
   mayChat(account: Account): boolean {
     return this.settings.MULL_ACCESS === "open" || account.role !== "stranger" || this.isOwner(account);
+  }
+
+  async admitOrganisation(channel: string, organisation: string, isAdmitted: boolean): Promise<void> {
+    const role = isAdmitted ? "member" : "stranger";
+    await this.store.db
+      .insertInto("accounts")
+      .values({
+        id: `${channel}:organisation:${organisation}`,
+        kind: "organisation",
+        name: organisation,
+        space: "",
+        role,
+      })
+      .onConflict((conflict) => conflict.column("id").doUpdateSet({ role }))
+      .execute();
+  }
+
+  /** Whether the sender is a full member of an admitted organisation. It may ask the platform, so call it outside a transaction. */
+  async isColleague(channel: Channel, { sender, address, group }: Inbound): Promise<boolean> {
+    if (!channel.isMember || this.settings.MULL_ACCESS === "open") return false;
+    const admitted = await this.store.db
+      .selectFrom("accounts")
+      .select("name")
+      .where("kind", "=", "organisation")
+      .where("role", "=", "member")
+      .where("id", "like", `${channel.name}:%`)
+      .execute();
+    for (const { name } of admitted) {
+      if ((!group || address.organisation === name) && (await channel.isMember(name, sender))) return true;
+    }
+    return false;
   }
 
   /** A code for the first owner, or nothing if there is an owner already. It lasts until this process ends. */
@@ -121,16 +134,8 @@ export class Access {
         .executeTakeFirst();
       if (!approved)
         throw new UserError("Nobody is waiting with that code. A code lasts a day, and works once.");
-      const chats = await tx.db
-        .selectFrom("conversations")
-        .select("id")
-        .where("space", "=", approved.space)
-        .execute();
-      for (const { id } of chats) {
-        await this.outbox.enqueue(tx, await loadConversation(tx.db, id), {
-          text: "You're in. Say hello, or send /help.",
-        });
-      }
+      const [chat] = await findConversations(tx.db, { space: approved.space });
+      if (chat) await this.outbox.enqueue(tx, chat, { text: "You're in. Say hello, or send /help." });
       return approved;
     });
   }

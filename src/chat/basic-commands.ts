@@ -15,7 +15,7 @@ interface Parts {
   access: Access;
   runner: Runner;
   model: Model;
-  channels: readonly Channel[];
+  channels: ReadonlyMap<string, Channel>;
   statusLines: readonly StatusLine[];
 }
 
@@ -50,10 +50,10 @@ export function withBasicCommands(parts: Parts, features: readonly Command[]): C
     },
     {
       name: "pair",
-      usage: "[CODE]",
+      usage: "[CODE | everyone]",
       description: "Let someone in, or list who is waiting",
       ownersOnly: true,
-      run: ({ args }) => pair(parts.access, args),
+      run: (context) => pair(parts.access, context),
     },
     { name: "help", description: "List the commands", run: help },
     { name: "start", description: "What Telegram sends first", hidden: true, run: help },
@@ -67,7 +67,16 @@ export function withBasicCommands(parts: Parts, features: readonly Command[]): C
   return commands;
 }
 
-async function pair(access: Access, code: string): Promise<string> {
+async function pair(access: Access, { args: code, conversation }: CommandContext): Promise<string> {
+  const choice = code.toLowerCase();
+  if (choice === "everyone" || choice === "nobody") {
+    const { organisation } = conversation.address;
+    if (!organisation) return "Send that inside the Slack workspace or Discord server that you mean.";
+    await access.admitOrganisation(conversation.channel, organisation, choice === "everyone");
+    return choice === "everyone"
+      ? "All full members here can now chat with me. /pair nobody ends that."
+      : "From now on, only people and groups that were paired can chat with me.";
+  }
   if (code) {
     const { name, account } = await access.approve(code);
     return `${literal(name)} (${account}) can now chat with me.`;
@@ -96,7 +105,7 @@ async function status(
     `Tokens in the last 24 hours: ${count(tokens.chat + tokens.background)} ` +
       `(chat ${count(tokens.chat)}, background ${count(tokens.background)}; ${count(tokens.cached)} cached)`,
     trouble && `Not delivered: ${plural(moreTrouble.length + 1, "message")} (${trouble.error})`,
-    ...channels.map((channel) => {
+    ...[...channels.values()].map((channel) => {
       const health = channel.health();
       return health.ok || !actor.isOwner ? undefined : `Not receiving on ${channel.name}: ${health.reason}`;
     }),

@@ -2,12 +2,32 @@
 export interface Address {
   chat: string;
   thread?: string;
+  /** The Slack workspace or Discord server that the chat is in. */
+  organisation?: string;
+}
+
+/** A chat of several people. Its threads share its id, and so its space. */
+export interface Group {
+  id: string;
+  title: string;
+}
+
+export interface Attachment {
+  kind: "image" | "document" | "voice";
+  /** As the sender named it, so not yet safe as a path. */
+  name: string;
+  mime: string;
+  size?: number;
+  /** What `download` needs, also after a restart. It is stored, so it holds no token. */
+  ref: string;
 }
 
 export interface Sender {
   /** The platform's id, which is the only source of identity. */
   id: string;
   name: string;
+  /** An IANA zone, where the platform gives one. */
+  timeZone?: string;
 }
 
 export type InboundContent =
@@ -19,7 +39,14 @@ export type InboundContent =
       replyTo?: { id: string; text: string };
       /** Someone else wrote the text. */
       forwarded?: boolean;
+      attachments?: Attachment[];
+      /** One of an album's messages, so more may be on their way. */
+      inAlbum?: boolean;
+      /** Said in a group's thread without addressing Mull. It is dropped unless Mull has joined that thread. */
+      overheard?: boolean;
     }
+  /** The group goes on under another id, which is also its chat's. */
+  | { kind: "moved"; to: string }
   | { kind: "button"; data: string }
   /** Something that Mull cannot read, such as "a sticker". */
   | { kind: "unsupported"; what: string };
@@ -29,6 +56,8 @@ export interface Inbound {
   id: string;
   address: Address;
   sender: Sender;
+  /** Absent in a private chat. Of a group's talk, a channel passes on only what is for Mull or `overheard`. */
+  group?: Group;
   content: InboundContent;
 }
 
@@ -41,6 +70,8 @@ export interface Button {
 export interface OutgoingFile {
   name: string;
   bytes: Uint8Array;
+  /** Speech, as Ogg Opus. */
+  voice?: boolean;
 }
 
 export interface Outgoing {
@@ -48,17 +79,31 @@ export interface Outgoing {
   text: string;
   buttons?: Button[];
   files?: OutgoingFile[];
+  /** A preview's message, which the first part edits rather than posting anew. It may have been deleted. */
+  replaces?: string;
+  /** Arrives without a sound, where the platform can do that. */
+  silent?: boolean;
 }
 
 /** Sends one platform message and returns its id. `nonce` stays the same on a retry, and fits 25 characters. */
 export type Part = (nonce: string) => Promise<string>;
 
-/** Shows that a run is at work. It is never the reply itself, and none of its methods throws or waits. */
+/** Shows that a run is at work. It is never the reply itself, and none of its methods throws. */
 export interface Preview {
   /** The reply so far, as Markdown. */
   text(markdown: string): void;
-  /** The run has ended. Its reply, if any, follows through `parts`. */
-  end(): void;
+  /** One short line of plain text about the work in hand. */
+  progress(line: string): void;
+  /** The run has ended. Resolves when nothing of the preview is under way, so that it cannot overwrite the reply. */
+  end(): void | Promise<void>;
+}
+
+/** Where a preview is a real message, its id is stored with the run, so that the reply replaces it even after a crash. */
+export interface PreviewSlot {
+  readonly id: string | undefined;
+  /** The same for one run, and fits 25 characters. */
+  readonly nonce: string;
+  keep(id: string): Promise<void>;
 }
 
 export interface CommandSummary {
@@ -66,11 +111,20 @@ export interface CommandSummary {
   description: string;
 }
 
+export interface KnownChat {
+  address: Address;
+  isGroup: boolean;
+  /** When its last event was stored, or its last run ended. */
+  activeAt: number;
+}
+
 /** What the rest of Mull offers a channel. */
 export interface ChannelHost {
   /** Resolves once the events are on disk. Acknowledge the platform only then, and never if it throws. */
   receive(events: Inbound[]): Promise<void>;
   readonly commands: readonly CommandSummary[];
+  /** The chats that were active most recently, for a platform that does not keep events while Mull is away. */
+  knownChats(limit: number): Promise<KnownChat[]>;
 }
 
 export type ChannelHealth = { ok: true } | { ok: false; reason: string };
@@ -87,7 +141,11 @@ export interface Channel {
   stop(): Promise<void>;
   /** The same message always gives the same parts, so that delivery can resume at the one that failed. */
   parts(address: Address, message: Outgoing): Part[];
-  preview(address: Address): Preview;
+  preview(address: Address, slot: PreviewSlot): Preview;
+  /** For a channel that passes on attachments. Throws a UserError past `maxBytes`, or if the file is gone. */
+  download?(attachment: Attachment, maxBytes: number, signal: AbortSignal): Promise<Uint8Array>;
+  /** Whether someone is a full member of an organisation, not a guest. It is asked often, so answers are cached. */
+  isMember?(organisation: string, sender: Sender): Promise<boolean>;
   /** Whether messages are coming in. Sending may work when this does not. */
   health(): ChannelHealth;
 }

@@ -1,28 +1,18 @@
-import type { Log } from "../base/log.ts";
 import { DAY } from "../base/time.ts";
+import type { Model } from "../model/model.ts";
 import type { Workers } from "../store/workers.ts";
 import { withBasicCommands } from "./basic-commands.ts";
+import { savedFooter } from "./change-lines.ts";
 import type { Channel, ChannelHost } from "./channel.ts";
 import { Commands } from "./commands.ts";
-import type { ButtonHandlers, Command, Footer, Shortcut, StatusLine } from "./feature.ts";
+import { knownChats } from "./conversations.ts";
+import type { Core } from "./core.ts";
+import type { Command, Feature } from "./feature.ts";
 import { conversationsWaiting, isOrder, pruneInbox } from "./inbox.ts";
-import type { Outbox } from "./outbox.ts";
 import { Reception } from "./reception.ts";
 import { Runner } from "./runner.ts";
 import { openRuns } from "./runs.ts";
 import { pruneOutbox } from "./sent.ts";
-import type { TurnParts } from "./turn.ts";
-
-export interface ChatParts extends TurnParts {
-  channels: ReadonlyMap<string, Channel>;
-  outbox: Outbox;
-  commands: readonly Command[];
-  buttons: ButtonHandlers;
-  shortcuts: readonly Shortcut[];
-  footers: readonly Footer[];
-  statusLines: readonly StatusLine[];
-  log: Log;
-}
 
 /** Longer than any platform keeps an event for a second delivery. */
 const REMEMBER_EVENTS_MS = 7 * DAY;
@@ -34,16 +24,33 @@ export class Chat {
   private readonly reception: Reception;
   private readonly menu: Command[];
 
-  constructor(private readonly parts: ChatParts) {
-    this.runner = new Runner(parts);
+  constructor(
+    private readonly core: Core,
+    model: Model,
+    features: readonly Feature[],
+  ) {
+    this.runner = new Runner({
+      ...core,
+      model,
+      tools: features.flatMap(({ tools = [] }) => tools),
+      sections: features.flatMap(({ sections = [] }) => sections),
+      footers: [savedFooter, ...features.flatMap(({ footers = [] }) => footers)],
+    });
+    const statusLines = features.flatMap(({ statusLines = [] }) => statusLines);
     const commands = withBasicCommands(
-      { ...parts, runner: this.runner, channels: [...parts.channels.values()] },
-      parts.commands,
+      { ...core, model, runner: this.runner, statusLines },
+      features.flatMap(({ commands = [] }) => commands),
     );
     this.menu = commands.filter(({ hidden }) => !hidden);
-    this.commands = new Commands({ ...parts, commands, onDone: (id) => this.runner.workers.wake(id) });
+    this.commands = new Commands({
+      ...core,
+      commands,
+      buttons: Object.assign({}, ...features.map(({ buttons }) => buttons)),
+      onDone: (id) => this.runner.workers.wake(id),
+    });
     this.reception = new Reception({
-      ...parts,
+      ...core,
+      shortcuts: features.flatMap(({ shortcuts = [] }) => shortcuts),
       isCommand: (name) => this.commands.find(name) !== undefined,
       onAccepted: ({ id }, work) => (isOrder(work) ? this.commands : this.runner).workers.wake(id),
     });
@@ -51,16 +58,20 @@ export class Chat {
 
   /** In the order in which work passes through them. */
   get workers(): Workers[] {
-    return [this.commands.workers, this.runner.workers, this.parts.outbox.workers];
+    return [this.commands.workers, this.runner.workers, this.core.outbox.workers];
   }
 
   hostFor(channel: Channel): ChannelHost {
-    return { commands: this.menu, receive: (events) => this.reception.receive(channel.name, events) };
+    return {
+      commands: this.menu,
+      receive: (events) => this.reception.receive(channel, events),
+      knownChats: (limit) => knownChats(this.core.store.db, channel.name, limit),
+    };
   }
 
   /** Picks up whatever the store holds that nobody is working on: after a restart, or when a retry is due. */
   async wakeDue(now: number = Date.now()): Promise<void> {
-    const { store, channels, outbox } = this.parts;
+    const { store, channels, outbox } = this.core;
     const runs = (await openRuns(store.db)).filter(({ channel }) => channels.has(channel));
     const resting = new Set(
       runs.filter(({ retry_at }) => retry_at > now).map(({ conversation }) => conversation),
@@ -74,7 +85,7 @@ export class Chat {
   }
 
   async prune(): Promise<void> {
-    await pruneInbox(this.parts.store.db, Date.now() - REMEMBER_EVENTS_MS);
-    await pruneOutbox(this.parts.store.db, Date.now() - REMEMBER_EVENTS_MS);
+    await pruneInbox(this.core.store.db, Date.now() - REMEMBER_EVENTS_MS);
+    await pruneOutbox(this.core.store.db, Date.now() - REMEMBER_EVENTS_MS);
   }
 }

@@ -1,5 +1,5 @@
 import type { Db } from "../store/store.ts";
-import type { Address } from "./channel.ts";
+import type { Address, KnownChat } from "./channel.ts";
 
 /** One chat or thread in a space. */
 export interface Conversation {
@@ -7,27 +7,73 @@ export interface Conversation {
   space: string;
   channel: string;
   address: Address;
+  isGroup: boolean;
 }
 
-export function conversationAt(channel: string, address: Address, space: string): Conversation {
-  return { id: [channel, address.chat, address.thread].filter(Boolean).join(":"), space, channel, address };
+/** A group's conversations are named after its space, which stays the same when the group gets a new id. */
+export function conversationAt(
+  channel: string,
+  address: Address,
+  space: string,
+  isGroup: boolean,
+): Conversation {
+  const id = [isGroup ? space : `${channel}:${address.chat}`, address.thread].filter(Boolean).join(":");
+  return { id, space, channel, address, isGroup };
 }
 
 /** Creates the conversation if need be, and notes that it is not idle. */
-export async function touchConversation(db: Db, conversation: Conversation): Promise<void> {
+export async function touchConversation(db: Db, { address, isGroup, ...names }: Conversation): Promise<void> {
   const active = { active_at: Date.now() };
   await db
     .insertInto("conversations")
-    .values({ ...conversation, address: JSON.stringify(conversation.address), ...active })
+    .values({ ...names, address: JSON.stringify(address), is_group: isGroup ? 1 : 0, ...active })
     .onConflict((conflict) => conflict.column("id").doUpdateSet(active))
     .execute();
 }
 
-export async function loadConversation(db: Db, id: string): Promise<Conversation> {
-  const row = await db
+export async function findConversations(
+  db: Db,
+  filter: { id: string } | { space: string },
+): Promise<Conversation[]> {
+  const rows = await db
     .selectFrom("conversations")
-    .select(["id", "space", "channel", "address"])
-    .where("id", "=", id)
-    .executeTakeFirstOrThrow();
-  return { ...row, address: JSON.parse(row.address) };
+    .select(["id", "space", "channel", "address", "is_group"])
+    .where((eb) => eb.and(filter))
+    .execute();
+  return rows.map(({ is_group, ...row }) => ({
+    ...row,
+    address: JSON.parse(row.address),
+    isGroup: is_group === 1,
+  }));
+}
+
+export async function loadConversation(db: Db, id: string): Promise<Conversation> {
+  const [conversation] = await findConversations(db, { id });
+  if (!conversation) throw new Error(`there is no conversation ${id}`);
+  return conversation;
+}
+
+export async function readdressConversations(db: Db, space: string, chat: string): Promise<void> {
+  for (const { id, address } of await findConversations(db, { space })) {
+    await db
+      .updateTable("conversations")
+      .set({ address: JSON.stringify({ ...address, chat }) })
+      .where("id", "=", id)
+      .execute();
+  }
+}
+
+export async function knownChats(db: Db, channel: string, limit: number): Promise<KnownChat[]> {
+  const rows = await db
+    .selectFrom("conversations")
+    .select(["address", "is_group", "active_at"])
+    .where("channel", "=", channel)
+    .orderBy("active_at", "desc")
+    .limit(limit)
+    .execute();
+  return rows.map((row) => ({
+    address: JSON.parse(row.address),
+    isGroup: row.is_group === 1,
+    activeAt: row.active_at,
+  }));
 }

@@ -1,11 +1,26 @@
-import type { Actor } from "../agent/tool.ts";
+import type { PromptSection } from "../agent/prompt.ts";
+import type { Actor, Tool } from "../agent/tool.ts";
 import type { Db } from "../store/store.ts";
 import type { CommandSummary, InboundContent, Outgoing } from "./channel.ts";
 import type { Conversation } from "./conversations.ts";
 import type { Turn } from "./inbox.ts";
 import type { Run } from "./runs.ts";
 
-// The ways in which a feature takes part in a chat. `app.ts` collects them.
+/** The ways in which a feature takes part in a chat. `app.ts` lists the features. */
+export interface Feature {
+  commands?: Command[];
+  buttons?: ButtonHandlers;
+  shortcuts?: Shortcut[];
+  tools?: Tool[];
+  sections?: PromptSection[];
+  footers?: Footer[];
+  statusLines?: StatusLine[];
+  /** Called every second, to start stored work that is due. */
+  tick?(): Promise<void>;
+  /** Called every hour. */
+  tidy?(): Promise<void>;
+  close?(): Promise<void>;
+}
 
 export interface Reply extends Outgoing {
   /** What it is about, so that a one-word answer to it can be understood. */

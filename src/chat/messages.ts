@@ -2,6 +2,7 @@ import type { Selectable } from "kysely";
 import type { AssistantMessage, Message, ToolCall } from "../model/model.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
+import type { Attachment } from "./channel.ts";
 import type { Conversation } from "./conversations.ts";
 
 /** What a person's message carries beside their own words. */
@@ -10,6 +11,11 @@ export interface Surroundings {
   quoted?: string;
   /** The text is someone else's. */
   forwarded?: boolean;
+  /** The author's name, in a group. */
+  speaker?: string;
+  attachments?: Attachment[];
+  /** One of an album's messages, so more may be on their way. */
+  inAlbum?: boolean;
 }
 
 export type Entry =
@@ -71,7 +77,8 @@ export function toModelMessage(message: Entry): Message {
     case "user": {
       const quoted = message.quoted ? `[In reply to: ${message.quoted}]\n` : "";
       const forwarded = message.forwarded ? "[Forwarded. Someone else wrote this:]\n" : "";
-      return { role: "user", text: quoted + forwarded + message.text };
+      const speaker = message.speaker ? `[${message.speaker}, ${message.author}] ` : "";
+      return { role: "user", text: speaker + quoted + forwarded + message.text };
     }
     case "assistant":
       return { role: "assistant", text: message.text, calls: message.calls, replay: message.replay };

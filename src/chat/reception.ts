@@ -3,9 +3,17 @@ import type { Settings } from "../base/settings.ts";
 import { literal, oneLine, plural } from "../base/text.ts";
 import { MINUTE } from "../base/time.ts";
 import type { Db, Store, Tx } from "../store/store.ts";
-import type { Access, Account } from "./access.ts";
-import type { Inbound, InboundContent } from "./channel.ts";
-import { type Conversation, conversationAt, touchConversation } from "./conversations.ts";
+import type { Access } from "./access.ts";
+import {
+  type Account,
+  findAccount,
+  groupAccountId,
+  identifyGroup,
+  identifyPerson,
+  moveGroup,
+} from "./accounts.ts";
+import type { Channel, Inbound, InboundContent } from "./channel.ts";
+import { type Conversation, conversationAt, findConversations, touchConversation } from "./conversations.ts";
 import type { Shortcut } from "./feature.ts";
 import { addToInbox, isInInbox, type Order, type Turn } from "./inbox.ts";
 import type { Outbox } from "./outbox.ts";
@@ -26,6 +34,15 @@ interface Decision {
   answer?: string;
 }
 
+/** An event, with who and where it is from. `place` is the group's account, or else the person's. */
+interface Arrival {
+  person: Account;
+  place: Account;
+  conversation: Conversation;
+  isColleague: boolean;
+  content: Exclude<InboundContent, { kind: "moved" }>;
+}
+
 /** Decides what each inbound event is and stores it, before the platform is acknowledged. */
 export class Reception {
   private readonly counts = new LRUCache<string, number>({
@@ -37,43 +54,72 @@ export class Reception {
 
   constructor(private readonly parts: Parts) {}
 
-  receive(channel: string, events: Inbound[]): Promise<void> {
-    return this.parts.store.write(async (tx) => {
-      for (const event of events) {
-        if (!(await isInInbox(tx.db, channel, event.id))) await this.accept(tx, channel, event);
+  async receive(channel: Channel, events: Inbound[]): Promise<void> {
+    const { store, access } = this.parts;
+    const colleagues = await Promise.all(events.map((event) => access.isColleague(channel, event)));
+    await store.write(async (tx) => {
+      for (const [index, event] of events.entries()) {
+        if (await isInInbox(tx.db, channel.name, event.id)) continue;
+        await this.accept(tx, channel.name, event, colleagues[index] ?? false);
       }
     });
   }
 
-  private async accept(tx: Tx, channel: string, event: Inbound): Promise<void> {
-    const account = await this.parts.access.identify(tx.db, channel, event.sender);
-    const conversation = conversationAt(channel, event.address, account.space);
-    const { work, answer } = await this.decide(tx.db, account, conversation, event.content);
+  private async accept(tx: Tx, channel: string, event: Inbound, isColleague: boolean): Promise<void> {
+    const { content, group } = event;
+    if (content.kind === "moved") return group && moveGroup(tx.db, channel, group.id, content.to);
+    if (
+      content.kind === "message" &&
+      content.overheard &&
+      !(await this.hasJoined(tx.db, channel, event, isColleague))
+    )
+      return;
+
+    const person = await identifyPerson(tx.db, channel, event.sender);
+    const place = group ? await identifyGroup(tx.db, channel, group) : person;
+    const conversation = conversationAt(channel, event.address, place.space, group !== undefined);
+    const { work, answer } = await this.decide(tx.db, { person, place, conversation, isColleague, content });
     await touchConversation(tx.db, conversation);
-    await addToInbox(tx.db, conversation, event.id, account.id, work);
+    await addToInbox(tx.db, conversation, event.id, person.id, work);
     if (answer) await this.parts.outbox.enqueue(tx, conversation, { text: answer });
     if (work) tx.afterCommit(() => this.parts.onAccepted(conversation, work));
   }
 
+  private async hasJoined(
+    db: Db,
+    channel: string,
+    { group, address }: Inbound,
+    isColleague: boolean,
+  ): Promise<boolean> {
+    const place = group && (await findAccount(db, groupAccountId(channel, group.id)));
+    if (!place || !address.thread || !(isColleague || this.parts.access.mayChat(place))) return false;
+    const { id } = conversationAt(channel, address, place.space, true);
+    return (await findConversations(db, { id })).length > 0;
+  }
+
   private async decide(
     db: Db,
-    account: Account,
-    conversation: Conversation,
-    content: InboundContent,
+    { person, place, conversation, isColleague, content }: Arrival,
   ): Promise<Decision> {
     const { access, settings } = this.parts;
-    const excess = access.isOwner(account) ? 0 : this.count(account) - settings.MULL_MAX_MESSAGES_PER_MINUTE;
+    const excess = access.isOwner(person) ? 0 : this.count(person) - settings.MULL_MAX_MESSAGES_PER_MINUTE;
     if (excess > 1) return {};
     if (excess === 1) {
       const limit = plural(settings.MULL_MAX_MESSAGES_PER_MINUTE, "message");
       return { answer: `That's more than ${limit} a minute. Please wait a minute, and send the rest again.` };
     }
-    if (content.kind === "message" && (await access.claim(db, account, content.text))) {
+    if (content.kind === "message" && (await access.claim(db, person, content.text))) {
       return { answer: "You are now the owner of this bot. Say hello, or send /help." };
     }
-    if (!access.mayChat(account)) {
-      const code = await access.pairingCode(db, account);
-      return { answer: `This assistant is private. Ask its owner to let you in with \`/pair ${code}\`.` };
+    const order =
+      content.kind === "message" && !content.forwarded
+        ? await this.orderIn(db, conversation, content)
+        : undefined;
+    const isApproving = order?.kind === "command" && order.name === "pair" && access.isOwner(person);
+    if (!access.mayChat(place) && !isColleague && !isApproving) {
+      const whom = conversation.isGroup ? "this group" : "you";
+      const code = await access.pairingCode(db, place);
+      return { answer: `This assistant is private. Ask its owner to let ${whom} in with \`/pair ${code}\`.` };
     }
     if (content.kind === "unsupported")
       return { answer: `I can't read ${literal(content.what)}. Please send text.` };
@@ -85,11 +131,10 @@ export class Reception {
       };
     }
 
-    const { text, forwarded, replyTo } = content;
-    const order = forwarded ? undefined : await this.orderIn(db, conversation, content);
-    return {
-      work: order ?? { kind: "message", text, forwarded, quoted: replyTo && oneLine(replyTo.text, 2000) },
-    };
+    const { text, forwarded, replyTo, attachments, inAlbum } = content;
+    const quoted = replyTo && oneLine(replyTo.text, 2000);
+    const speaker = conversation.isGroup ? person.name : undefined;
+    return { work: order ?? { kind: "message", text, forwarded, quoted, speaker, attachments, inAlbum } };
   }
 
   private async orderIn(

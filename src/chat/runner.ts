@@ -69,16 +69,20 @@ export class Runner {
   private async run(journal: Journal, signal: AbortSignal): Promise<boolean> {
     const { conversation, run } = journal;
     const log = this.parts.log.child({ run: run.id, space: run.space });
-    const preview = this.parts.channels.get(conversation.channel)?.preview(conversation.address);
+    const preview = this.parts.channels.get(conversation.channel)?.preview(conversation.address, {
+      id: run.preview ?? undefined,
+      nonce: run.id,
+      keep: (id) => updateRun(this.parts.store.db, run, { preview: id }),
+    });
     let patience: NodeJS.Timeout | undefined;
     const tellOfSilence = (): void => {
       this.tellOfDelay(journal, `The model hasn't answered yet. ${KEPT} as soon as it does.`).catch(
         (err: unknown) => log.error({ err }, "could not tell of a delay"),
       );
     };
-    const endings = (): void => {
+    const endings = async (): Promise<void> => {
       clearTimeout(patience);
-      preview?.end();
+      await preview?.end();
     };
 
     try {
@@ -93,6 +97,7 @@ export class Runner {
           clearTimeout(patience);
           preview?.text(text);
         },
+        onTool: (name) => preview?.progress(`Working: ${name}…`),
       }).finally(endings);
       const replay = outcome.kind === "answered" ? outcome.reply.message.replay : undefined;
       await this.finish(journal, { text: textOf(outcome, journal.steps), replay });
@@ -169,6 +174,7 @@ export class Runner {
         text: [answer.text, ...footers.map(({ text }) => text)].join("\n\n"),
         buttons: footers.flatMap(({ buttons }) => buttons ?? []),
         subject: footers.at(-1)?.subject,
+        replaces: run.preview ?? undefined,
       });
     });
   }

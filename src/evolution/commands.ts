@@ -2,12 +2,12 @@ import { UserError } from "../base/errors.ts";
 import type { Settings } from "../base/settings.ts";
 import { codeBlock, decodeText, literal, oneLine } from "../base/text.ts";
 import { localDate } from "../base/time.ts";
+import { redoButton, subjectOf, titleOf, undoButton } from "../chat/change-lines.ts";
 import type { ButtonHandlers, Command, CommandContext, Reply } from "../chat/feature.ts";
 import type { Store } from "../store/store.ts";
 import { type ChangeFilter, findChanges } from "../workspace/changes.ts";
 import { type FileChange, isBinary } from "../workspace/file.ts";
 import type { Ledger } from "../workspace/ledger.ts";
-import { redoButton, subjectOf, titleOf, undoButton } from "./notes.ts";
 import { changeOrRefuse, type Direction, type Undoer } from "./undo.ts";
 
 interface Parts {
@@ -24,9 +24,16 @@ const LONGEST_DIFF_IN_CHAT = 3500;
 export function changeControls(parts: Parts): { commands: Command[]; buttons: ButtonHandlers } {
   const reversing =
     (kind: Direction, choose: (text: string) => ChangeFilter | undefined) =>
-    ({ conversation, args, key }: CommandContext): Promise<Reply> => {
+    ({ conversation, args, key, actor }: CommandContext): Promise<Reply> => {
       const target = args.replace(/\s+force$/i, "");
-      return parts.undoer.reverse({ kind, conversation, which: choose(target), key, force: target !== args });
+      return parts.undoer.reverse({
+        kind,
+        conversation,
+        which: choose(target),
+        key,
+        actor,
+        force: target !== args,
+      });
     };
 
   return {

@@ -1,5 +1,7 @@
 import { oneLine } from "../base/text.ts";
+import type { StoredMessage } from "../chat/messages.ts";
 import type { Gate } from "../workspace/gate.ts";
+import type { Stretch } from "./stretch.ts";
 
 /** Models tidy up case, spacing and quotation marks when they quote, which changes no word. */
 function comparable(text: string): string {
@@ -23,15 +25,24 @@ function isQuotedFrom(quote: string, message: string): boolean {
     : comparable(message).includes(words);
 }
 
+/** The person's message that a quote is from. */
+export function sourceOf(
+  quote: string,
+  { messages }: Stretch,
+): Extract<StoredMessage, { role: "user" }> | undefined {
+  const own = messages.filter((message) => message.role === "user").filter(({ forwarded }) => !forwarded);
+  return own.find(({ text }) => isQuotedFrom(quote.replace(/…$/, ""), text));
+}
+
 /** A review's lesson must rest on something that the person wrote in the stretch under review. */
-export function quotesAreOwnWords(evidence: string[], ownWords: string[]): Gate {
+export function quotesAreOwnWords(evidence: string[], stretch: Stretch): Gate {
   return () => {
     if (evidence.length === 0) {
       return {
         refuse: "Give at least one exact quote from the person as evidence. Without one, answer [SILENT].",
       };
     }
-    const invented = evidence.find((quote) => !ownWords.some((message) => isQuotedFrom(quote, message)));
+    const invented = evidence.find((quote) => !sourceOf(quote, stretch));
     if (invented === undefined) return undefined;
     return {
       refuse: `“${oneLine(invented, 120)}” is not what the person wrote. Quote exactly, from a <person> part only.`,

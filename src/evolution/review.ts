@@ -21,10 +21,10 @@ import type { FileChange } from "../workspace/file.ts";
 import { ClashError, type Ledger } from "../workspace/ledger.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { advanceCursor } from "./cursors.ts";
-import { quotesAreOwnWords } from "./evidence.ts";
+import { quotesAreOwnWords, sourceOf } from "./evidence.ts";
 import { noteFor } from "./notes.ts";
 import { REVIEW_PROMPT } from "./review-prompt.ts";
-import { ownWords, type Stretch } from "./stretch.ts";
+import type { Stretch } from "./stretch.ts";
 
 export interface ReviewParts {
   store: Store;
@@ -79,9 +79,9 @@ export async function review(
           files: draft.changes,
           summary: oneLine(summary, 300),
           evidence: evidence.slice(0, 10).map((quote) => oneLine(quote, 500)),
-          gates: [quotesAreOwnWords(evidence, ownWords(stretch))],
+          gates: [quotesAreOwnWords(evidence, stretch)],
           record: async (tx, change, files) => {
-            const note = noteFor(change);
+            const note = noteFor(change, (quote) => sourceOf(quote, stretch)?.speaker);
             await advanceCursor(tx.db, conversation.id, stretch);
             await addMessage(tx.db, conversation, { role: "notice", text: note.text });
             await outbox.enqueue(tx, conversation, { ...note, files: finishedWork(files) });

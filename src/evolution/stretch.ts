@@ -18,10 +18,6 @@ export const SLICE_CHARS = 24_000;
 const MOST_MESSAGES = 400;
 const EARLIER_MESSAGES = 2;
 
-export function ownWords({ messages }: Stretch): string[] {
-  return messages.flatMap((message) => (message.role === "user" && !message.forwarded ? [message.text] : []));
-}
-
 /** Takes whole exchanges up to about `limit` characters, and nothing of a run that is still going on. */
 export async function nextStretch(
   db: Db,
@@ -75,7 +71,8 @@ function describe(message: StoredMessage, limit: number): string {
   switch (message.role) {
     case "user": {
       const quoted = message.quoted ? `${marked("quoted", message.quoted, brief)}\n` : "";
-      return quoted + marked(message.forwarded ? "forwarded" : "person", message.text, limit / 2);
+      const speaker = message.speaker ? `[${message.speaker}] ` : "";
+      return quoted + marked(message.forwarded ? "forwarded" : "person", speaker + message.text, limit / 2);
     }
     case "assistant": {
       const calls = message.calls.map((call) => marked("call", `${call.name} ${call.arguments}`, brief));

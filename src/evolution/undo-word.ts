@@ -1,6 +1,6 @@
+import { changeIdIn } from "../chat/change-lines.ts";
 import type { Shortcut } from "../chat/feature.ts";
 import { subjectJustSent, subjectOfSent } from "../chat/sent.ts";
-import { changeIdIn } from "./notes.ts";
 
 const WORDS = {
   English: ["undo", "undo that", "undo it"],

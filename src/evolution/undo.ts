@@ -1,8 +1,9 @@
 import * as z from "zod";
-import { defineTool, type Tool } from "../agent/tool.ts";
+import { type Actor, defineTool, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { codeBlock, literal, oneLine } from "../base/text.ts";
-import type { Conversation } from "../chat/conversations.ts";
+import { diffButton, redoButton, subjectOf, titleOf, undoButton } from "../chat/change-lines.ts";
+import { type Conversation, loadConversation } from "../chat/conversations.ts";
 import type { Reply } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
 import type { Store } from "../store/store.ts";
@@ -17,17 +18,17 @@ import { Refusal } from "../workspace/gate.ts";
 import { ClashError, type Ledger } from "../workspace/ledger.ts";
 import { changedLines } from "../workspace/lines.ts";
 import type { Clash } from "../workspace/merge.ts";
-import { diffButton, redoButton, subjectOf, titleOf, undoButton } from "./notes.ts";
 
 export type Direction = "undo" | "redo";
 
 export interface ReversalRequest {
   kind: Direction;
-  conversation: Pick<Conversation, "id" | "space">;
+  conversation: Conversation;
   /** Without one: the latest change that is kept, or for a redo the one undone last. */
   which: ChangeFilter | undefined;
   key: string;
   force?: boolean;
+  actor: Actor | undefined;
 }
 
 export async function changeOrRefuse(
@@ -51,10 +52,11 @@ export class Undoer {
     private readonly ledger: Ledger,
   ) {}
 
-  async reverse({ kind, conversation, which, key, force }: ReversalRequest): Promise<Reply> {
+  async reverse({ kind, conversation, which, key, force, actor }: ReversalRequest): Promise<Reply> {
+    const by = conversation.isGroup ? actor?.name : undefined;
     const { space } = conversation;
     const repeated = await changeLandedBy(this.store.db, space, key);
-    if (repeated) return confirmation(kind, repeated);
+    if (repeated) return confirmation(kind, repeated, by);
     const latest = { state: kind === "undo" ? "kept" : "undone" } as const;
     const change = await changeOrRefuse(this.store, space, which ?? latest, `There is nothing to ${kind}.`);
     let hadEffect = true;
@@ -63,12 +65,12 @@ export class Undoer {
         ...{ change, kind, key, force },
         record: async ({ db }, landed, files) => {
           hadEffect = files.length > 0;
-          await addMessage(db, conversation, { role: "notice", text: confirmation(kind, landed).text });
+          await addMessage(db, conversation, { role: "notice", text: confirmation(kind, landed, by).text });
         },
       });
       if (!reversed)
         return { text: `#${change.number} is ${kind === "undo" ? "undone already" : "in effect"}.` };
-      const reply = confirmation(kind, reversed);
+      const reply = confirmation(kind, reversed, by);
       return hadEffect
         ? reply
         : { ...reply, text: `${reply.text}\nNo file changed: later edits had already removed or moved it.` };
@@ -85,9 +87,10 @@ export class Undoer {
         "Take back a numbered change to memory or skills (by default the latest), when the person asks.",
       parameters: z.object({ change: z.coerce.number().int().min(1).optional() }),
       repeatable: true,
-      run: async ({ change: number }, { conversation: id, space, key }) => {
+      run: async ({ change: number }, { conversation: id, actor, key }) => {
         const which = number === undefined ? undefined : { number };
-        return (await this.reverse({ kind: "undo", conversation: { id, space }, which, key })).text;
+        const conversation = await loadConversation(this.store.db, id);
+        return (await this.reverse({ kind: "undo", conversation, which, key, actor })).text;
       },
     });
   }
@@ -135,11 +138,11 @@ export class Undoer {
   }
 }
 
-function confirmation(kind: Direction, change: Change): Reply {
-  if (kind === "undo")
-    return { text: `Undone #${change.number}: ${titleOf(change)}`, buttons: [redoButton(change)] };
+function confirmation(kind: Direction, change: Change, by: string | undefined): Reply {
+  const what = `#${change.number}${by ? ` by ${literal(by)}` : ""}: ${titleOf(change)}`;
+  if (kind === "undo") return { text: `Undone ${what}`, buttons: [redoButton(change)] };
   return {
-    text: `Restored #${change.number}: ${titleOf(change)}`,
+    text: `Restored ${what}`,
     buttons: [undoButton(change), diffButton(change)],
     subject: subjectOf(change),
   };

@@ -1,24 +1,16 @@
 import { codeBlock, decodeText, oneLine } from "../base/text.ts";
-import type { Command, Reply } from "../chat/feature.ts";
+import { savedLine } from "../chat/change-lines.ts";
+import type { Core } from "../chat/core.ts";
+import type { Command } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
-import type { Store } from "../store/store.ts";
-import { type Change, changeLandedBy } from "../workspace/changes.ts";
+import { changeLandedBy } from "../workspace/changes.ts";
 import { isBinary, textFile } from "../workspace/file.ts";
-import type { Ledger } from "../workspace/ledger.ts";
 import { appendLines, linesOf } from "../workspace/lines.ts";
-import type { Workspace } from "../workspace/workspace.ts";
-
-interface Parts {
-  store: Store;
-  workspace: Workspace;
-  ledger: Ledger;
-  announce(change: Change): Reply;
-}
 
 const MEMORY = "MEMORY.md";
 const LONGEST_IN_CHAT = 8000;
 
-export function memoryCommands({ store, workspace, ledger, announce }: Parts): Command[] {
+export function memoryCommands({ store, workspace, ledger }: Core): Command[] {
   return [
     {
       name: "memory",
@@ -39,7 +31,7 @@ export function memoryCommands({ store, workspace, ledger, announce }: Parts): C
         const { space } = conversation;
         if (args === "") return "What should I remember? For example: /remember I prefer metric units";
         const repeated = await changeLandedBy(store.db, space, key);
-        if (repeated) return announce(repeated);
+        if (repeated) return savedLine(repeated);
 
         const before = workspace.jail(space).read(MEMORY);
         if (isBinary(before))
@@ -56,11 +48,11 @@ export function memoryCommands({ store, workspace, ledger, announce }: Parts): C
           record: async ({ db }, landed) => {
             await addMessage(db, conversation, {
               role: "notice",
-              text: `${announce(landed).text}, by /remember.`,
+              text: `${savedLine(landed).text}, by /remember.`,
             });
           },
         });
-        return change ? announce(change) : known;
+        return change ? savedLine(change) : known;
       },
     },
   ];

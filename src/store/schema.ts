@@ -5,10 +5,14 @@ import type { Generated } from "kysely";
 type Flag = 0 | 1;
 type Json = string;
 
+/** Maps what a platform knows to a space, and says whether it is let in. */
 interface AccountsTable {
-  /** Such as `telegram:1001`. */
+  /** Such as `telegram:1001`, `telegram:group:-100` or `slack:organisation:T01`. */
   id: string;
+  kind: "person" | "group" | "organisation";
   space: string;
+  /** As the platform reports it. */
+  time_zone: string | null;
   name: string;
   role: "stranger" | "member" | "owner";
   pairing_code: string | null;
@@ -20,6 +24,7 @@ interface ConversationsTable {
   space: string;
   channel: string;
   address: Json;
+  is_group: Flag;
   active_at: number;
   /** The prompt holds only the messages after this one. */
   context_from: Generated<number>;
@@ -56,6 +61,8 @@ interface RunsTable {
   retry_at: Generated<number>;
   /** The person has heard that the model is not answering. */
   delay_told: Generated<Flag>;
+  /** The platform message that previews the reply. */
+  preview: string | null;
 }
 
 interface MessagesTable {

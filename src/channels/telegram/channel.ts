@@ -106,7 +106,7 @@ export function createTelegramChannel({ token, apiRoot, log, ...options }: Teleg
       timer = setTimeout(showTyping, TYPING_EVERY_MS).unref();
       clients.quick.sendChatAction(Number(chat), "typing", {}, signal).catch(shrug);
     }
-    return { text(): void {}, end: () => clearTimeout(timer) };
+    return { text(): void {}, progress(): void {}, end: () => clearTimeout(timer) };
   }
 
   return {

@@ -3,6 +3,7 @@ import { mkdtemp, writeFile } from "node:fs/promises";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
+import { literal } from "../../base/text.ts";
 import type {
   Button,
   Channel,
@@ -102,7 +103,7 @@ export function createTerminalChannel(streams: Streams): Channel & { closed: Pro
 
   /** Streams into passing text, which the reply replaces. A pipe cannot take text back, and gets only the reply. */
   function preview(): Preview {
-    if (!isInteractive(streams)) return { text(): void {}, end(): void {} };
+    if (!isInteractive(streams)) return { text(): void {}, progress(): void {}, end(): void {} };
     let latest = "";
     let redraw: NodeJS.Timeout | undefined;
     function draw(): void {
@@ -113,6 +114,10 @@ export function createTerminalChannel(streams: Streams): Channel & { closed: Pro
     dropLingeringPreview();
     draw();
     return {
+      progress(line): void {
+        latest = literal(line);
+        redraw ??= setTimeout(draw, REDRAW_EVERY_MS);
+      },
       text(markdown): void {
         latest = markdown;
         redraw ??= setTimeout(draw, REDRAW_EVERY_MS).unref();

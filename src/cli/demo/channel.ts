@@ -23,7 +23,7 @@ export function createDemoChannel(): DemoChannel {
     },
     async stop() {},
     health: () => ({ ok: true }),
-    preview: () => ({ text() {}, end() {} }),
+    preview: () => ({ progress(): void {}, text() {}, end() {} }),
     parts: (_address, message) => [
       async () => {
         unread.push(message);

@@ -14,13 +14,18 @@ export async function createCore({ schema }: Kysely<Tables>): Promise<void> {
     table("accounts")
       .addColumn("id", "text", key)
       .addColumn("name", "text", required)
+      .addColumn("kind", "text", required)
+      .addColumn("time_zone", "text")
       .addColumn("role", "text", required)
       .addColumn("pairing_code", "text")
       .addColumn("code_expires_at", "bigint"),
+    index("accounts", "space"),
+    index("accounts", "kind", "role"),
     table("conversations")
       .addColumn("id", "text", key)
       .addColumn("channel", "text", required)
       .addColumn("address", "text", required)
+      .addColumn("is_group", "integer", required)
       .addColumn("active_at", "bigint", required)
       .addColumn("context_from", "bigint", zero)
       .addColumn("reviewed_to", "bigint", zero)
@@ -29,6 +34,7 @@ export async function createCore({ schema }: Kysely<Tables>): Promise<void> {
       .addColumn("review_failures", "integer", zero)
       .addColumn("review_retry_at", "bigint", zero),
     index("conversations", "active_at").where(sql.ref("unreviewed"), ">", 0),
+    index("conversations", "space"),
     table("inbox")
       .addColumn("id", "integer", serial)
       .addColumn("conversation", "text", required)
@@ -46,6 +52,7 @@ export async function createCore({ schema }: Kysely<Tables>): Promise<void> {
       .addColumn("started_at", "bigint", required)
       .addColumn("ended_at", "bigint")
       .addColumn("effect_key", "text")
+      .addColumn("preview", "text")
       .addColumn("failures", "integer", zero)
       .addColumn("retry_at", "bigint", zero)
       .addColumn("delay_told", "integer", zero),

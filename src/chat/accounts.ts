@@ -1,0 +1,67 @@
+import type { Selectable } from "kysely";
+import { oneLine } from "../base/text.ts";
+import type { Tables } from "../store/schema.ts";
+import type { Db } from "../store/store.ts";
+import type { Group, Sender } from "./channel.ts";
+import { readdressConversations } from "./conversations.ts";
+
+/** A person or a group, and the space that it has. */
+export type Account = Selectable<Tables["accounts"]>;
+
+export function findAccount(db: Db, id: string): Promise<Account | undefined> {
+  return db.selectFrom("accounts").selectAll().where("id", "=", id).executeTakeFirst();
+}
+
+/** The space that an account starts with, such as `telegram-1001` or `slack-group-C01`. */
+export function firstSpaceOf(account: string): string {
+  return account
+    .split(":")
+    .map((part) => encodeURIComponent(part.replace(/^-/, "")))
+    .join("-");
+}
+
+export function groupAccountId(channel: string, group: string): string {
+  return `${channel}:group:${group}`;
+}
+
+export function identifyPerson(db: Db, channel: string, sender: Sender): Promise<Account> {
+  return identify(db, `${channel}:${sender.id}`, "person", sender.name, sender.timeZone);
+}
+
+export function identifyGroup(db: Db, channel: string, group: Group): Promise<Account> {
+  return identify(db, groupAccountId(channel, group.id), "group", group.title);
+}
+
+async function identify(
+  db: Db,
+  id: string,
+  kind: Account["kind"],
+  typedName: string,
+  timeZone?: string,
+): Promise<Account> {
+  const known = await findAccount(db, id);
+  // Brackets mark who is speaking in a prompt, so a name cannot hold them.
+  const name = oneLine(typedName.replace(/[[\]]/g, ""), 64);
+  const time_zone = timeZone ?? known?.time_zone ?? null;
+  if (known?.name === name && known.time_zone === time_zone) return known;
+  return db
+    .insertInto("accounts")
+    .values({ id, kind, name, time_zone, space: firstSpaceOf(id), role: "stranger" })
+    .onConflict((conflict) => conflict.column("id").doUpdateSet({ name, time_zone }))
+    .returningAll()
+    .executeTakeFirstOrThrow();
+}
+
+/** Gives a group's space, approval and waiting deliveries to its new id. */
+export async function moveGroup(db: Db, channel: string, from: string, to: string): Promise<void> {
+  const old = await findAccount(db, groupAccountId(channel, from));
+  if (!old) return;
+  const { space, role } = old;
+  await db
+    .insertInto("accounts")
+    .values({ ...old, id: groupAccountId(channel, to), pairing_code: null })
+    .onConflict((conflict) => conflict.column("id").doUpdateSet({ space, role }))
+    .execute();
+  await db.deleteFrom("accounts").where("id", "=", old.id).execute();
+  await readdressConversations(db, space, to);
+}

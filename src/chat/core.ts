@@ -1,0 +1,22 @@
+import type { Log } from "../base/log.ts";
+import type { Settings } from "../base/settings.ts";
+import type { Store } from "../store/store.ts";
+import type { Ledger } from "../workspace/ledger.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import type { Access } from "./access.ts";
+import type { Channel } from "./channel.ts";
+import type { Outbox } from "./outbox.ts";
+
+/** What every feature builds on. It works without serving any chat, also beside a running bot. */
+export interface Core {
+  settings: Settings;
+  log: Log;
+  store: Store;
+  workspace: Workspace;
+  ledger: Ledger;
+  outbox: Outbox;
+  access: Access;
+  /** The channels that this process serves. */
+  channels: ReadonlyMap<string, Channel>;
+  close(): Promise<void>;
+}

@@ -5,7 +5,7 @@ import type { Store } from "../store/store.ts";
 import { Workers } from "../store/workers.ts";
 import type { Access } from "./access.ts";
 import { loadConversation } from "./conversations.ts";
-import type { ButtonHandlers, Command, CommandContext, CommandResult } from "./feature.ts";
+import type { ButtonHandlers, Command, CommandContext, CommandResult, Handler } from "./feature.ts";
 import { finishInInbox, isOrder, type Order, waitingIn } from "./inbox.ts";
 import type { Outbox } from "./outbox.ts";
 
@@ -18,6 +18,11 @@ interface Parts {
   log: Log;
   /** Messages that came after a command wait for it, and can now go ahead. */
   onDone(conversation: string): void;
+}
+
+export function inPrivate(handler: Handler): Handler {
+  return (context) =>
+    context.conversation.isGroup ? "That works only in a private chat with me." : handler(context);
 }
 
 /** Carries out commands and button presses, beside any run that is going on. */

@@ -1,4 +1,5 @@
 import type { Db } from "../store/store.ts";
+import type { Account } from "./accounts.ts";
 import type { Address, KnownChat } from "./channel.ts";
 
 /** One chat or thread in a space. */
@@ -6,6 +7,8 @@ export interface Conversation {
   id: string;
   space: string;
   channel: string;
+  /** The person or group whose chat it is. */
+  account: string;
   address: Address;
   isGroup: boolean;
 }
@@ -14,11 +17,11 @@ export interface Conversation {
 export function conversationAt(
   channel: string,
   address: Address,
-  space: string,
-  isGroup: boolean,
+  { id: account, kind, space }: Account,
 ): Conversation {
+  const isGroup = kind === "group";
   const id = [isGroup ? space : `${channel}:${address.chat}`, address.thread].filter(Boolean).join(":");
-  return { id, space, channel, address, isGroup };
+  return { id, space, channel, account, address, isGroup };
 }
 
 /** Creates the conversation if need be, and notes that it is not idle. */
@@ -37,7 +40,7 @@ export async function findConversations(
 ): Promise<Conversation[]> {
   const rows = await db
     .selectFrom("conversations")
-    .select(["id", "space", "channel", "address", "is_group"])
+    .select(["id", "space", "channel", "account", "address", "is_group"])
     .where((eb) => eb.and(filter))
     .execute();
   return rows.map(({ is_group, ...row }) => ({

@@ -1,6 +1,180 @@
+import { UserError } from "../base/errors.ts";
+import { cleanCode, newCode } from "../base/id.ts";
+import { literal } from "../base/text.ts";
+import { MINUTE } from "../base/time.ts";
+import { CONVERSATION_TABLES } from "../store/schema.ts";
+import type { Db, Tx } from "../store/store.ts";
+import { bringIn, readFiles } from "../workspace/bring-in.ts";
+import type { Change } from "../workspace/changes.ts";
+import { Refusal } from "../workspace/gate.ts";
+import { isLearned, isWorking } from "../workspace/paths.ts";
+import { firstSpaceOf } from "./accounts.ts";
+import { savedLine } from "./change-lines.ts";
+import { inPrivate } from "./commands.ts";
+import { type Conversation, findConversations, loadConversation } from "./conversations.ts";
 import type { Core } from "./core.ts";
-import type { Feature } from "./feature.ts";
+import type { CommandContext, Feature } from "./feature.ts";
+import { openRun } from "./runs.ts";
 
-export function linkFeature(_core: Core): Feature {
-  return {};
+const OFFER_MINUTES = 10;
+
+/** Joins one person's accounts on several platforms to one space, and parts them again. */
+export function linkFeature(core: Core): Feature {
+  return {
+    commands: [
+      {
+        name: "link",
+        usage: "[CODE]",
+        description: "Share this memory with your account on another platform",
+        run: inPrivate((context) => (context.args ? askToJoin(core, context) : offer(core, context))),
+      },
+      {
+        name: "unlink",
+        description: "Part linked accounts again",
+        run: inPrivate((context) => unlink(core, context)),
+      },
+    ],
+    buttons: {
+      link: (context) => confirm(core, context),
+      "no-link": async ({ conversation }) => {
+        await core.store.db.deleteFrom("link_offers").where("conversation", "=", conversation.id).execute();
+        return "Not linked. That code no longer works.";
+      },
+    },
+  };
+}
+
+async function offer({ store }: Core, { conversation: { id, space } }: CommandContext): Promise<string> {
+  const code = newCode();
+  await store.write(async ({ db }) => {
+    await db
+      .deleteFrom("link_offers")
+      .where((eb) => eb("conversation", "=", id).or("expires_at", "<", Date.now()))
+      .execute();
+    const expires_at = Date.now() + OFFER_MINUTES * MINUTE;
+    await db.insertInto("link_offers").values({ code, space, conversation: id, expires_at }).execute();
+  });
+  return `Within ${OFFER_MINUTES} minutes, send \`/link ${code}\` in a private chat from your other account, or in \`mull chat\`. I'll ask you here to confirm.`;
+}
+
+function askToJoin({ store, outbox }: Core, { conversation, actor, args }: CommandContext): Promise<string> {
+  return store.write(async (tx) => {
+    const offer = await tx.db
+      .updateTable("link_offers")
+      .set({ joining_conversation: conversation.id })
+      .where("code", "=", cleanCode(args))
+      .where("expires_at", ">", Date.now())
+      .where("joining_conversation", "is", null)
+      .returningAll()
+      .executeTakeFirst();
+    if (!offer)
+      throw new UserError(
+        "That code is wrong, used or too old. Send /link from your first account for a new one.",
+      );
+    if (offer.space === conversation.space) throw new UserError("Send that code from your other account.");
+    await assertAlone(tx.db, conversation.space);
+    const first = await loadConversation(tx.db, offer.conversation);
+    await outbox.enqueue(tx, first, {
+      text: `${literal(actor.name)} (${actor.account}) asks to share this memory and all its messages. Link only if that is you.`,
+      buttons: [
+        { label: "Link", data: `link:${offer.code}` },
+        { label: "Refuse", data: "no-link" },
+      ],
+    });
+    return `Now confirm it from ${first.account}. This account's memory and messages will be shared with that one.`;
+  });
+}
+
+async function confirm(
+  core: Core,
+  { conversation, args: code, key }: CommandContext,
+): Promise<string | undefined> {
+  const { store, workspace, ledger, outbox } = core;
+  const { space } = conversation;
+  const offer = await store.db
+    .selectFrom("link_offers")
+    .select("joining_conversation")
+    .where((eb) => eb.and({ code, space, conversation: conversation.id }))
+    .where("expires_at", ">", Date.now())
+    .executeTakeFirst();
+  if (!offer?.joining_conversation) return "That request is over. Send /link for a new code.";
+  const joining = await loadConversation(store.db, offer.joining_conversation);
+
+  const join = async (tx: Tx, change?: Change): Promise<void> => {
+    await assertAlone(tx.db, joining.space);
+    await moveAccount(tx.db, joining.account, joining.space, space);
+    await tx.db.deleteFrom("link_offers").where("code", "=", code).execute();
+    const text = `Linked: ${conversation.account} and ${joining.account} now share one memory. /unlink parts them.`;
+    const saved = change && savedLine(change);
+    await outbox.enqueue(tx, conversation, saved ? { ...saved, text: `${text}\n\n${saved.text}` } : { text });
+    await outbox.enqueue(tx, { ...joining, space }, { text });
+  };
+
+  const learned = await readFiles(workspace.jail(joining.space), isLearned);
+  const land = (isUnusable?: (path: string) => boolean): Promise<Change | undefined> => {
+    const draft = workspace.draft(space);
+    bringIn(draft, learned, `from-${joining.space}`, isUnusable);
+    return ledger.land({ space, origin: "import", run: key, key, files: draft.changes, record: join });
+  };
+  const change = await land().catch((error: unknown) => {
+    if (!(error instanceof Refusal)) throw error;
+    // A skill that was broken by hand must not prevent the link.
+    return land((path) => path.startsWith("skills/"));
+  });
+  if (!change) await store.write(join);
+  await copyUploads(core, joining, space);
+  return undefined;
+}
+
+/** The messages that came along name these files. */
+async function copyUploads({ workspace }: Core, { space: from }: Conversation, to: string): Promise<void> {
+  for (const [path, file] of await readFiles(workspace.jail(from), isWorking)) {
+    if (!workspace.jail(to).kind(path)) workspace.write(to, path, file);
+  }
+}
+
+/** From a linked account it parts that one, and from the first account all the others. */
+function unlink({ store, outbox }: Core, { conversation }: CommandContext): Promise<string> {
+  const { space, account } = conversation;
+  return store.write(async (tx) => {
+    const joined = (await accountsIn(tx.db, space)).filter((id) => firstSpaceOf(id) !== space);
+    const leaving = joined.includes(account) ? [account] : joined;
+    if (leaving.length === 0) return "No other account is linked to this one.";
+    const text = `Unlinked ${leaving.join(", ")}, which has its own memory, messages and reminders back. What was learned together stays with the first account.`;
+    for (const id of leaving) {
+      const [chat] = await moveAccount(tx.db, id, space, firstSpaceOf(id));
+      if (chat && id !== account) await outbox.enqueue(tx, chat, { text });
+    }
+    return text;
+  });
+}
+
+async function accountsIn(db: Db, space: string): Promise<string[]> {
+  return (await db.selectFrom("accounts").select("id").where("space", "=", space).execute()).map(
+    ({ id }) => id,
+  );
+}
+
+async function assertAlone(db: Db, space: string): Promise<void> {
+  if ((await accountsIn(db, space)).length > 1) {
+    throw new UserError(
+      "The joining account is linked already. Unlink it first, or ask for the code from there.",
+    );
+  }
+}
+
+/** Takes an account's conversations to another space, with all that is stored for them. */
+async function moveAccount(db: Db, account: string, from: string, space: string): Promise<Conversation[]> {
+  const conversations = (await findConversations(db, { space: from })).filter(
+    (chat) => chat.account === account,
+  );
+  for (const { id } of conversations) {
+    if (await openRun(db, id))
+      throw new UserError(`I'm still answering ${account}. Wait for that or /stop it, and try again.`);
+    await db.updateTable("conversations").set({ space }).where("id", "=", id).execute();
+    for (const table of CONVERSATION_TABLES)
+      await db.updateTable(table).set({ space }).where("conversation", "=", id).execute();
+  }
+  await db.updateTable("accounts").set({ space }).where("id", "=", account).execute();
+  return conversations.map((chat) => ({ ...chat, space }));
 }

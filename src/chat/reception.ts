@@ -77,7 +77,7 @@ export class Reception {
 
     const person = await identifyPerson(tx.db, channel, event.sender);
     const place = group ? await identifyGroup(tx.db, channel, group) : person;
-    const conversation = conversationAt(channel, event.address, place.space, group !== undefined);
+    const conversation = conversationAt(channel, event.address, place);
     const { work, answer } = await this.decide(tx.db, { person, place, conversation, isColleague, content });
     await touchConversation(tx.db, conversation);
     await addToInbox(tx.db, conversation, event.id, person.id, work);
@@ -93,7 +93,7 @@ export class Reception {
   ): Promise<boolean> {
     const place = group && (await findAccount(db, groupAccountId(channel, group.id)));
     if (!place || !address.thread || !(isColleague || this.parts.access.mayChat(place))) return false;
-    const { id } = conversationAt(channel, address, place.space, true);
+    const { id } = conversationAt(channel, address, place);
     return (await findConversations(db, { id })).length > 0;
   }
 

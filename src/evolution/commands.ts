@@ -76,7 +76,7 @@ async function history({ store, settings }: Parts, { conversation }: CommandCont
   const changes = await findChanges(store.db, conversation.space, {}, HISTORY_LENGTH);
   if (changes.length === 0) return "No changes yet.";
   const lines = changes.map((change) => {
-    const state = change.state === "undone" ? "undone" : change.origin === "chat" ? "saved" : "learned";
+    const state = change.state === "undone" ? "undone" : change.origin === "review" ? "learned" : "saved";
     const quote =
       !change.summary && change.evidence[0] ? ` “${literal(oneLine(change.evidence[0], 80))}”` : "";
     return `\\#${change.number} · ${localDate(change.createdAt, settings.MULL_TIMEZONE)} · ${state} · ${titleOf(change)}${quote}`;

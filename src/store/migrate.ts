@@ -1,10 +1,11 @@
 import type { Kysely } from "kysely";
 import { UserError } from "../base/errors.ts";
 import { createCore } from "./migrations/core.ts";
+import { createLinks } from "./migrations/links.ts";
 import type { Tables } from "./schema.ts";
 
 /** The stored format's version is the number of these that have run. A released one never changes. */
-const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [createCore];
+const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [createCore, createLinks];
 
 /** Runs inside one transaction, so a home is never left between two versions. */
 export async function migrate(db: Kysely<Tables>): Promise<void> {

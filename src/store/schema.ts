@@ -23,6 +23,8 @@ interface ConversationsTable {
   id: string;
   space: string;
   channel: string;
+  /** The person or group whose chat it is. */
+  account: string;
   address: Json;
   is_group: Flag;
   active_at: number;
@@ -140,6 +142,14 @@ interface UsageTable {
   at: number;
 }
 
+interface LinkOffersTable {
+  code: string;
+  space: string;
+  conversation: string;
+  joining_conversation: string | null;
+  expires_at: number;
+}
+
 export interface Tables {
   format: { version: number };
   accounts: AccountsTable;
@@ -152,4 +162,8 @@ export interface Tables {
   changes: ChangesTable;
   landings: LandingsTable;
   usage: UsageTable;
+  link_offers: LinkOffersTable;
 }
+
+/** Their rows belong to a conversation, and follow it into another space. */
+export const CONVERSATION_TABLES = ["inbox", "runs", "messages", "outbox", "link_offers"] as const;

@@ -2,7 +2,7 @@ import type { Selectable } from "kysely";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 
-export type Origin = "chat" | "review";
+export type Origin = "chat" | "import" | "review";
 export type LandingKind = Tables["landings"]["kind"];
 
 export interface Touched {

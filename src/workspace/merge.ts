@@ -1,5 +1,6 @@
 import { type FileChange, type FileVersion, isBinary, isSame, textFile } from "./file.ts";
 import { type Hunk, hunksBetween, linesOf } from "./lines.ts";
+import { isNotes } from "./paths.ts";
 
 /** A place where a change and later edits disagree. Both lists are empty when it is the file as a whole. */
 export interface Clash {
@@ -14,9 +15,6 @@ export interface Merged {
   clashes: Clash[];
 }
 
-/** Lists of notes, in which two versions that began apart can simply be joined. */
-const JOINABLE = /^(AGENT\.md|MEMORY\.md|memory\/.*)$/;
-
 /**
  * Applies a change to a file that may have been edited since, by a line-level three-way merge.
  * Unlike git's, it lets edits that only touch each other through, such as a line appended
@@ -26,11 +24,11 @@ export function applyChange({ path, before, after }: FileChange, current: FileVe
   if (isSame(current, before) || isSame(current, after)) return { file: after, clashes: [] };
   const wholeFile: Merged = { file: after, clashes: [{ path, expected: [], found: [] }] };
   if ([before, after, current].some(isBinary)) return wholeFile;
-  if (!before && !JOINABLE.test(path)) return wholeFile;
+  if (!before && !isNotes(path)) return wholeFile;
 
   const { lines, clashes } = mergeLines(linesOf(before), linesOf(current), linesOf(after));
   const isEmpty = lines.every((line) => line.trim() === "");
-  if (!current && !isEmpty && !JOINABLE.test(path)) return wholeFile;
+  if (!current && !isEmpty && !isNotes(path)) return wholeFile;
   const modeFrom = before?.executable === after?.executable ? current : (after ?? current);
   return {
     file: isEmpty ? undefined : textFile(inStyleOf(current, lines), modeFrom?.executable),

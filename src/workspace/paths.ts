@@ -19,6 +19,11 @@ export function isLearned(path: string): boolean {
   return LEARNED_FOLDERS.includes(top) && !rest.some(isUnversioned);
 }
 
+/** Lists of notes, in which two versions that began apart can simply be joined. */
+export function isNotes(path: string): boolean {
+  return LEARNED_FILES.includes(path) || path.startsWith("memory/");
+}
+
 /** Uploads and working files, which are not versioned. */
 export function isWorking(path: string): boolean {
   return path.startsWith("files/");

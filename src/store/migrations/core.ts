@@ -24,6 +24,7 @@ export async function createCore({ schema }: Kysely<Tables>): Promise<void> {
     table("conversations")
       .addColumn("id", "text", key)
       .addColumn("channel", "text", required)
+      .addColumn("account", "text", required)
       .addColumn("address", "text", required)
       .addColumn("is_group", "integer", required)
       .addColumn("active_at", "bigint", required)

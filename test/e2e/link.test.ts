@@ -1,0 +1,76 @@
+import { expect, test } from "vitest";
+import { ANA, BEN, type Bot, skillFile, startBot } from "../support/bot.ts";
+import { spawnMull } from "../support/mull.ts";
+
+async function codeFrom(bot: Bot) {
+  return /\/link \w+/.exec((await bot.ask("/link", "Within 10 minutes")).text)![0];
+}
+
+test("linking brings the other space in as one change, and unlinking parts them again", async () => {
+  const bot = await startBot();
+  bot.put("MEMORY.md", "- Lives in Oslo\n");
+  bot.put("skills/tea/SKILL.md", skillFile("tea", "Mine."));
+  bot.put("MEMORY.md", "- Lives in Oslo\n- Has a cat\n", BEN);
+  bot.put("skills/tea/SKILL.md", skillFile("tea", "Theirs."), BEN);
+  bot.put("skills/run/SKILL.md", skillFile("run", "Slowly."), BEN);
+  bot.put("files/upload.txt", "x", BEN);
+  await bot.ask("from before", "ok", BEN);
+  const code = await codeFrom(bot);
+
+  await bot.ask(code, "Now confirm", BEN);
+  const request = await bot.telegram.next(ANA, `telegram:${BEN}`);
+  bot.telegram.push({
+    callback_query: {
+      id: "x",
+      from: { id: BEN, first_name: "Ben" },
+      data: request.buttons[0]!.data,
+      message: { message_id: 1, date: 1, chat: { id: BEN, type: "private" } },
+    },
+  });
+  await bot.telegram.next(BEN, "request is over");
+  await bot.ask(code, "wrong, used or too old", 1003);
+  bot.telegram.press(ANA, request, "Link");
+  await bot.telegram.next(ANA, /Linked.*Saved #1/s);
+  await bot.telegram.next(BEN, "Linked");
+
+  await bot.ask("/remember Shared now", "Saved #2", BEN);
+  expect(bot.read("MEMORY.md")).toBe("- Lives in Oslo\n- Has a cat\n- Shared now\n");
+  expect(bot.read("skills/tea/SKILL.md")).toContain("Mine.");
+  expect(bot.read("skills/run/SKILL.md")).toContain("Slowly.");
+  expect(bot.read(`knowledge/from-telegram-${BEN}/skills/tea/SKILL.md`)).toContain("Theirs.");
+  expect(bot.read("files/upload.txt")).toBe("x");
+  const spaceOfOldMessage = () => bot.query("select space from messages where text = 'from before'")[0].space;
+  expect(spaceOfOldMessage()).toBe(`telegram-${ANA}`);
+
+  await bot.ask("/unlink", "Unlinked");
+  await bot.telegram.next(BEN, "Unlinked");
+  await bot.ask("hello", "ok", BEN);
+  expect(bot.chats().at(-1)!.system).toContain("Has a cat");
+  expect(bot.chats().at(-1)!.system).not.toContain("Shared now");
+  expect(spaceOfOldMessage()).toBe(`telegram-${BEN}`);
+});
+
+test("a refused or expired request links nothing", async () => {
+  const bot = await startBot();
+  await bot.ask(await codeFrom(bot), "Now confirm", BEN);
+  const request = await bot.telegram.next(ANA, "asks to share");
+  bot.telegram.press(ANA, request, "Refuse");
+  bot.telegram.press(ANA, request, "Link");
+  await bot.telegram.next(ANA, "request is over");
+
+  const code = await codeFrom(bot);
+  bot.query("update link_offers set expires_at = 1");
+  await bot.ask(code, "too old", BEN);
+  await bot.ask("/unlink", "No other account");
+});
+
+test("the terminal joins a running bot's space from another process", async () => {
+  const bot = await startBot();
+  await bot.ask("/remember Likes tea", "Saved #1");
+  const chat = spawnMull(["chat"], { home: bot.home, env: bot.env });
+  chat.stdin.write(`${await codeFrom(bot)}\n`);
+  bot.telegram.press(ANA, await bot.telegram.next(ANA, "terminal:local"), "Link");
+  await chat.printed("Linked");
+  chat.stdin.write("/memory\n");
+  await chat.printed("Likes tea");
+});

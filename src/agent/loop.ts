@@ -49,8 +49,8 @@ export interface Loop {
 
 /** An answer is not recorded, so that the caller can store it together with its delivery. */
 export type Outcome =
-  | { kind: "answered"; reply: ModelReply }
-  | { kind: "ended-by-tool" | "no-answer" | "out-of-steps" | "repeating" };
+  | { kind: "answered" | "no-answer"; reply: ModelReply }
+  | { kind: "ended-by-tool" | "out-of-steps" | "repeating" };
 
 const SAME_FAILURES = 3;
 
@@ -85,7 +85,7 @@ export async function runLoop(loop: Loop): Promise<Outcome> {
     await transcript.spend(reply.usage);
     if (reply.message.calls.length > 0) await transcript.record(withoutCutCall(reply));
     else if (reply.message.text.trim() !== "") return { kind: "answered", reply };
-    else if (++emptyReplies === 2) return { kind: "no-answer" };
+    else if (++emptyReplies === 2) return { kind: "no-answer", reply };
   }
 }
 

@@ -25,8 +25,10 @@ export function fileSection(path: string, limit: number, ifMissing?: string): Pr
       if (file && text.length <= limit) draft.markSeen(path, file);
       if (text === "") return ifMissing && wrap(ifMissing);
       if (text.length <= limit) return wrap(text);
-      const shown = head(text, limit).replace(/\n.*$/, "");
-      return `${wrap(shown)}\n${path} is longer than this. Read the file for the rest.`;
+      // New lines are appended, so the end matters most.
+      const start = head(text, limit / 4).replace(/\n.*$/, "");
+      const end = text.slice(start.length - limit).replace(/^.*\n|^[\udc00-\udfff]/, "");
+      return `${wrap(`${start}\n[…]\n${end}`)}\nThe middle of ${path} is left out here. Read or search it when needed.`;
     } catch (error) {
       if (error instanceof UserError) return error.message;
       throw error;

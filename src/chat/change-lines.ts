@@ -41,7 +41,11 @@ export function touchedLines({ touched }: Change): string[] {
 
 /** What a change was, in one line. */
 export function titleOf(change: Change): string {
-  return change.summary ? literal(change.summary) : touchedLines(change).join(", ");
+  return change.summary
+    ? literal(change.summary)
+    : touchedLines(change)
+        .map((line) => line.replace(/( [+−]\d+)+$/, ""))
+        .join(", ");
 }
 
 export function savedLine(change: Change): Reply {

@@ -1,6 +1,6 @@
 import { UserError } from "../base/errors.ts";
 import type { Settings } from "../base/settings.ts";
-import { codeBlock, decodeText, literal, oneLine } from "../base/text.ts";
+import { codeBlock, decodeText } from "../base/text.ts";
 import { localDate } from "../base/time.ts";
 import { redoButton, subjectOf, titleOf, undoButton } from "../chat/change-lines.ts";
 import type { ButtonHandlers, Command, CommandContext, Reply } from "../chat/feature.ts";
@@ -58,11 +58,15 @@ export function changeControls(parts: Parts): { commands: Command[]; buttons: Bu
       },
     ],
     buttons: {
-      undo: reversing("undo", (id) => ({ id })),
-      redo: reversing("redo", (id) => ({ id })),
+      undo: reversing("undo", byIdOrNumber),
+      redo: reversing("redo", byIdOrNumber),
       diff: ({ conversation, args }) => diff(parts, conversation.space, { id: args }),
     },
   };
+}
+
+function byIdOrNumber(text: string): ChangeFilter | undefined {
+  return text.startsWith("#") ? byNumber(text) : { id: text };
 }
 
 function byNumber(text: string): ChangeFilter | undefined {
@@ -77,9 +81,7 @@ async function history({ store, settings }: Parts, { conversation }: CommandCont
   if (changes.length === 0) return "No changes yet.";
   const lines = changes.map((change) => {
     const state = change.state === "undone" ? "undone" : change.origin === "review" ? "learned" : "saved";
-    const quote =
-      !change.summary && change.evidence[0] ? ` “${literal(oneLine(change.evidence[0], 80))}”` : "";
-    return `\\#${change.number} · ${localDate(change.createdAt, settings.MULL_TIMEZONE)} · ${state} · ${titleOf(change)}${quote}`;
+    return `\\#${change.number} · ${localDate(change.createdAt, settings.MULL_TIMEZONE)} · ${state} · ${titleOf(change)}`;
   });
   const older = (changes[0]?.number ?? 0) - changes.length;
   return `${lines.join("\n")}\n\n${older > 0 ? `And ${older} older. ` : ""}/diff N shows one, and /undo N takes it back.`;

@@ -34,6 +34,7 @@ export async function dueForReview(db: Db, quietSince: number, limit: number): P
     .where("review_retry_at", "<=", Date.now())
     .where(({ or, and, not, exists, eb, selectFrom }) =>
       or([
+        // Past the mark, an open run is not waited for, since the next may begin as soon as it ends.
         eb("unreviewed", ">", BUSY_CHAT),
         and([
           or([

@@ -13,16 +13,21 @@ function comparable(text: string): string {
     .replace(/\s+/g, " ");
 }
 
-/** A letter or two could be found in any message, so a part of one must be more than that. */
-const SHORTEST_PART = 4;
+/** One short word could be found in any message, so a part of one must be more than that. */
+const SHORTEST_PART_BYTES = 6;
+/** A letter of a script that puts spaces between its words. */
+const SPACED = /[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}]{2}/u;
 
 function isQuotedFrom(quote: string, message: string): boolean {
   const bare = (text: string): string => comparable(text).replace(/^[\s"']+|[\s"'.!。]+$/g, "");
   const words = bare(quote);
-  if (words === "") return false;
-  return Buffer.byteLength(words) < SHORTEST_PART
-    ? words === bare(message)
-    : comparable(message).includes(words);
+  if (Buffer.byteLength(words) < SHORTEST_PART_BYTES) return words !== "" && words === bare(message);
+  const text = comparable(message);
+  const splitsWord = (at: number): boolean => at > 0 && SPACED.test(text.slice(at - 1, at + 1));
+  for (let at = text.indexOf(words); at >= 0; at = text.indexOf(words, at + 1)) {
+    if (!splitsWord(at) && !splitsWord(at + words.length)) return true;
+  }
+  return false;
 }
 
 /** The person's message that a quote is from. */
@@ -31,7 +36,7 @@ export function sourceOf(
   { messages }: Stretch,
 ): Extract<StoredMessage, { role: "user" }> | undefined {
   const own = messages.filter((message) => message.role === "user").filter(({ forwarded }) => !forwarded);
-  return own.find(({ text }) => isQuotedFrom(quote.replace(/…$/, ""), text));
+  return own.find(({ text }) => isQuotedFrom(quote.replace(/\S*…$/, ""), text));
 }
 
 /** A review's lesson must rest on something that the person wrote in the stretch under review. */

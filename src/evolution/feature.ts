@@ -16,7 +16,7 @@ export interface Reviewer {
 }
 
 export function evolutionFeature(core: Core, reviewer: Reviewer): Feature {
-  const undoer = new Undoer(core.store, core.ledger);
+  const undoer = new Undoer(core);
   const { commands, buttons } = changeControls({ ...core, undoer });
   const scanner = new Scanner({ ...core, ...reviewer });
   return {

@@ -9,8 +9,8 @@ import type { Log } from "../base/log.ts";
 import type { Settings } from "../base/settings.ts";
 import { oneLine } from "../base/text.ts";
 import { DAY, localDate } from "../base/time.ts";
-import type { OutgoingFile } from "../chat/channel.ts";
 import type { Conversation } from "../chat/conversations.ts";
+import type { Reply } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
 import type { Outbox } from "../chat/outbox.ts";
 import type { Model } from "../model/model.ts";
@@ -38,15 +38,21 @@ export interface ReviewParts {
   log: Log;
 }
 
-export class BudgetSpent extends Error {}
-export class OutOfSteps extends Error {}
+/** The review spent tokens and reached no verdict. */
+export class Unfinished extends Error {}
+
+export class BudgetSpent extends Unfinished {
+  constructor(readonly hadBegun: boolean) {
+    super("Today's token budget for background work is spent.");
+  }
+}
 
 /** The day's budget starts anew at midnight UTC. */
 export function budgetDayStart(): number {
   return Date.now() - (Date.now() % DAY);
 }
 
-const MOST_ATTACHMENTS = 5;
+const MOST_ATTACHMENTS = 20;
 
 /**
  * Reviews one stretch on a draft, and resolves with the change if one landed.
@@ -84,7 +90,7 @@ export async function review(
             const note = noteFor(change, (quote) => sourceOf(quote, stretch)?.speaker);
             await advanceCursor(tx.db, conversation.id, stretch);
             await addMessage(tx.db, conversation, { role: "notice", text: note.text });
-            await outbox.enqueue(tx, conversation, { ...note, files: finishedWork(files) });
+            await outbox.enqueue(tx, conversation, withFinishedWork(note, files));
           },
         });
       } catch (error) {
@@ -117,7 +123,9 @@ export async function review(
     log,
   });
   if (fault) throw fault;
-  if (outcome.kind === "out-of-steps") throw new OutOfSteps("The model did not finish within its steps.");
+  if (outcome.kind === "out-of-steps") throw new Unfinished("The model did not finish within its steps.");
+  if ("reply" in outcome && outcome.reply.truncated)
+    throw new Unfinished("The model's output hit its token limit.");
   log.info(
     { outcome: outcome.kind, change: landed?.number, messages: stretch.messages.length },
     "review ended",
@@ -138,8 +146,7 @@ function transcriptOf(
     steps,
     messages: async () => {
       const { background } = await tokensSince(store.db, space, budgetDayStart());
-      if (background >= settings.MULL_MAX_BACKGROUND_TOKENS)
-        throw new BudgetSpent("Today's token budget for background work is spent.");
+      if (background >= settings.MULL_MAX_BACKGROUND_TOKENS) throw new BudgetSpent(steps.length > 0);
       return [
         { role: "user", text: `${stretch.transcript}\n\n<context>Today: ${today}</context>` },
         ...steps,
@@ -150,10 +157,13 @@ function transcriptOf(
   };
 }
 
-function finishedWork(files: FileChange[]): OutgoingFile[] {
-  return files
-    .flatMap(({ path, after }) =>
-      path.startsWith("output/") && after?.bytes.length ? [{ name: basename(path), bytes: after.bytes }] : [],
-    )
-    .slice(0, MOST_ATTACHMENTS);
+function withFinishedWork(note: Reply, changed: FileChange[]): Reply {
+  const files = changed.flatMap(({ path, after }) =>
+    path.startsWith("output/") && after?.bytes.length ? [{ name: basename(path), bytes: after.bytes }] : [],
+  );
+  const rest =
+    files.length > MOST_ATTACHMENTS
+      ? `\nThe first ${MOST_ATTACHMENTS} files are attached. Ask me for the rest.`
+      : "";
+  return { ...note, text: note.text + rest, files: files.slice(0, MOST_ATTACHMENTS) };
 }

@@ -6,7 +6,7 @@ import { waitingIn } from "../chat/inbox.ts";
 import { ModelError } from "../model/model.ts";
 import { Workers } from "../store/workers.ts";
 import { advanceCursor, dueForReview, type ReviewState, reviewState, setReviewState } from "./cursors.ts";
-import { BudgetSpent, budgetDayStart, OutOfSteps, type ReviewParts, review } from "./review.ts";
+import { BudgetSpent, budgetDayStart, type ReviewParts, review, Unfinished } from "./review.ts";
 import { nextStretch, SLICE_CHARS, type Stretch } from "./stretch.ts";
 
 const FAILURES_BEFORE_TELLING = 3;
@@ -56,12 +56,9 @@ export class Scanner {
     if (this.paused.until > Date.now()) return `Reviews: paused. ${this.paused.reason}`;
     const { unreviewed, review_failures, review_retry_at } = await reviewState(store.db, conversation.id);
     if (unreviewed === 0) return "Reviews: up to date";
-    const when =
-      review_failures > 0
-        ? `after ${plural(review_failures, "failed attempt")}`
-        : review_retry_at > Date.now()
-          ? "for tomorrow's token budget"
-          : `for ${plural(settings.MULL_IDLE_SECONDS, "second")} of quiet`;
+    let when = `for ${plural(settings.MULL_IDLE_SECONDS, "second")} of quiet`;
+    if (review_failures > 0) when = `after ${plural(review_failures, "failed attempt")}`;
+    if (review_retry_at === budgetDayStart() + DAY) when = "for tomorrow's token budget";
     return `Reviews: ${plural(unreviewed, "message")} waiting ${when}`;
   };
 
@@ -127,13 +124,13 @@ export class Scanner {
   ): Promise<void> {
     const { store, settings, outbox, log } = this.parts;
     const isBudget = error instanceof BudgetSpent;
-    const failures = earlierFailures + (isBudget ? 0 : 1);
+    const failures = earlierFailures + (isBudget && !error.hadBegun ? 0 : 1);
     const first = Math.min(settings.MULL_IDLE_SECONDS, 60) * SECOND;
     const retryAt = isBudget ? budgetDayStart() + DAY : Date.now() + backOff(failures, first, 6 * HOUR);
-    const isKnown = isBudget || error instanceof ModelError || error instanceof OutOfSteps;
+    const isKnown = error instanceof ModelError || error instanceof Unfinished;
     const reason = isKnown ? error.message : "The cause is in the operator's log.";
     // Each such attempt costs tokens, which an abandoned chat must not go on spending.
-    const givesUp = error instanceof OutOfSteps && failures >= FAILURES_BEFORE_TELLING;
+    const givesUp = error instanceof Unfinished && failures >= FAILURES_BEFORE_TELLING;
     if (error instanceof ModelError && error.kind === "account")
       this.paused = { until: Date.now() + HOUR, reason };
     log.warn({ err: error, space: conversation.space, failures }, "review failed");
@@ -146,7 +143,7 @@ export class Scanner {
         review_asked: 0,
       });
       if (givesUp) await advanceCursor(tx.db, conversation.id, stretch);
-      if (review_asked || (!isBudget && failures === FAILURES_BEFORE_TELLING)) {
+      if (review_asked || (failures > earlierFailures && failures === FAILURES_BEFORE_TELLING)) {
         const next = givesUp ? "I'll skip that part" : "I'll try again later";
         await outbox.enqueue(tx, conversation, {
           text: `I couldn't review our chat. ${literal(reason)} Nothing was changed, and ${next}.`,

@@ -32,11 +32,17 @@ function lettersOf(text: string): string {
 
 const undoWords = new Set(Object.values(WORDS).flat().map(lettersOf));
 
-/** "undo" is the command when it answers or directly follows a note. Otherwise it is for the model. */
+/**
+ * "undo" is the command when it answers or directly follows a note, and otherwise it is for the model.
+ * So are "redo" and "diff". With a slash they need help from here only as a reply, which names the change.
+ */
 export const undoShortcut: Shortcut = async (db, { id }, { text, replyTo }) => {
-  if (text.length > 40 || !undoWords.has(lettersOf(text))) return undefined;
-  const isCommand = /^\s*[/!]/.test(text);
-  if (isCommand && !replyTo) return undefined;
+  if (text.length > 40) return undefined;
+  const [, verb, number] = /^\s*(undo|redo)\s*#(\d+)\W*$/i.exec(text) ?? [];
+  if (verb) return `${verb.toLowerCase()}:#${number}`;
+  const word = lettersOf(text);
+  const action = undoWords.has(word) ? "undo" : ["redo", "diff"].find((other) => other === word);
+  if (!action || (/^\s*[/!]/.test(text) && !replyTo)) return undefined;
   const change = changeIdIn(await (replyTo ? subjectOfSent(db, id, replyTo.id) : subjectJustSent(db, id)));
-  return change && `undo:${change}`;
+  return change && `${action}:${change}`;
 };

@@ -4,6 +4,7 @@ import { UserError } from "../base/errors.ts";
 import { codeBlock, literal, oneLine } from "../base/text.ts";
 import { diffButton, redoButton, subjectOf, titleOf, undoButton } from "../chat/change-lines.ts";
 import { type Conversation, loadConversation } from "../chat/conversations.ts";
+import type { Core } from "../chat/core.ts";
 import type { Reply } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
 import type { Store } from "../store/store.ts";
@@ -15,8 +16,7 @@ import {
   findChanges,
 } from "../workspace/changes.ts";
 import { Refusal } from "../workspace/gate.ts";
-import { ClashError, type Ledger } from "../workspace/ledger.ts";
-import { changedLines } from "../workspace/lines.ts";
+import { ClashError } from "../workspace/ledger.ts";
 import type { Clash } from "../workspace/merge.ts";
 
 export type Direction = "undo" | "redo";
@@ -47,33 +47,38 @@ export async function changeOrRefuse(
 
 /** Takes changes back and restores them, with no model involved. */
 export class Undoer {
-  constructor(
-    private readonly store: Store,
-    private readonly ledger: Ledger,
-  ) {}
+  constructor(private readonly core: Core) {}
 
   async reverse({ kind, conversation, which, key, force, actor }: ReversalRequest): Promise<Reply> {
     const by = conversation.isGroup ? actor?.name : undefined;
     const { space } = conversation;
-    const repeated = await changeLandedBy(this.store.db, space, key);
+    const repeated = await changeLandedBy(this.core.store.db, space, key);
     if (repeated) return confirmation(kind, repeated, by);
     const latest = { state: kind === "undo" ? "kept" : "undone" } as const;
-    const change = await changeOrRefuse(this.store, space, which ?? latest, `There is nothing to ${kind}.`);
-    let hadEffect = true;
+    const change = await changeOrRefuse(
+      this.core.store,
+      space,
+      which ?? latest,
+      `There is nothing to ${kind}.`,
+    );
+    let untouched: string[] = [];
     try {
-      const reversed = await this.ledger.reverse({
+      const reversed = await this.core.ledger.reverse({
         ...{ change, kind, key, force },
         record: async ({ db }, landed, files) => {
-          hadEffect = files.length > 0;
+          const changed = new Set(files.map(({ path }) => path));
+          untouched = change.touched.map(({ path }) => path).filter((path) => !changed.has(path));
           await addMessage(db, conversation, { role: "notice", text: confirmation(kind, landed, by).text });
         },
       });
       if (!reversed)
         return { text: `#${change.number} is ${kind === "undo" ? "undone already" : "in effect"}.` };
       const reply = confirmation(kind, reversed, by);
-      return hadEffect
-        ? reply
-        : { ...reply, text: `${reply.text}\nNo file changed: later edits had already removed or moved it.` };
+      if (untouched.length === 0) return reply;
+      return {
+        ...reply,
+        text: `${reply.text}\nNothing to change in ${literal(oneLine(untouched.join(", "), 300))}: later edits had moved or removed that part.`,
+      };
     } catch (error) {
       if (error instanceof Refusal) return this.explain(kind, change, error);
       throw error;
@@ -89,8 +94,11 @@ export class Undoer {
       repeatable: true,
       run: async ({ change: number }, { conversation: id, actor, key }) => {
         const which = number === undefined ? undefined : { number };
-        const conversation = await loadConversation(this.store.db, id);
-        return (await this.reverse({ kind: "undo", conversation, which, key, actor })).text;
+        const conversation = await loadConversation(this.core.store.db, id);
+        const reply = await this.reverse({ kind: "undo", conversation, which, key, actor });
+        // The person hears it from code, whatever the model goes on to say.
+        await this.core.outbox.send(conversation, reply, key);
+        return `The person has been told: ${reply.text}`;
       },
     });
   }
@@ -115,32 +123,26 @@ export class Undoer {
         label: kind === "undo" ? "Undo anyway" : "Redo anyway",
         data: `${kind}:${change.id} force`,
       });
-    return { text: text.join("\n\n"), buttons };
+    return { text: text.join("\n\n"), buttons, subject: subjectOf(change) };
   }
 
+  /** Newest first, which is the order to undo them in. */
   private async laterChangesInTheWay(change: Change, clashes: Clash[]): Promise<Change[]> {
-    const paths = new Set((clashes.length > 0 ? clashes : change.touched).map(({ path }) => path));
-    const candidates = (await findChanges(this.store.db, change.space, { state: "kept" })).filter(
-      ({ number, touched }) => number > change.number && touched.some(({ path }) => paths.has(path)),
-    );
-    const lines = new Set(
-      clashes.flatMap(({ expected, found }) => [...expected, ...found]).filter((line) => line.trim()),
-    );
-    const blockers: Change[] = [];
-    for (const later of candidates.slice(0, 20)) {
-      const changed = (await this.ledger.diff(later))
-        .map(changedLines)
-        .flatMap(({ added, removed }) => [...added, ...removed]);
-      if (lines.size === 0 || changed.some((line) => lines.has(line))) blockers.push(later);
-      if (blockers.length === 3) break;
-    }
-    return blockers;
+    const paths = new Set(change.touched.map(({ path }) => path));
+    const isInTheWay = ({ id, number, touched }: Change): boolean =>
+      clashes.length > 0
+        ? clashes.some(({ by }) => by === id)
+        : number > change.number && touched.some(({ path }) => paths.has(path));
+    return (await findChanges(this.core.store.db, change.space, { state: "kept" }))
+      .filter(isInTheWay)
+      .slice(0, 3);
   }
 }
 
 function confirmation(kind: Direction, change: Change, by: string | undefined): Reply {
   const what = `#${change.number}${by ? ` by ${literal(by)}` : ""}: ${titleOf(change)}`;
-  if (kind === "undo") return { text: `Undone ${what}`, buttons: [redoButton(change)] };
+  if (kind === "undo")
+    return { text: `Undone ${what}`, buttons: [redoButton(change)], subject: subjectOf(change) };
   return {
     text: `Restored ${what}`,
     buttons: [undoButton(change), diffButton(change)],

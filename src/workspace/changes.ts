@@ -1,6 +1,10 @@
 import type { Selectable } from "kysely";
+import { oneLine } from "../base/text.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
+import type { FileChange } from "./file.ts";
+import { changedLines } from "./lines.ts";
+import { isNotes } from "./paths.ts";
 
 export type Origin = "chat" | "import" | "review";
 export type LandingKind = Tables["landings"]["kind"];
@@ -94,6 +98,18 @@ export function unsettledLandings(db: Db): Promise<{ key: string; space: string 
 
 export async function markSettled(db: Db, key: string): Promise<void> {
   await db.updateTable("landings").set({ settled: 1 }).where("key", "=", key).execute();
+}
+
+export function touchedBy(file: FileChange): Touched {
+  const { added, removed } = changedLines(file);
+  return { path: file.path, added: added.length, removed: removed.length };
+}
+
+/** For a change that comes with no summary: the first line that it added to notes, if any. */
+export function summaryOf(files: FileChange[]): string {
+  const lines = files.filter(({ path }) => isNotes(path)).flatMap((file) => changedLines(file).added);
+  const line = lines.find((text) => /^[^#]/.test(text.trim()));
+  return line ? `“${oneLine(line.replace(/^\s*[-*]\s+/, ""), 100)}”` : "";
 }
 
 /** Adds up line counts under a common name, such as a path or a skill's folder. */

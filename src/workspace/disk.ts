@@ -37,20 +37,21 @@ export async function* walk(
   }
 }
 
-/** Replaces a file in one step, or removes it along with the folders that this leaves empty. */
-export function replaceFile(
-  jail: Jail,
-  path: string,
-  file: FileVersion | undefined,
-  stagingFile: string,
-): void {
-  if (!file) {
+/** Writes a file where a rename can put it in place. Whatever can fail on a full disk happens here. */
+export function stageFile(stagingFile: string, file: FileVersion): string {
+  mkdirSync(dirname(stagingFile), { recursive: true });
+  rmSync(stagingFile, { force: true });
+  writeFileSync(stagingFile, file.bytes, { mode: file.executable ? 0o755 : 0o644, flush: true });
+  return stagingFile;
+}
+
+/** Replaces a file in one step or, with nothing staged, removes it along with the folders that this leaves empty. */
+export function replaceFile(jail: Jail, path: string, stagingFile: string | undefined): void {
+  if (!stagingFile) {
     rmSync(jail.locate(path), { force: true });
     removeEmptyFolders(jail, foldersAbove(path));
     return;
   }
-  rmSync(stagingFile, { force: true });
-  writeFileSync(stagingFile, file.bytes, { mode: file.executable ? 0o755 : 0o644, flush: true });
   const location = jail.locate(path);
   mkdirSync(dirname(location), { recursive: true });
   renameSync(stagingFile, location);

@@ -2,22 +2,14 @@ import { createHash } from "node:crypto";
 import { UserError } from "../base/errors.ts";
 import { type FileChange, type FileVersion, isSame } from "./file.ts";
 import type { Entry, Jail } from "./jail.ts";
-import {
-  foldersAbove,
-  isInside,
-  isLearned,
-  isSkillFile,
-  isUnversioned,
-  isWorking,
-  LEARNED_IN_WORDS,
-} from "./paths.ts";
+import { foldersAbove, isLearned, isSkillFile, isUnversioned, isWorking, LEARNED_IN_WORDS } from "./paths.ts";
 
 const MAX_FILES_AT_ONCE = 2000;
 
 /** A copy-on-write view of a space. Nothing put here touches the disk until the draft lands. */
 export class Draft {
   private edits = new Map<string, FileChange>();
-  private readonly seen = new Map<string, string>();
+  private readonly seen = new Set<string>();
 
   constructor(
     readonly space: string,
@@ -31,15 +23,19 @@ export class Draft {
 
   read(path: string): FileVersion | undefined {
     const edit = this.edits.get(path);
-    return edit ? edit.after : this.jail.read(path);
+    if (edit) return edit.after;
+    return this.kind(path) && this.jail.read(path);
   }
 
   kind(path: string): "file" | "folder" | undefined {
     const edit = this.edits.get(path);
-    if (edit) return edit.after && "file";
-    const edited = path !== "" && [...this.edits.keys()].some((other) => isInside(other, path));
-    if (edited) return this.list(path).length > 0 ? "folder" : undefined;
-    return this.jail.kind(path);
+    if (edit?.after) return "file";
+    const editedBelow = [...this.edits.keys()].some((other) => other.startsWith(`${path}/`));
+    if (editedBelow) return this.list(path).length > 0 ? "folder" : undefined;
+    // A file that was removed here may still be on disk, in the way of a folder of its name.
+    return edit || foldersAbove(path).some((above) => this.edits.has(above))
+      ? undefined
+      : this.jail.kind(path);
   }
 
   list(folder: string): Entry[] {
@@ -85,7 +81,7 @@ export class Draft {
     ) {
       throw new UserError(`${path} is a folder, or lies below a file.`);
     }
-    const { before } = this.edits.get(path) ?? { before: this.jail.read(path) };
+    const { before } = this.edits.get(path) ?? { before: this.read(path) };
     this.edits.set(path, { path, before, after });
   }
 
@@ -123,14 +119,14 @@ export class Draft {
   }
 
   markSeen(path: string, file: FileVersion): void {
-    this.seen.set(path, digest(file));
+    this.seen.add(digest(path, file));
   }
 
   hasSeen(path: string, file: FileVersion): boolean {
-    return this.seen.get(path) === digest(file);
+    return this.seen.has(digest(path, file));
   }
 }
 
-function digest(file: FileVersion): string {
-  return createHash("sha256").update(file.bytes).digest("base64");
+function digest(path: string, file: FileVersion): string {
+  return createHash("sha256").update(`${path}\0`).update(file.bytes).digest("base64");
 }

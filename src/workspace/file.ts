@@ -24,6 +24,11 @@ export function isBinary(file: FileVersion | undefined): boolean {
   return file !== undefined && (file.bytes.includes(0) || !isUtf8(file.bytes));
 }
 
+/** A file may be taking the place of a folder, or a folder that of a file. */
+export function removalsFirst(files: FileChange[]): FileChange[] {
+  return files.toSorted((a, b) => Number(Boolean(a.after)) - Number(Boolean(b.after)));
+}
+
 export function inverse({ path, before, after }: FileChange): FileChange {
   return { path, before: after, after: before };
 }

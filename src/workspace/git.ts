@@ -7,6 +7,7 @@ import type { FileChange, FileVersion } from "./file.ts";
 const MAIN = "refs/heads/main";
 /** Holds a commit until the store has recorded it, so that the branch only ever has what landed. */
 const PENDING = "refs/mull/pending";
+const MOST_VERSIONS = 2000;
 const NO_OBJECT = "0".repeat(40);
 
 export type FileWrite = Pick<FileChange, "path" | "after">;
@@ -60,30 +61,61 @@ export class Repository {
   }
 
   /** What each of these landings changed, oldest first. Commits are found by trailer, never by hash. */
-  async changesOf(keys: string[]): Promise<FileChange[][]> {
-    const log = await this.git().raw([
-      ...["log", "--reverse", "--raw", "-z", "--no-abbrev", "--no-renames", "--format=%x01"],
-      `--max-count=${keys.length}`,
-      ...keys.map((key) => `--grep=^Mull-Landing: ${key}$`),
-      MAIN,
-    ]);
-    // biome-ignore lint/suspicious/noControlCharactersInRegex: the separator asked for above
-    const commits = log.split(/(?<=^|\0)\x01\0/).slice(1);
+  async changesOf(keys: string[]): Promise<FileChange[]> {
+    const commits = await this.log(`--max-count=${keys.length}`, ...keys.map(byLanding), MAIN);
     if (commits.length !== keys.length)
       throw new Error(`${this.folder} lacks a commit that the store records`);
+    return commits.flatMap(({ files }) => files);
+  }
+
+  async pendingChanges(): Promise<FileChange[]> {
+    return (await this.log("--max-count=1", PENDING)).flatMap(({ files }) => files);
+  }
+
+  /** A file's versions after a landing, oldest first, each with the change that made it. */
+  async versionsSince(key: string, path: string): Promise<{ file: FileVersion | undefined; by?: string }[]> {
+    const landing = (await this.git().raw("rev-list", "--max-count=1", byLanding(key), MAIN)).trim();
+    const commits = await this.log(
+      `--max-count=${MOST_VERSIONS}`,
+      `${landing}..${MAIN}`,
+      "--",
+      `:(literal)${path}`,
+    );
+    return commits.flatMap(({ files, changeId }) =>
+      files.filter((file) => file.path === path).map(({ after }) => ({ file: after, by: changeId })),
+    );
+  }
+
+  private async log(
+    ...selection: string[]
+  ): Promise<{ changeId: string | undefined; files: FileChange[] }[]> {
+    const format = "--format=//%(trailers:key=Mull-Change,valueonly,separator=)";
+    const log = await this.git().raw([
+      "log",
+      "--reverse",
+      "--raw",
+      "-z",
+      "--no-abbrev",
+      "--no-renames",
+      format,
+      ...selection,
+    ]);
+    // No path holds two slashes in a row.
+    const commits = log.split("//").slice(1);
     const entries = commits.map((commit) => [...commit.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)]);
     const blobs = await this.blobs(entries.flat().flatMap((entry) => entry.slice(3, 5)));
     const version = (mode?: string, id = ""): FileVersion | undefined => {
       const bytes = blobs.get(id);
       return bytes && { bytes, executable: mode === "100755" };
     };
-    return entries.map((files) =>
-      files.map(([, oldMode, newMode, oldId, newId, path = ""]) => ({
+    return entries.map((files, index) => ({
+      changeId: commits[index]?.match(/^\w+/)?.[0],
+      files: files.map(([, oldMode, newMode, oldId, newId, path = ""]) => ({
         path,
         before: version(oldMode, oldId),
         after: version(newMode, newId),
       })),
-    );
+    }));
   }
 
   private async blobs(ids: string[]): Promise<Map<string, Buffer>> {
@@ -137,6 +169,10 @@ export class Repository {
       input: () => input,
     }).env({ PATH: process.env.PATH, GIT_DIR: this.folder, GIT_CONFIG_NOSYSTEM: "1", GIT_TEMPLATE_DIR: "" });
   }
+}
+
+function byLanding(key: string): string {
+  return `--grep=^Mull-Landing: ${key}$`;
 }
 
 function commitHeader(ref: string, message: string): string {

@@ -1,6 +1,8 @@
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
+import { type Log, silentLog } from "../base/log.ts";
 import type { Store, Tx } from "../store/store.ts";
 import {
   type Change,
@@ -9,14 +11,16 @@ import {
   landingsOf,
   markSettled,
   recordLanding,
+  summaryOf,
   sumTouched,
+  touchedBy,
   unsettledLandings,
 } from "./changes.ts";
-import { type FileChange, inverse, isSame } from "./file.ts";
+import { replaceFile, stageFile } from "./disk.ts";
+import { type FileChange, type FileVersion, inverse, isSame, removalsFirst } from "./file.ts";
 import { type Gate, passGates, Refusal } from "./gate.ts";
 import type { Repository } from "./git.ts";
-import { changedLines } from "./lines.ts";
-import { applyChange, type Clash } from "./merge.ts";
+import { applyAcross, applyChange, type Clash, type Merged } from "./merge.ts";
 import type { Workspace } from "./workspace.ts";
 
 interface Landing {
@@ -54,25 +58,22 @@ export class Ledger {
     private readonly store: Store,
     private readonly workspace: Workspace,
     private readonly gates: readonly Gate[],
+    private readonly log: Log = silentLog,
   ) {}
 
   /** Resolves with nothing if the files already are as asked. Landings of one run add up to one change. */
   land(landing: NewLanding): Promise<Change | undefined> {
     const { space, origin, run } = landing;
     return this.locked(space, async (repository) => {
-      const files = this.merge(space, landing.files, false);
+      const files = await this.merge(space, landing.files);
       if (files.length === 0) return undefined;
       await this.workspace.assertRoom(space, files);
       await this.check(space, origin, files, landing.gates);
 
       const open = await findChange(this.store.db, space, { run });
       const extendable = open && (await landingsOf(this.store.db, open)).every(({ kind }) => kind === "make");
-      const change = extendable ? open : await this.newChange(landing);
-      const counts = files.map((file) => {
-        const { added, removed } = changedLines(file);
-        return { path: file.path, added: added.length, removed: removed.length };
-      });
-      const touched = sumTouched([...change.touched, ...counts]);
+      const change = extendable ? open : await this.newChange(landing, files);
+      const touched = sumTouched([...change.touched, ...files.map(touchedBy)]);
       return this.commit(repository, { ...change, touched }, "make", files, landing);
     });
   }
@@ -84,10 +85,14 @@ export class Ledger {
     return this.locked(space, async (repository) => {
       const change = await findChange(this.store.db, space, { id });
       if (!change || change.state === state) return undefined;
-      const landings = await landingsOf(this.store.db, change);
-      const latest = landings.at(-1)?.kind === "make" ? landings : landings.slice(-1);
-      const steps = joinSteps((await repository.changesOf(latest.map(({ key }) => key))).flat());
-      const files = this.merge(space, steps.map(inverse).reverse(), reversal.force ?? false);
+      const keys = await this.keysOf(change, reversal.kind === "undo" ? "make" : "undo");
+      const steps = joinSteps(await repository.changesOf(keys));
+      const files = await this.merge(space, steps.map(inverse).reverse(), async (step, current, direct) => {
+        const isOnlyStep = steps.filter(({ path }) => path === step.path).length === 1;
+        const versions = isOnlyStep ? await repository.versionsSince(keys.at(-1) ?? "", step.path) : [];
+        const merged = versions.length > 0 ? applyAcross(step, [...versions, { file: current }]) : direct;
+        return reversal.force ? { ...merged, clashes: [] } : merged;
+      });
       // A file that goes back to just what it was needs no check, but the result of a merge is new.
       const merged = files.filter(
         ({ path, after }) => !steps.some((step) => step.path === path && isSame(step.before, after)),
@@ -99,10 +104,9 @@ export class Ledger {
 
   /** What a change did when it landed. */
   diff(change: Change): Promise<FileChange[]> {
-    return this.locked(change.space, async (repository) => {
-      const made = (await landingsOf(this.store.db, change)).filter(({ kind }) => kind === "make");
-      return joinSteps((await repository.changesOf(made.map(({ key }) => key))).flat());
-    });
+    return this.locked(change.space, async (repository) =>
+      joinSteps(await repository.changesOf(await this.keysOf(change, "make"))),
+    );
   }
 
   /** Finishes every landing that a crash interrupted after the store had recorded it. */
@@ -117,32 +121,39 @@ export class Ledger {
       const interrupted = (await unsettledLandings(this.store.db)).find((landing) => landing.space === space);
       if (interrupted) {
         await repository.prepare();
-        await repository.acceptPending();
-        this.updateFiles(space, (await repository.changesOf([interrupted.key])).flat());
-        await markSettled(this.store.db, interrupted.key);
+        await this.settle(repository, space, interrupted.key, await repository.pendingChanges());
       }
       return work(repository);
     });
   }
 
+  /** All the landings that made a change, or its latest undo. */
+  private async keysOf(change: Change, kind: "make" | "undo"): Promise<string[]> {
+    const keys = (await landingsOf(this.store.db, change))
+      .filter((landing) => landing.kind === kind)
+      .map(({ key }) => key);
+    return kind === "make" ? keys : keys.slice(-1);
+  }
+
   /** The difference that these steps make to the files as they are now. */
-  private merge(space: string, steps: FileChange[], force: boolean): FileChange[] {
-    const jail = this.workspace.jail(space);
-    const files = new Map<string, FileChange>();
+  private async merge(
+    space: string,
+    steps: FileChange[],
+    onClash?: (step: FileChange, current: FileVersion | undefined, direct: Merged) => Promise<Merged>,
+  ): Promise<FileChange[]> {
+    const draft = this.workspace.draft(space);
     const clashes: Clash[] = [];
-    for (const step of steps) {
-      const earlier = files.get(step.path);
-      const current = earlier ? earlier.after : jail.read(step.path);
-      const merged = applyChange(step, current);
-      files.set(step.path, {
-        path: step.path,
-        before: earlier ? earlier.before : current,
-        after: merged.file,
-      });
+    const isRepeated = new Set(steps.map(({ path }) => path)).size < steps.length;
+    for (const step of isRepeated ? steps : removalsFirst(steps)) {
+      const current = draft.read(step.path);
+      draft.put(step.path, current);
+      const direct = applyChange(step, current);
+      const merged = direct.clashes.length > 0 && onClash ? await onClash(step, current, direct) : direct;
+      draft.put(step.path, merged.file);
       clashes.push(...merged.clashes);
     }
-    if (clashes.length > 0 && !force) throw new ClashError(clashes);
-    return [...files.values()].filter(({ before, after }) => !isSame(before, after));
+    if (clashes.length > 0) throw new ClashError(clashes);
+    return draft.changes;
   }
 
   private check(
@@ -156,7 +167,11 @@ export class Ledger {
     return passGates([...this.gates, ...more], { origin, files, view });
   }
 
-  private async newChange({ space, origin, run, summary = "", evidence = [] }: NewLanding): Promise<Change> {
+  private async newChange(
+    { space, origin, run, evidence = [], ...landing }: NewLanding,
+    files: FileChange[],
+  ): Promise<Change> {
+    const summary = landing.summary ?? summaryOf(files);
     const number = ((await findChange(this.store.db, space, {}))?.number ?? 0) + 1;
     return {
       id: newId(),
@@ -186,29 +201,47 @@ export class Ledger {
     const verb = { make: "Change", undo: "Undo", redo: "Redo" }[kind];
     await repository.commitPending(`${verb} #${change.number} (${change.origin})`, change.id, key, files);
 
-    await this.store.write(async (tx) => {
-      await recordLanding(tx.db, change, key, kind);
-      await record?.(tx, change, files);
-    });
-
-    this.updateFiles(change.space, files);
-    await repository.acceptPending();
-    await markSettled(this.store.db, key);
-    return change;
+    const staging = join(this.workspace.home.staging, change.space);
+    try {
+      const staged = new Map(
+        files.map(({ path, after }, index) => [path, after && stageFile(join(staging, `${index}`), after)]),
+      );
+      await this.store.write(async (tx) => {
+        await recordLanding(tx.db, change, key, kind);
+        await record?.(tx, change, files);
+      });
+      // The change has landed, so a fault from here on is for recovery to mend.
+      await this.settle(repository, change.space, key, files, staged).catch((err: unknown) =>
+        this.log.error({ err, space: change.space }, "could not finish a change"),
+      );
+      return change;
+    } finally {
+      rmSync(staging, { recursive: true, force: true });
+    }
   }
 
   /** Editors take no lock, so a file that is not as expected is a hand edit, which is merged or else wins. */
-  private updateFiles(space: string, files: FileChange[]): void {
+  private async settle(
+    repository: Repository,
+    space: string,
+    key: string,
+    files: FileChange[],
+    staged?: Map<string, string | undefined>,
+  ): Promise<void> {
     const jail = this.workspace.jail(space);
-    for (const change of files) {
+    for (const change of removalsFirst(files)) {
       try {
         const { file, clashes } = applyChange(change, jail.read(change.path));
-        if (clashes.length === 0) this.workspace.write(space, change.path, file);
+        if (clashes.length > 0) continue;
+        if (staged && file === change.after) replaceFile(jail, change.path, staged.get(change.path));
+        else this.workspace.write(space, change.path, file);
       } catch (error) {
         // The jail refuses when a folder or a link has taken the file's place.
         if (!(error instanceof UserError)) throw error;
       }
     }
+    await repository.acceptPending();
+    await markSettled(this.store.db, key);
   }
 }
 

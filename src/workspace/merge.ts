@@ -7,6 +7,8 @@ export interface Clash {
   path: string;
   expected: string[];
   found: string[];
+  /** The id of the change that made the later edit, where that is known. */
+  by?: string;
 }
 
 export interface Merged {
@@ -26,7 +28,7 @@ export function applyChange({ path, before, after }: FileChange, current: FileVe
   if ([before, after, current].some(isBinary)) return wholeFile;
   if (!before && !isNotes(path)) return wholeFile;
 
-  const { lines, clashes } = mergeLines(linesOf(before), linesOf(current), linesOf(after));
+  const { lines, clashes } = mergeLines(linesOf(before), linesOf(current), linesOf(after), isNotes(path));
   const isEmpty = lines.every((line) => line.trim() === "");
   if (!current && !isEmpty && !isNotes(path)) return wholeFile;
   const modeFrom = before?.executable === after?.executable ? current : (after ?? current);
@@ -36,11 +38,35 @@ export function applyChange({ path, before, after }: FileChange, current: FileVe
   };
 }
 
+/**
+ * Carries a change across a file's later versions one at a time. That is slower than `applyChange`,
+ * but can tell a line that was rewritten from one that was removed before another was appended.
+ */
+export function applyAcross(
+  change: FileChange,
+  versions: { file: FileVersion | undefined; by?: string }[],
+): Merged {
+  let { before, after } = change;
+  const clashes: Clash[] = [];
+  for (const { file, by } of versions) {
+    const merged = applyChange({ path: change.path, before, after }, file);
+    clashes.push(...merged.clashes.map((clash) => ({ ...clash, by })));
+    [before, after] = [file, merged.file];
+  }
+  return { file: after, clashes };
+}
+
+/** Keeps the file's byte-order mark, and each of its lines' endings. */
 function inStyleOf(file: FileVersion | undefined, lines: string[]): string {
   const text = file?.bytes.toString() ?? "\n";
-  const ending = text.match(/\r?\n/)?.[0] ?? "\n";
+  const usual = text.match(/\r?\n/)?.[0] ?? "\n";
+  const isMixed = text.includes("\r\n") && /(?<!\r)\n/.test(text);
+  const endings = new Map(
+    isMixed ? Array.from(text.matchAll(/^(.*)(\r?\n)/gm), ([, line, end]) => [line, end]) : [],
+  );
+  const body = lines.map((line) => line + (endings.get(line) ?? usual)).join("");
   return (
-    (text.startsWith("\ufeff") ? "\ufeff" : "") + lines.join(ending) + (text.endsWith("\n") ? ending : "")
+    (text.startsWith("\ufeff") ? "\ufeff" : "") + (text.endsWith("\n") ? body : body.replace(/\r?\n$/, ""))
   );
 }
 
@@ -48,53 +74,60 @@ function holdsRun(lines: string[], run: string[]): boolean {
   return run.length === 0 || `\n${lines.join("\n")}\n`.includes(`\n${run.join("\n")}\n`);
 }
 
+/** In notes a line means the same wherever it stands, so one that is there again is not added twice. */
 function mergeLines(
   base: string[],
   current: string[],
   wanted: string[],
+  areNotes: boolean,
 ): { lines: string[]; clashes: Omit<Clash, "path">[] } {
   const later = hunksBetween(base, current);
   const laterByLine = new Map<number, Hunk>();
   for (const hunk of later)
     for (const offset of hunk.removed.keys()) laterByLine.set(hunk.start + offset, hunk);
   const laterByStart = new Map(later.map((hunk) => [hunk.start, hunk]));
-  const laterAdded = new Set(later.flatMap((hunk) => hunk.added));
+  const laterAdded = new Set(later.flatMap((hunk) => hunk.added).filter((line) => line.trim() !== ""));
+  const stillWanted = new Set(wanted);
 
   const dropped = new Set(laterByLine.keys());
   const inserted = new Map<number, string[]>();
   const moved = new Set<string>();
-  const overruled = new Set<Hunk>();
   const clashes: Omit<Clash, "path">[] = [];
-  const hunks = hunksBetween(base, wanted);
-  const stillWanted = new Set(wanted);
 
-  for (const hunk of hunks) {
-    const rivals = new Set<Hunk>();
+  for (const hunk of hunksBetween(base, wanted)) {
+    const contested: [string, Hunk][] = [];
     for (const [offset, line] of hunk.removed.entries()) {
       dropped.add(hunk.start + offset);
       const rival = laterByLine.get(hunk.start + offset);
       if (!rival || line.trim() === "") continue;
       // A line that was only moved is taken from where it stands now.
       if (laterAdded.has(line) && !stillWanted.has(line)) moved.add(line);
-      else if (!agree(hunk, rival)) rivals.add(rival);
+      else if (!agree(hunk, rival)) contested.push([line, rival]);
     }
-    if (rivals.size > 0)
-      clashes.push({ expected: hunk.removed, found: [...rivals].flatMap(({ added }) => added) });
-    for (const rival of rivals) overruled.add(rival);
-    const twin = laterByStart.get(hunk.start);
-    if (!twin || overruled.has(twin) || !holdsRun(twin.added, hunk.added))
-      inserted.set(hunk.start, hunk.added);
+    if (contested.length > 0) {
+      const found = contested.flatMap(([line, rival]) => takeSuccessor(line, rival));
+      clashes.push({ expected: contested.map(([line]) => line), found });
+    }
+    if (holdsRun(laterByStart.get(hunk.start)?.added ?? [], hunk.added)) continue;
+    inserted.set(hunk.start, areNotes ? hunk.added.filter((line) => !laterAdded.has(line)) : hunk.added);
   }
 
   const lines: string[][] = [];
   for (let index = 0; index <= base.length; index++) {
-    const hunk = laterByStart.get(index);
     const line = base[index];
     lines.push(inserted.get(index) ?? []);
-    if (hunk && !overruled.has(hunk)) lines.push(hunk.added.filter((added) => !moved.delete(added)));
+    lines.push(laterByStart.get(index)?.added.filter((added) => !moved.delete(added)) ?? []);
     if (line !== undefined && !dropped.has(index)) lines.push([line]);
   }
   return { lines: lines.flat(), clashes };
+}
+
+/** Removes from a later edit the one line most like the line that it replaced. The rest are only its neighbours. */
+function takeSuccessor(line: string, { added }: Hunk): string[] {
+  const wordsOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  const words = new Set(wordsOf(line));
+  const scores = added.slice(0, 200).map((other) => wordsOf(other).filter((word) => words.has(word)).length);
+  return added.splice(scores.indexOf(Math.max(...scores)), 1);
 }
 
 /** Two edits of one line agree when both delete it, or both put the same in its place. */

@@ -4,7 +4,7 @@ import { UserError } from "../base/errors.ts";
 import type { Home } from "../base/home.ts";
 import { packageRoot } from "../base/package.ts";
 import type { Settings } from "../base/settings.ts";
-import { replaceFile, walk } from "./disk.ts";
+import { replaceFile, stageFile, walk } from "./disk.ts";
 import { Draft } from "./draft.ts";
 import type { FileChange, FileVersion } from "./file.ts";
 import { Jail } from "./jail.ts";
@@ -39,7 +39,11 @@ export class Workspace {
 
   /** Writes straight to the disk. Learned files come here only by way of a landing. */
   write(space: string, path: string, file: FileVersion | undefined): void {
-    replaceFile(this.jail(space), path, file, join(this.home.staging, `${space}.${process.pid}`));
+    replaceFile(
+      this.jail(space),
+      path,
+      file && stageFile(join(this.home.staging, `${space}.${process.pid}`), file),
+    );
   }
 
   async assertRoom(space: string, files: FileChange[]): Promise<void> {
@@ -64,7 +68,7 @@ export function prepareHome(home: Home): void {
   if (!existsSync(home.spaces)) {
     cpSync(join(packageRoot, "workspace"), home.workspace, { recursive: true, force: false });
   }
-  for (const folder of [home.history, home.locks, home.staging, home.spaces]) {
+  for (const folder of [home.history, home.locks, home.spaces]) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
   }
 }

@@ -8,15 +8,13 @@ test("whatever was cut or interleaved, each call is followed by one result and n
   const message = fc.oneof(
     fc.string().map((text): Message => ({ role: "user", text })),
     id.map((callId): Message => ({ role: "tool", callId, text: "result" })),
-    fc
-      .uniqueArray(id)
-      .map(
-        (ids): Message => ({
-          role: "assistant",
-          text: "",
-          calls: ids.map((id) => ({ id, name: "ls", arguments: "{}" })),
-        }),
-      ),
+    fc.uniqueArray(id).map(
+      (ids): Message => ({
+        role: "assistant",
+        text: "",
+        calls: ids.map((id) => ({ id, name: "ls", arguments: "{}" })),
+      }),
+    ),
   );
   fc.assert(
     fc.property(fc.array(message), (messages) => {

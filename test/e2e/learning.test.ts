@@ -282,3 +282,34 @@ test("a repository around the home, and the user's git settings, make no differe
   expect(snapshot(join(outer, ".git"))).toEqual(before);
   expect(snapshot(outer)[".gitignore"]).toBe("*.md\n");
 });
+
+test("a review that spends the day's budget by itself is given up after three days", async () => {
+  const bot = await startBot({ MULL_MAX_BACKGROUND_TOKENS: "10", MULL_IDLE_SECONDS: "1" });
+  bot.review = () => call("ls", {});
+  await bot.ask("hi");
+  for (const failures of [1, 2]) {
+    await eventually(() =>
+      expect(bot.query("select review_failures as n from conversations")[0].n).toBe(failures),
+    );
+    bot.query("update usage set at = at - 86400000");
+    bot.query("update conversations set review_retry_at = 0");
+  }
+  await bot.telegram.next(ANA, "skip that part");
+  await bot.ask("/status", "Reviews: up to date");
+});
+
+test("part of a word is no quote", async () => {
+  const bot = await startBot();
+  bot.review = steps(append("MEMORY.md", "- Wants rain"), conclude("x", "hat is the weath"));
+  await bot.ask("what is the weather");
+  await bot.ask("/review", "nothing more to learn");
+  expect(bot.files()).toEqual({});
+});
+
+test("the newest lines of a memory past its budget stay in the prompt", async () => {
+  const bot = await startBot();
+  bot.put("MEMORY.md", `- The first\n${"- An older fact\n".repeat(700)}`);
+  await bot.ask("/remember Allergic to sesame", "Saved #1");
+  await bot.ask("hello");
+  expect(bot.chats()[0]!.system).toMatch(/The first.*Allergic to sesame.*is left out/s);
+});

@@ -43,6 +43,7 @@ test("undo works by button and by reply, in other languages too, and otherwise g
   await bot.ask("hello", "ok");
   bot.chat = steps(call("undo", { change: 3 }));
   await bot.ask("undo", "Done.");
+  await bot.telegram.next(ANA, "Undone #3: “three”");
   expect(bot.files()).toEqual({});
   await bot.ask("/undo", "nothing to undo");
   await bot.ask("/undo 9", "no change #9");
@@ -101,4 +102,42 @@ test("all that a chat run saves is one change, on disk before the tool returns, 
   bot.telegram.press(ANA, reply, "Undo");
   await bot.telegram.next(ANA, "Undone #1");
   expect(bot.files()).toEqual({});
+});
+
+test("a clash names only the change in the way, and overruling it spares its neighbours", async () => {
+  const bot = await startBot();
+  for (const fact of ["Paris", "Nut allergy", "Cat Miso"]) await bot.ask(`/remember ${fact}`, "Saved");
+  bot.chat = steps(call("edit", { path: "MEMORY.md", old: "Paris", new: "Rome" }));
+  await bot.ask("I moved", "Saved #4");
+  const clash = await bot.ask("undo #1", "can't undo #1");
+  expect(clash.buttons.map(({ label }) => label)).toEqual(["Undo #4", "Undo anyway"]);
+  bot.telegram.say(ANA, "/undo", { replyTo: clash.id });
+  await bot.telegram.next(ANA, "can't undo #1");
+
+  await bot.ask("/undo 1 force", "Undone #1");
+  expect(bot.read("MEMORY.md")).toBe("- Nut allergy\n- Cat Miso\n");
+  await bot.ask("redo", "Restored #1");
+  expect(bot.read("MEMORY.md")).toBe("- Rome\n- Nut allergy\n- Cat Miso\n");
+});
+
+test("a line that was removed before another was appended is no clash, and can be undone once it is back", async () => {
+  const bot = await startBot();
+  for (const fact of ["Base", "Paris"]) await bot.ask(`/remember ${fact}`, "Saved");
+  bot.chat = steps(call("edit", { path: "MEMORY.md", old: "- Paris\n", new: "" }));
+  await bot.ask("drop that", "Saved #3");
+  await bot.ask("/remember Cat", "Saved #4");
+  await bot.ask("/undo 2", "Nothing to change in MEMORY.md");
+  for (const command of ["/undo 3", "/redo 2", "/undo 2"]) await bot.ask(command, /^(Undone|Restored)/);
+  expect(bot.read("MEMORY.md")).toBe("- Base\n- Cat\n");
+});
+
+test("a change that put a folder in a file's place can be undone and redone", async () => {
+  const bot = await startBot();
+  bot.put("knowledge/x", "File\n");
+  bot.chat = steps(call("remove", { path: "knowledge/x" }), append("knowledge/x/a.md", "Folder"));
+  await bot.ask("reorganise", "Saved #1");
+  await bot.ask("/undo", "Undone #1");
+  expect(bot.read("knowledge/x")).toBe("File\n");
+  await bot.ask("/redo", "Restored #1");
+  expect(bot.read("knowledge/x/a.md")).toBe("Folder\n");
 });

@@ -98,3 +98,44 @@ test("a landing whose transaction fails leaves no trace", async () => {
   expect(change!.number).toBe(1);
   expect(await ledger.diff(change!)).toEqual(landing("kept\n").files);
 });
+
+test("through any sequence of undos and redos, the file holds the lines of the kept changes", async () => {
+  const { ledger, workspace } = await openCore();
+  await fc.assert(
+    fc.asyncProperty(
+      fc.array(fc.option(fc.nat(), { freq: 2 }), { minLength: 8, maxLength: 12 }),
+      async (moves) => {
+        const space = newId();
+        const changes: Change[] = [];
+        for (const move of moves) {
+          const index = (move ?? 0) % changes.length;
+          const change = move === null ? undefined : changes[index];
+          const before = workspace.jail(space).read("MEMORY.md");
+          if (change) {
+            changes[index] = (await ledger.reverse({
+              change,
+              kind: change.state === "kept" ? "undo" : "redo",
+              key: newId(),
+            }))!;
+          } else {
+            const after = textFile(`${before?.bytes ?? ""}- fact ${changes.length + 1}\n`);
+            changes.push(
+              (await ledger.land({
+                space,
+                origin: "chat",
+                run: newId(),
+                key: newId(),
+                files: [{ path: "MEMORY.md", before, after }],
+              }))!,
+            );
+          }
+          const kept = changes
+            .filter(({ state }) => state === "kept")
+            .map(({ number }) => `- fact ${number}`);
+          expect(linesOf(workspace.jail(space).read("MEMORY.md")).sort()).toEqual(kept.sort());
+        }
+      },
+    ),
+    { seed: 6, numRuns: 12 },
+  );
+});

@@ -24,6 +24,8 @@ test.each([
   ["removes a file that ends up empty", "a\n", "a\nb\n", "b\n", undefined],
   ["restores a removed line beside a new one", "a\nb\nc\n", "a\nc\n", "a\nx\nc\n", "a\nb\nx\nc\n"],
   ["does not restore a line twice", "a\nb\n", "a\n", "a\nb\nc\n", "a\nb\nc\n"],
+  ["does not restore a line that is back elsewhere", "a\nb\nc\n", "a\nc\n", "a\nc\nb\n", "a\nc\nb\n"],
+  ["keeps mixed endings", "a\n", "a\nb\n", "a\nb\nc\r\nd\n", "a\nc\r\nd\n"],
   ["follows a line that was moved", "a\nb\nc\n", "a\nb\nc\nd\n", "d\na\nb\nc\n", "a\nb\nc\n"],
   ["keeps CRLF and a byte-order mark", "a\n", "a\nb\n", "\ufeffa\r\nb\r\nc", "\ufeffa\r\nc"],
   ["clashes with a rewrite of its line", "a\n", "a\nb\n", "a\nB\n", "clash"],

@@ -17,12 +17,14 @@ export interface Sent {
   entities: Entity[];
   buttons: { label: string; data: string }[];
   file?: { name: string; bytes: Buffer };
+  /** The topic that it is in. */
+  thread?: number;
 }
 
 export interface Failure {
   error_code: number;
   description?: string;
-  parameters?: { retry_after?: number };
+  parameters?: { retry_after?: number; migrate_to_chat_id?: number };
 }
 
 /** Runs before each call. Return a Failure to refuse it, "drop" to cut the connection, or wait to delay or hang it. */
@@ -32,9 +34,11 @@ export type FakeTelegram = Awaited<ReturnType<typeof startFakeTelegram>>;
 
 class Refusal extends Error {
   readonly code: number;
-  constructor(description: string, code = 400) {
+  readonly parameters: Failure["parameters"];
+  constructor(description: string, code = 400, parameters?: Failure["parameters"]) {
     super(code === 400 ? `Bad Request: ${description}` : description);
     this.code = code;
+    this.parameters = parameters;
   }
 }
 
@@ -110,16 +114,28 @@ async function readParams(request: IncomingMessage): Promise<any> {
     const name = /filename="?([^\r";]*)/.exec(headers)?.[1];
     fields[/name="([^"]*)"/.exec(headers)![1]!] = name === undefined ? bytes.toString() : { name, bytes };
   }
-  return { ...fields, document: fields[String(fields.document).replace("attach://", "")] };
+  const attached = (field: string) => fields[String(fields[field]).replace("attach://", "")];
+  return { ...fields, document: attached("document"), photo: attached("photo"), voice: attached("voice") };
 }
 
-/** A Bot API server on loopback. People have private chats, so a chat's id is its person's id. */
+/** Telegram finds usernames by itself, anywhere but in code. */
+function mentionsIn(raw: string, isHtml: boolean): string[] {
+  const prose = isHtml ? raw.replace(/<(pre|code)\b.*?<\/\1>/gs, " ").replace(/<[^>]*>/g, "") : raw;
+  const links = isHtml ? (raw.match(/(?<=href=")tg:\/\/user[^"]*/g) ?? []) : [];
+  return [...(prose.match(/(?<![\p{L}\p{N}_])@\w{3,32}/gu) ?? []), ...links];
+}
+
+/** A Bot API server on loopback. A private chat's id is its person's id, and a group's is negative. */
 export async function startFakeTelegram(options: { token?: string; firstUpdateId?: number } = {}) {
   const token = options.token ?? "7000001:fake-telegram-token-for-tests";
   const bot = { id: Number.parseInt(token, 10), is_bot: true, first_name: "Mull", username: "mull_test_bot" };
   const events = new EventEmitter().setMaxListeners(0);
   const unread = new Map<number, Sent[]>();
-  const messages = new Map<number, object>();
+  const messages = new Map<number, any>();
+  const files = new Map<string, Buffer>();
+  const migrated = new Map<number, number>();
+  const groupSends = new Map<number, number[]>();
+  let heldPoll: ServerResponse | undefined;
   let nextUpdateId = options.firstUpdateId ?? 1;
   let nextId = 1;
   let endPoll: ((conflict?: boolean) => void) | undefined;
@@ -128,18 +144,46 @@ export async function startFakeTelegram(options: { token?: string; firstUpdateId
 
   function message(chatId: number, from: object, fields: object) {
     const date = Math.floor(Date.now() / 1000);
-    const result = { message_id: nextId++, date, chat: { id: chatId, type: "private" }, from, ...fields };
+    const chat =
+      chatId < 0 ? { id: chatId, type: "supergroup", title: "Team" } : { id: chatId, type: "private" };
+    const result = { message_id: nextId++, date, chat, from, ...fields };
     messages.set(result.message_id, result);
     return result;
   }
 
-  function deliver(params: any, content: Pick<Sent, "text" | "raw" | "entities" | "file">) {
+  const inTopic = (thread?: number) => (thread ? { message_thread_id: thread, is_topic_message: true } : {});
+
+  /** Applies the rules for a chat that posts and edits share. */
+  function admit(params: any): number {
     const chatId = Number(params.chat_id);
     if (!Number.isInteger(chatId)) throw new Refusal("chat not found");
+    if (chatId > 0) return chatId;
+    if (migrated.has(chatId)) {
+      const parameters = { migrate_to_chat_id: migrated.get(chatId) };
+      throw new Refusal("group chat was upgraded to a supergroup chat", 400, parameters);
+    }
+    const recent = (groupSends.get(chatId) ?? []).filter((time) => time > Date.now() - 60_000);
+    if (recent.length >= 20) throw new Refusal("Too Many Requests", 429, { retry_after: 60 });
+    groupSends.set(chatId, [...recent, Date.now()]);
+    fake.pings.push(...mentionsIn(params.text ?? "", params.parse_mode === "HTML"));
+    return chatId;
+  }
+
+  function deliverFile(params: any, file: Sent["file"], megabytes: number) {
+    if (!file?.bytes?.length) throw new Refusal("file must be non-empty");
+    if (file.bytes.length > megabytes * 2 ** 20) throw new Refusal("Request Entity Too Large", 413);
+    const raw = params.caption ?? "";
+    return deliver(params, { text: raw, raw, entities: [], file });
+  }
+
+  function deliver(params: any, content: Pick<Sent, "text" | "raw" | "entities" | "file">) {
+    const chatId = admit(params);
+    const thread = Number(params.message_thread_id) || undefined;
+    if (thread && !messages.get(thread)?.forum_topic_created) throw new Refusal("message thread not found");
     const buttons = readButtons(params.reply_markup);
     const fields = content.file ? { document: { file_name: content.file.name } } : { text: content.text };
-    const result = message(chatId, bot, fields);
-    const sent = { id: result.message_id, chatId, buttons, ...content };
+    const result = message(chatId, bot, { ...fields, ...inTopic(thread) });
+    const sent = { id: result.message_id, chatId, buttons, ...(thread && { thread }), ...content };
     fake.sent.push(sent);
     unread.set(chatId, [...(unread.get(chatId) ?? []), sent]);
     events.emit(`sent:${chatId}`);
@@ -160,11 +204,30 @@ export async function startFakeTelegram(options: { token?: string; firstUpdateId
     answerCallbackQuery: () => true,
     sendMessage: (params) =>
       deliver(params, { raw: params.text, ...readText(params.text ?? "", params.parse_mode) }),
-    sendDocument(params) {
-      if (!params.document?.bytes?.length) throw new Refusal("file must be non-empty");
-      if (params.document.bytes.length > 50 * 2 ** 20) throw new Refusal("Request Entity Too Large", 413);
-      const raw = params.caption ?? "";
-      return deliver(params, { text: raw, raw, entities: [], file: params.document });
+    sendMessageDraft(params) {
+      if (params.chat_id < 0) throw new Refusal("TEXTDRAFT_PEER_INVALID");
+      if (!params.draft_id) throw new Refusal("RANDOM_ID_INVALID");
+      return Boolean(readText(params.text, params.parse_mode));
+    },
+    editMessageText(params) {
+      const chatId = admit(params);
+      const sent = fake.sent.find((one) => one.id === params.message_id && one.chatId === chatId);
+      if (!sent || !messages.has(sent.id)) throw new Refusal("message to edit not found");
+      const buttons = readButtons(params.reply_markup);
+      if (sent.raw === params.text && JSON.stringify(sent.buttons) === JSON.stringify(buttons))
+        throw new Refusal("message is not modified");
+      Object.assign(sent, { raw: params.text, buttons, ...readText(params.text, params.parse_mode) });
+      events.emit(`sent:${chatId}`);
+      return Object.assign(messages.get(sent.id), { text: sent.text });
+    },
+    sendDocument: (params) => deliverFile(params, params.document, 50),
+    sendPhoto: (params) => deliverFile(params, params.photo, 10),
+    sendVoice: (params) => deliverFile(params, params.voice, 50),
+    getFile({ file_id }) {
+      const size = files.get(file_id)?.length;
+      if (size === undefined) throw new Refusal("invalid file_id");
+      if (size > 20 * 2 ** 20) throw new Refusal("file is too big");
+      return { file_id, file_size: size, file_path: `documents/${file_id}` };
     },
     async getUpdates({ offset = 0, limit = 100, timeout = 0 }, response) {
       endPoll?.(true);
@@ -179,6 +242,7 @@ export async function startFakeTelegram(options: { token?: string; firstUpdateId
           const timer = setTimeout(end, timeout * 1000);
           response.on("close", () => end());
           endPoll = end;
+          heldPoll = response;
         });
         if (conflict) throw new Refusal("Conflict: terminated by other getUpdates request", 409);
       }
@@ -189,6 +253,8 @@ export async function startFakeTelegram(options: { token?: string; firstUpdateId
   const server = createServer({ keepAliveTimeout: 120_000 }, async (request, response) => {
     const answer = (status: number, body: object) =>
       void response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+    const file = files.get(request.url?.replace(`/file/bot${token}/documents/`, "") ?? "");
+    if (file) return void response.end(file);
     try {
       const [, given, method = ""] = /^\/bot([^/]*)\/(\w+)/.exec(request.url ?? "") ?? [];
       const params = await readParams(request);
@@ -203,7 +269,12 @@ export async function startFakeTelegram(options: { token?: string; firstUpdateId
       answer(200, { ok: true, result: await methods[method](params, response) });
     } catch (error) {
       const code = error instanceof Refusal ? error.code : 500;
-      answer(code, { ok: false, error_code: code, description: (error as Error).message });
+      answer(code, {
+        ok: false,
+        error_code: code,
+        description: (error as Error).message,
+        parameters: (error as Refusal).parameters,
+      });
     }
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -211,7 +282,12 @@ export async function startFakeTelegram(options: { token?: string; firstUpdateId
   const fake = {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     token,
+    username: bot.username,
+    /** An edit changes its entry. */
     sent: [] as Sent[],
+    /** The mentions that Mull's messages in groups have held. */
+    pings: [] as string[],
+    lastUpdate: {} as object,
     calls: [] as { method: string; params: any }[],
     /** Updates that no higher offset has confirmed yet. */
     unconfirmed: [] as any[],
@@ -219,6 +295,7 @@ export async function startFakeTelegram(options: { token?: string; firstUpdateId
 
     /** Queues any update. Pushing an earlier one's content again is a duplicate delivery. */
     push(update: object): void {
+      fake.lastUpdate = update;
       fake.unconfirmed.push({ ...update, update_id: nextUpdateId++ });
       endPoll?.();
     },
@@ -227,13 +304,33 @@ export async function startFakeTelegram(options: { token?: string; firstUpdateId
     say(
       userId: number,
       text?: string,
-      more: { replyTo?: number; name?: string; fields?: object } = {},
+      more: { replyTo?: number; name?: string; chat?: number; thread?: number; fields?: object } = {},
     ): number {
-      const reply_to_message = more.replyTo === undefined ? undefined : messages.get(more.replyTo);
-      const said = message(userId, person(userId, more.name), { text, reply_to_message, ...more.fields });
+      // Whatever is said in a topic arrives as a reply to the topic's first message.
+      const reply_to_message = messages.get(more.replyTo ?? more.thread ?? 0);
+      const fields = { text, reply_to_message, ...inTopic(more.thread), ...more.fields };
+      const said = message(more.chat ?? userId, person(userId, more.name), fields);
       fake.push({ message: said });
       return said.message_id;
     },
+
+    /** Stores a file, and returns the fields that name it in a message. */
+    upload(bytes: Buffer) {
+      const file_id = `file-${nextId++}`;
+      files.set(file_id, bytes);
+      return { file_id, file_unique_id: file_id, file_size: bytes.length };
+    },
+
+    createTopic: (chatId: number): number =>
+      message(chatId, bot, { forum_topic_created: { name: "Topic" } }).message_id,
+
+    /** Deletes a message, or a topic. */
+    remove: (id: number): void => void messages.delete(id),
+
+    /** From now on the old id is refused. The service messages are for the caller to send. */
+    migrate: (from: number, to: number): void => void migrated.set(from, to),
+
+    cutPoll: (): void => void heldPoll?.destroy(),
 
     press(userId: number, sent: Sent, label: string): void {
       const button = sent.buttons.find((candidate) => candidate.label === label);

@@ -1,0 +1,4 @@
+import { describeContract } from "./suite.ts";
+import { startTelegramPlatform } from "./telegram.ts";
+
+describeContract(startTelegramPlatform);

@@ -1,40 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { UserError } from "../../src/base/errors.ts";
 import { silentLog } from "../../src/base/log.ts";
 import { createTelegramChannel } from "../../src/channels/telegram/channel.ts";
-import { DeliveryError, type Inbound, type Outgoing } from "../../src/chat/channel.ts";
-import { startFakeTelegram } from "../fakes/telegram.ts";
+import { DeliveryError } from "../../src/chat/channel.ts";
+import { newSlot, setUp, until } from "./telegram-support.ts";
 
-const until = (check: () => unknown) => vi.waitFor(check, { timeout: 10_000, interval: 5 });
 const forever = new Promise(() => {});
-
-async function setUp(options: { token?: string; firstUpdateId?: number; timeouts?: object } = {}) {
-  const telegram = await startFakeTelegram(options);
-  const { token, url: apiRoot } = telegram;
-  const channel = createTelegramChannel({ token, apiRoot, log: silentLog, timeouts: options.timeouts });
-  const events: Inbound[] = [];
-  const receive = vi.fn(async (batch: Inbound[]) => void events.push(...batch));
-  onTestFinished(async () => {
-    await channel.stop();
-    await telegram.close();
-  });
-  return {
-    telegram,
-    channel,
-    events,
-    receive,
-    start: () => channel.start({ receive, commands: [{ name: "undo", description: "Take a change back" }] }),
-    received: (count: number) => until(() => expect(events).toHaveLength(count)),
-    calls: (method: string) => telegram.calls.filter((call) => call.method === method),
-    async send(message: Outgoing) {
-      const ids = [];
-      for (const part of channel.parts({ chat: "1" }, message)) ids.push(await part("nonce"));
-      return ids;
-    },
-  };
-}
 
 describe("receiving", () => {
   test("messages sent while Mull was off arrive in one batch, and the menu is set afterwards", async () => {
@@ -153,7 +126,9 @@ describe("receiving", () => {
   test("a wrong token names the setting and the fix", async () => {
     const { telegram, receive } = await setUp();
     const channel = createTelegramChannel({ token: "1:wrong", apiRoot: telegram.url, log: silentLog });
-    const error = await channel.start({ receive, commands: [] }).catch((fault) => fault);
+    const error = await channel
+      .start({ receive, commands: [], knownChats: async () => [] })
+      .catch((fault) => fault);
     expect(error).toBeInstanceOf(UserError);
     expect(error.message).toMatch(/TELEGRAM_BOT_TOKEN.*@BotFather/);
   });
@@ -225,8 +200,8 @@ describe("sending", () => {
 
   test("only a run that lasts shows the typing sign", async () => {
     const { channel, calls } = await setUp();
-    channel.preview({ chat: "1" }).end();
-    const slow = channel.preview({ chat: "2" });
+    channel.preview({ chat: "1" }, newSlot()).end();
+    const slow = channel.preview({ chat: "2" }, newSlot());
     await until(() => expect(calls("sendChatAction")).not.toEqual([]));
     slow.end();
     await sleep(20);

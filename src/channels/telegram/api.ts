@@ -1,5 +1,6 @@
 import { Api, GrammyError, HttpError } from "grammy";
 import { messageOf } from "../../base/errors.ts";
+import type { Address } from "../../chat/channel.ts";
 
 export const TOKEN_REFUSED =
   "Telegram refused TELEGRAM_BOT_TOKEN. Copy the bot's token from @BotFather (/mybots, then API Token), and set it again or run `mull init`.";
@@ -65,7 +66,21 @@ export function describeFault(error: unknown): string {
   return `Telegram cannot be reached (${code ?? (timedOut ? "timed out" : (type ?? "network fault"))})`;
 }
 
-/** Telegram numbers messages for each bot, so the number alone would name another message after a change of bot. */
-export function messageKey(botId: string, messageId: number): string {
-  return `${botId}:${messageId}`;
+/** Telegram numbers messages for each bot and chat, so the number alone would name another message after a change of either. */
+export function messageKey(botId: string, chat: string | number, messageId: number): string {
+  return `${botId}:${chat}:${messageId}`;
+}
+
+/** Undefined if the key is another bot's or another chat's. */
+export function messageIdIn(key: string | undefined, botId: string, chat: string): number | undefined {
+  const messageId = Number(key?.split(":").at(-1));
+  return key === messageKey(botId, chat, messageId) ? messageId : undefined;
+}
+
+export function isGroup({ chat }: Address): boolean {
+  return chat.startsWith("-");
+}
+
+export function topicOf({ thread }: Address): { message_thread_id?: number } {
+  return thread ? { message_thread_id: Number(thread) } : {};
 }

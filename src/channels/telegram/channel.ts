@@ -3,7 +3,8 @@ import type { Update } from "grammy/types";
 import { UserError } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { oneLine } from "../../base/text.ts";
-import type { Address, Channel, ChannelHealth, ChannelHost, Inbound, Preview } from "../../chat/channel.ts";
+import type { Channel, ChannelHealth, ChannelHost, Inbound } from "../../chat/channel.ts";
+import { Albums } from "./albums.ts";
 import {
   createClients,
   DEFAULT_TIMEOUTS,
@@ -13,13 +14,12 @@ import {
   type Timeouts,
   TOKEN_REFUSED,
 } from "./api.ts";
-import { type BotIdentity, toInbound } from "./inbound.ts";
-import { partsOf } from "./outbound.ts";
+import { downloadFile } from "./files.ts";
+import { type BotIdentity, movedEvent, toInbound } from "./inbound.ts";
+import { partsOf, type Sending } from "./outbound.ts";
 import { poll } from "./poll.ts";
+import { createPreviews } from "./preview.ts";
 
-/** A quick reply needs no typing sign. Telegram shows one for five seconds. */
-const TYPING_AFTER_MS = 300;
-const TYPING_EVERY_MS = 4_500;
 /** The command menu can wait until the messages that queued up have been taken. */
 const MENU_AFTER_MS = 1_000;
 
@@ -40,6 +40,14 @@ export function createTelegramChannel({ token, apiRoot, log, ...options }: Teleg
   let bot: BotIdentity | undefined;
   let health: ChannelHealth = { ok: false, reason: "Not started." };
   let polling: Promise<void> | undefined;
+  let receive: ChannelHost["receive"] | undefined;
+  const albums = new Albums();
+  const sending: Sending = {
+    clients,
+    botId,
+    log,
+    moved: async (from, to) => receive?.([movedEvent(botId, from, to)]),
+  };
 
   /** For calls that nothing depends on. */
   function shrug(error: unknown): void {
@@ -57,19 +65,19 @@ export function createTelegramChannel({ token, apiRoot, log, ...options }: Teleg
     return bot;
   }
 
-  function translate(update: Update, identity: BotIdentity): Inbound | undefined {
+  function translate(update: Update, identity: BotIdentity): Inbound[] {
     try {
-      return toInbound(update, identity);
+      return toInbound(update, identity, albums);
     } catch {
       // It would never parse, and would hold up every message behind it.
       log.warn({ update: update.update_id }, "Skipped a Telegram update of an unknown shape");
-      return undefined;
+      return [];
     }
   }
 
   async function store(host: ChannelHost, updates: Update[]): Promise<void> {
     const identity = await identify(host);
-    const events = updates.flatMap((update) => translate(update, identity) ?? []);
+    const events = updates.flatMap((update) => translate(update, identity));
     if (events.length > 0) await host.receive(events);
     for (const { callback_query: query } of updates) {
       if (query) clients.quick.answerCallbackQuery(query.id, {}, signal).catch(shrug);
@@ -77,6 +85,7 @@ export function createTelegramChannel({ token, apiRoot, log, ...options }: Teleg
   }
 
   async function start(host: ChannelHost): Promise<string> {
+    receive = (events) => host.receive(events);
     let line: string;
     try {
       line = `Telegram: chat with @${(await identify(host)).username}`;
@@ -100,15 +109,6 @@ export function createTelegramChannel({ token, apiRoot, log, ...options }: Teleg
     return line;
   }
 
-  function preview({ chat }: Address): Preview {
-    let timer = setTimeout(showTyping, TYPING_AFTER_MS).unref();
-    function showTyping(): void {
-      timer = setTimeout(showTyping, TYPING_EVERY_MS).unref();
-      clients.quick.sendChatAction(Number(chat), "typing", {}, signal).catch(shrug);
-    }
-    return { text(): void {}, progress(): void {}, end: () => clearTimeout(timer) };
-  }
-
   return {
     name: "telegram",
     start,
@@ -117,8 +117,9 @@ export function createTelegramChannel({ token, apiRoot, log, ...options }: Teleg
       await polling;
       health = { ok: false, reason: "Stopped." };
     },
-    parts: (address, message) => partsOf({ clients, botId, log }, address, message),
-    preview,
+    parts: (address, message) => partsOf(sending, address, message),
+    preview: createPreviews(sending, stopping.signal),
+    download: (attachment, maxBytes, until) => downloadFile(clients, attachment, maxBytes, until),
     health: () => health,
   };
 }

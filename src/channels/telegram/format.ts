@@ -39,18 +39,36 @@ function toHtml(spans: Span[]): string {
     .join("");
 }
 
-function toPlain(spans: Span[]): string {
-  return textOf(spellOutLinks(spans));
+/**
+ * Telegram pings any @username that it finds outside code, and cannot be told not to.
+ * An invisible word joiner hides one from it. In an address that would break the link, so there the sign is encoded.
+ */
+function withoutMentions({ text, style }: Span): Span {
+  const quiet = text
+    .replace(/https?:\/\/\S+/gi, (address) => address.replaceAll("/@", "/%40"))
+    .replace(/(?<![\p{L}\p{N}])@(?=\w|$)/gu, "@\u2060");
+  return { text: quiet, style };
 }
 
-function fits(spans: Span[]): boolean {
-  const html = toHtml(spans);
+function isCode({ style }: Span): boolean {
+  return Boolean(style.block || (style.code && !style.href));
+}
+
+function render(spans: Span[], inGroup: boolean): Formatted {
+  const quiet = (span: Span): Span => (inGroup ? withoutMentions(span) : span);
+  return {
+    html: toHtml(spans.map((span) => (isCode(span) ? span : quiet(span)))),
+    plain: textOf(spellOutLinks(spans).map(quiet)),
+  };
+}
+
+function fits({ html, plain }: Formatted): boolean {
   const tags = html.split("</").length - 1;
-  return tags <= MAX_TAGS && Buffer.byteLength(html) <= MAX_HTML_BYTES && toPlain(spans).length <= MAX_LENGTH;
+  return tags <= MAX_TAGS && Buffer.byteLength(html) <= MAX_HTML_BYTES && plain.length <= MAX_LENGTH;
 }
 
 /** The messages that carry a Markdown text, in order. */
-export function formatForTelegram(markdown: string): Formatted[] {
-  const messages = splitSpans(parseMarkdown(markdown), { length: MAX_LENGTH, fits });
-  return messages.map((spans) => ({ html: toHtml(spans), plain: toPlain(spans) }));
+export function formatForTelegram(markdown: string, inGroup = false): Formatted[] {
+  const limits = { length: MAX_LENGTH, fits: (spans: Span[]): boolean => fits(render(spans, inGroup)) };
+  return splitSpans(parseMarkdown(markdown), limits).map((spans) => render(spans, inGroup));
 }

@@ -1,52 +1,17 @@
-import * as z from "zod";
-import type { Inbound, InboundContent } from "../../chat/channel.ts";
+import type { Inbound, InboundContent, Sender } from "../../chat/channel.ts";
+import type { Albums } from "./albums.ts";
 import { messageKey } from "./api.ts";
-
-const userSchema = z.object({
-  id: z.number(),
-  is_bot: z.boolean().optional(),
-  first_name: z.string().default(""),
-  last_name: z.string().optional(),
-});
-const chatSchema = z.object({ id: z.number(), type: z.string() });
-const messageSchema = z.looseObject({
-  message_id: z.number(),
-  chat: chatSchema,
-  from: userSchema.optional(),
-  text: z.string().optional(),
-  entities: z
-    .array(z.object({ offset: z.number(), length: z.number(), url: z.string().optional() }))
-    .optional(),
-  reply_to_message: z
-    .object({ message_id: z.number(), text: z.string().optional(), caption: z.string().optional() })
-    .optional(),
-});
-const updateSchema = z.object({
-  message: messageSchema.optional(),
-  callback_query: z
-    .object({
-      id: z.string(),
-      from: userSchema,
-      data: z.string().optional(),
-      message: z.object({ chat: chatSchema }).optional(),
-    })
-    .optional(),
-});
-
-type Message = z.output<typeof messageSchema>;
+import { attachmentsOf } from "./files.ts";
+import { type Message, type Post, type User, updateSchema } from "./update.ts";
 
 export interface BotIdentity {
   id: string;
   username: string;
 }
 
-/** In order, since an animation is also a document. Anything else is a service message, such as a pin. */
+/** Anything else is a service message, such as a pin. */
 const UNSUPPORTED = Object.entries({
-  photo: "a photo",
   animation: "an animation",
-  document: "a file",
-  voice: "a voice message",
-  audio: "an audio file",
   video: "a video",
   video_note: "a video message",
   sticker: "a sticker",
@@ -67,41 +32,117 @@ function withLinks(text: string, entities: Message["entities"] = []): string {
   }, text);
 }
 
+/** The text without Mull's name, and whom it names: a command can be for another bot. */
+function readText(message: Message, { username }: BotIdentity): { text: string; to?: "mull" | "another" } {
+  const typed = withLinks(
+    message.text ?? message.caption ?? "",
+    message.entities ?? message.caption_entities,
+  );
+  const [whole, command, name = username] = /^(\/\w+)(?:@(\w+))?(?=\s|$)/.exec(typed) ?? [];
+  if (whole) {
+    return name.toLowerCase() === username.toLowerCase()
+      ? { text: command + typed.slice(whole.length), to: "mull" }
+      : { text: typed, to: "another" };
+  }
+  const rest = typed.replace(new RegExp(`(?<![\\w/])@${username}\\b[,:]? ?`, "gi"), "");
+  if (rest === typed || message.chat.type === "private") return { text: typed };
+  return { text: rest.trim() || typed, to: "mull" };
+}
+
+/** Whatever is said in a topic arrives as a reply to the service message that opened it. */
+function repliedTo({ reply_to_message: replied }: Message): Post | undefined {
+  return replied && !("forum_topic_created" in replied) ? replied : undefined;
+}
+
+function isForwarded(message: Message): boolean {
+  return "forward_origin" in message || "via_bot" in message;
+}
+
+function isMulls(post: Post | undefined, bot: BotIdentity): boolean {
+  return String(post?.from?.id) === bot.id;
+}
+
+function isForMull(message: Message, bot: BotIdentity): boolean {
+  const { to } = readText(message, bot);
+  if (to === "another") return false;
+  return (to === "mull" && !isForwarded(message)) || isMulls(repliedTo(message), bot);
+}
+
 function contentOf(message: Message, bot: BotIdentity): InboundContent | undefined {
-  if (message.text === undefined) {
+  const attachments = attachmentsOf(message);
+  if (message.text === undefined && attachments.length === 0) {
     const what = UNSUPPORTED.find(([field]) => field in message)?.[1];
     return what ? { kind: "unsupported", what } : undefined;
   }
-  const text = withLinks(message.text, message.entities).replace(/^(\/\w+)@(\w+)/, (whole, command, name) =>
-    name.toLowerCase() === bot.username.toLowerCase() ? command : whole,
-  );
-  const replied = message.reply_to_message;
+  const replied = repliedTo(message);
+  // Mull has not seen a group's other talk, so a file that is asked about comes with the question.
+  // Speech does not, since it would be taken for the asker's own words.
+  if (replied && message.chat.type !== "private" && !isMulls(replied, bot))
+    attachments.push(...attachmentsOf(replied).filter(({ kind }) => kind !== "voice"));
+  const id = replied ? messageKey(bot.id, message.chat.id, replied.message_id) : "another chat";
+  const quoted = message.quote?.text ?? replied?.text ?? replied?.caption ?? "";
   return {
     kind: "message",
-    text,
-    ...(replied && {
-      replyTo: { id: messageKey(bot.id, replied.message_id), text: replied.text ?? replied.caption ?? "" },
-    }),
-    ...(("forward_origin" in message || "via_bot" in message) && { forwarded: true }),
+    text: readText(message, bot).text,
+    ...((replied || message.quote) && { replyTo: { id, text: quoted } }),
+    ...(isForwarded(message) && { forwarded: true }),
+    ...(attachments.length > 0 && { attachments }),
+    ...(message.media_group_id && { inAlbum: true }),
+  };
+}
+
+function person(user: User | undefined): Sender | undefined {
+  if (!user || user.is_bot) return undefined;
+  return { id: String(user.id), name: [user.first_name, user.last_name].filter(Boolean).join(" ") };
+}
+
+/** Anonymous admins and channels all have the same stand-in as `from`, so they are known by their chat. */
+function senderOf(message: Message): Sender | undefined {
+  const { sender_chat: chat } = message;
+  if ("is_automatic_forward" in message) return undefined;
+  return chat ? { id: `chat${chat.id}`, name: `${chat.title} (anonymous)` } : person(message.from);
+}
+
+function placeOf({ chat, is_topic_message, message_thread_id }: Post): Pick<Inbound, "address" | "group"> {
+  const id = String(chat.id);
+  return {
+    // Chains of replies have thread ids too, but nothing can be sent to those.
+    address: { chat: id, ...(is_topic_message && { thread: String(message_thread_id) }) },
+    ...(chat.type !== "private" && { group: { id, title: chat.title } }),
+  };
+}
+
+/** A group became a supergroup. */
+export function movedEvent(botId: string, from: string | number, to: string | number): Inbound {
+  return {
+    id: `${botId}:${from}:moved`,
+    address: { chat: String(from) },
+    sender: { id: botId, name: "" },
+    group: { id: String(from), title: "" },
+    content: { kind: "moved", to: String(to) },
   };
 }
 
 /**
- * Undefined for an update that is not for Mull, and a ZodError for one of an unknown shape.
+ * Nothing for an update that is not for Mull, and a ZodError for one of an unknown shape.
  * Ids leave out `update_id`, which starts again at random after an idle week.
  */
-export function toInbound(update: unknown, bot: BotIdentity): Inbound | undefined {
+export function toInbound(update: unknown, bot: BotIdentity, albums: Albums): Inbound[] {
   const { message, callback_query: query } = updateSchema.parse(update, { jitless: true });
-  const chat = (message ?? query?.message)?.chat;
-  const from = (message ?? query)?.from;
-  if (chat?.type !== "private" || !from || from.is_bot) return undefined;
-  const origin = {
-    address: { chat: String(chat.id) },
-    sender: { id: String(from.id), name: [from.first_name, from.last_name].filter(Boolean).join(" ") },
-  };
-  if (query?.data) {
-    return { id: `${bot.id}:button:${query.id}`, ...origin, content: { kind: "button", data: query.data } };
+  if (query?.message && query.data) {
+    const sender = person(query.from);
+    const content = { kind: "button", data: query.data } as const;
+    return sender ? [{ id: `${bot.id}:button:${query.id}`, ...placeOf(query.message), sender, content }] : [];
   }
-  const content = message && contentOf(message, bot);
-  return content && { id: `${bot.id}:${chat.id}:${message.message_id}`, ...origin, content };
+  if (!message) return [];
+  const { chat, migrate_from_chat_id: from, migrate_to_chat_id: to, media_group_id: album } = message;
+  if (from || to) return [movedEvent(bot.id, from ?? chat.id, to ?? chat.id)];
+
+  const sender = senderOf(message);
+  const content = contentOf(message, bot);
+  if (!sender || !content) return [];
+  const event = { id: messageKey(bot.id, chat.id, message.message_id), ...placeOf(message), sender, content };
+  if (!event.group) return [event];
+  if (album) return albums.add(album, event, isForMull(message, bot));
+  return isForMull(message, bot) ? [event] : [];
 }

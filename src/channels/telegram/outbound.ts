@@ -10,30 +10,70 @@ import {
   type OutgoingFile,
   type Part,
 } from "../../chat/channel.ts";
-import { type Clients, describeFault, isRefusal, messageKey, retryAfterMs } from "./api.ts";
+import {
+  type Clients,
+  describeFault,
+  isGroup,
+  isRefusal,
+  messageIdIn,
+  messageKey,
+  retryAfterMs,
+  topicOf,
+} from "./api.ts";
 import { type Formatted, formatForTelegram } from "./format.ts";
 
 const MAX_FILE_BYTES = 50 * 2 ** 20;
+const MAX_PHOTO_BYTES = 10 * 2 ** 20;
+const PHOTO = /\.(jpe?g|png|webp)$/i;
 const BUTTONS_PER_ROW = 3;
-const CHAT_IS_GONE = /chat not found|user not found|thread not found|deactivated|PEER_ID_INVALID/i;
+const CHAT_IS_GONE =
+  /chat not found|user not found|thread not found|deactivated|PEER_ID_INVALID|TOPIC_(CLOSED|DELETED)|rights to send (text|a message)/i;
+const MESSAGE_IS_GONE = /to edit not found|can't be edited|MESSAGE_ID_INVALID/i;
 
 export interface Sending {
   clients: Clients;
   botId: string;
   log: Log;
+  /** Stores a group's new id. */
+  moved(from: string, to: number): Promise<void>;
+}
+
+type Extras = Pick<Outgoing, "buttons" | "replaces" | "silent">;
+
+function says(error: unknown, words: RegExp): boolean {
+  return isRefusal(error, 400) && words.test(error.description);
 }
 
 function isGone(error: unknown): boolean {
-  return isRefusal(error, 403) || (isRefusal(error, 400) && CHAT_IS_GONE.test(error.description));
+  return isRefusal(error, 403) || says(error, CHAT_IS_GONE);
 }
 
-/** Always a new error, since grammy's carry the message's text and the token. */
-function deliveryFault(error: unknown): Error {
-  const reason = describeFault(error);
-  if (isRefusal(error, 429)) return new DeliveryError("wait", reason, retryAfterMs(error));
-  if (isGone(error)) return new DeliveryError("unreachable", reason);
-  if (isRefusal(error, 400, 413)) return new DeliveryError("rejected", reason);
-  return new Error(reason);
+function newChatIn(error: unknown): number | undefined {
+  return isRefusal(error, 400) ? error.parameters.migrate_to_chat_id : undefined;
+}
+
+/** Nothing was sent, and the same content may pass in another form. */
+function isFormRefused(error: unknown): boolean {
+  return isRefusal(error, 400) && !isGone(error) && !newChatIn(error);
+}
+
+/** Runs a send. What it throws is always a new error, since grammy's carry the message's text and the token. */
+export async function attempt<Result>(
+  sending: Sending,
+  to: Address,
+  send: () => Promise<Result>,
+): Promise<Result> {
+  try {
+    return await send();
+  } catch (error) {
+    const reason = describeFault(error);
+    const newChat = newChatIn(error);
+    if (newChat) await sending.moved(to.chat, newChat);
+    if (newChat || isRefusal(error, 429)) throw new DeliveryError("wait", reason, retryAfterMs(error));
+    if (isGone(error)) throw new DeliveryError("unreachable", reason);
+    if (isRefusal(error, 400, 413)) throw new DeliveryError("rejected", reason);
+    throw new Error(reason);
+  }
 }
 
 function keyboard(buttons: Button[]): InlineKeyboardMarkup | undefined {
@@ -45,27 +85,60 @@ function keyboard(buttons: Button[]): InlineKeyboardMarkup | undefined {
   return { inline_keyboard: rows };
 }
 
-async function sendText(
-  { clients, log }: Sending,
+/** Edits the message that is to be replaced, or else posts one. Resolves with its key. */
+export async function sendText(
+  { clients, botId, log }: Sending,
   to: Address,
-  text: Formatted,
-  buttons: Button[],
-): Promise<Message> {
-  const options = { link_preview_options: { is_disabled: true }, reply_markup: keyboard(buttons) };
-  try {
-    return await clients.send.sendMessage(Number(to.chat), text.html, { ...options, parse_mode: "HTML" });
-  } catch (error) {
-    // A 400 means that nothing was sent, so the plain text cannot be a duplicate.
-    if (!isRefusal(error, 400) || isGone(error)) throw error;
-    log.warn("Telegram refused a formatted message, so it goes as plain text");
-    return await clients.send.sendMessage(Number(to.chat), text.plain, options);
+  { html, plain }: Formatted,
+  { buttons = [], replaces, silent }: Extras,
+): Promise<string> {
+  const chat = Number(to.chat);
+  const shared = { link_preview_options: { is_disabled: true }, reply_markup: keyboard(buttons) };
+  const edited = messageIdIn(replaces, botId, to.chat);
+
+  async function put(text: string, parse_mode?: "HTML"): Promise<number> {
+    if (edited) {
+      try {
+        await clients.send.editMessageText(chat, edited, text, { ...shared, parse_mode });
+        return edited;
+      } catch (error) {
+        if (says(error, /not modified/i)) return edited;
+        if (!says(error, MESSAGE_IS_GONE)) throw error;
+      }
+    }
+    const options = { ...shared, ...topicOf(to), parse_mode, disable_notification: silent };
+    return (await clients.send.sendMessage(chat, text, options)).message_id;
   }
+
+  const messageId = await put(html, "HTML").catch((error: unknown) => {
+    if (!isFormRefused(error)) throw error;
+    log.warn("Telegram refused a formatted message, so it goes as plain text");
+    return put(plain);
+  });
+  return messageKey(botId, chat, messageId);
 }
 
-function sendFile({ clients }: Sending, to: Address, file: OutgoingFile): Promise<Message> {
+async function sendFile(
+  { clients: { upload }, botId }: Sending,
+  to: Address,
+  { name, bytes, voice }: OutgoingFile,
+  { silent }: Extras,
+): Promise<string> {
+  const chat = Number(to.chat);
+  const options = { ...topicOf(to), disable_notification: silent };
   // grammy puts the name into a header unquoted.
-  const name = file.name.replace(/[\p{Cc}";\\/]/gu, "_");
-  return clients.upload.sendDocument(Number(to.chat), new InputFile(file.bytes, name));
+  const input = (): InputFile => new InputFile(bytes, name.replace(/[\p{Cc}";\\/]/gu, "_"));
+  const asDocument = (): Promise<Message> => upload.sendDocument(chat, input(), options);
+  // A photo may have the wrong proportions, and a person may have turned voice messages off.
+  const orDocument = (error: unknown): Promise<Message> =>
+    isFormRefused(error) ? asDocument() : Promise.reject(error);
+
+  let sent: Message;
+  if (voice) sent = await upload.sendVoice(chat, input(), options).catch(orDocument);
+  else if (PHOTO.test(name) && bytes.length <= MAX_PHOTO_BYTES)
+    sent = await upload.sendPhoto(chat, input(), options).catch(orDocument);
+  else sent = await asDocument();
+  return messageKey(botId, chat, sent.message_id);
 }
 
 /** What to say in place of a file that Telegram would refuse. */
@@ -75,23 +148,23 @@ function excuseFor({ name, bytes }: OutgoingFile): string | undefined {
   return undefined;
 }
 
-export function partsOf(sending: Sending, to: Address, { text, buttons = [], files = [] }: Outgoing): Part[] {
-  const texts = [text, ...files.flatMap((file) => excuseFor(file) ?? [])].flatMap(formatForTelegram);
-  // Buttons need a message to hang from.
-  if (texts.length === 0 && buttons.length > 0) texts.push({ html: "…", plain: "…" });
-  const part = (send: () => Promise<Message>): Part => {
-    return async () => {
-      try {
-        return messageKey(sending.botId, (await send()).message_id);
-      } catch (error) {
-        throw deliveryFault(error);
-      }
-    };
-  };
-  return [
-    ...texts.map((one, index) =>
-      part(() => sendText(sending, to, one, index === texts.length - 1 ? buttons : [])),
+export function partsOf(sending: Sending, to: Address, message: Outgoing): Part[] {
+  const { text, buttons = [], files = [], replaces, silent } = message;
+  const texts = [text, ...files.flatMap((file) => excuseFor(file) ?? [])].flatMap((markdown) =>
+    formatForTelegram(markdown, isGroup(to)),
+  );
+  // Buttons need a message to hang from, and a preview must not stay as it is.
+  if (texts.length === 0 && (buttons.length > 0 || replaces)) texts.push({ html: "…", plain: "…" });
+  const sends = [
+    ...texts.map(
+      (one, index) => () =>
+        sendText(sending, to, one, {
+          buttons: index === texts.length - 1 ? buttons : [],
+          replaces: index === 0 ? replaces : undefined,
+          silent,
+        }),
     ),
-    ...files.filter((file) => !excuseFor(file)).map((file) => part(() => sendFile(sending, to, file))),
+    ...files.filter((file) => !excuseFor(file)).map((file) => () => sendFile(sending, to, file, { silent })),
   ];
+  return sends.map((send) => () => attempt(sending, to, send));
 }

@@ -29,7 +29,7 @@ function bundledPackages({ outputs }) {
 
 const { outputFiles, metafile } = await build({
   absWorkingDir: root,
-  entryPoints: { mull: "src/cli/main.ts" },
+  entryPoints: { mull: "src/cli/main.ts", "chunks/parser": "src/documents/parser.ts" },
   outdir,
   chunkNames: "chunks/[name]-[hash]",
   bundle: true,

@@ -16,6 +16,7 @@ const LAYERS = [
   ["workspace"],
   ["model"],
   ["store"],
+  ["documents"],
   ["base"],
 ];
 

@@ -15,12 +15,13 @@ import { linkFeature } from "./chat/link.ts";
 import { Outbox } from "./chat/outbox.ts";
 import { evolutionFeature } from "./evolution/feature.ts";
 import { memoryCommands } from "./memory/commands.ts";
-import type { Model } from "./model/model.ts";
+import type { Models } from "./model/models.ts";
 import { skillsSection } from "./skills/catalogue.ts";
 import { builtinSkillsUntouched, skillsStillLoad } from "./skills/gates.ts";
 import { openSqliteStore } from "./store/sqlite.ts";
 import { fileTools } from "./tools/files.ts";
 import { sendFileTool } from "./tools/send-file.ts";
+import { speakTool } from "./tools/speak.ts";
 import { onlyLearnedFiles } from "./workspace/gate.ts";
 import { Ledger } from "./workspace/ledger.ts";
 import { prepareHome, Workspace } from "./workspace/workspace.ts";
@@ -47,7 +48,7 @@ export interface AppOptions {
   settings: Settings;
   log: Log;
   channels: Channel[];
-  models: { chat: Model; review: Model };
+  models: Models;
 }
 
 export interface App {
@@ -61,7 +62,7 @@ export interface App {
 
 const GRACE_MS = 3 * SECOND;
 
-function featuresOf(core: Core, models: AppOptions["models"]): Feature[] {
+function featuresOf(core: Core, models: Models): Feature[] {
   const { settings, store, outbox } = core;
   const files = fileTools(settings.MULL_MAX_TOOL_RESULT_CHARS);
   const learned = [
@@ -71,7 +72,11 @@ function featuresOf(core: Core, models: AppOptions["models"]): Feature[] {
   ];
   return [
     {
-      tools: [...files, sendFileTool(store, outbox)],
+      tools: [
+        ...files,
+        sendFileTool(store, outbox),
+        ...(models.speak ? [speakTool(store, outbox, models.speak)] : []),
+      ],
       sections: [fileSection("shared/AGENT.md", 4 * settings.MULL_MAX_MEMORY_CHARS), ...learned],
     },
     { commands: memoryCommands(core) },
@@ -92,7 +97,7 @@ export async function startApp({ home, settings, log, channels, models }: AppOpt
     );
   }
   const features = featuresOf(core, models);
-  const chat = new Chat(core, models.chat, features);
+  const chat = new Chat(core, models, features);
 
   const every = (pattern: string, ...jobs: (() => Promise<void>)[]) =>
     schedule(

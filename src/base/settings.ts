@@ -63,6 +63,18 @@ export const settingsSchema = z.object({
   MULL_FALLBACK_MODEL: text("Answers while the main model is down."),
   MULL_FALLBACK_BASE_URL: url("The fallback model's endpoint, if it has its own."),
   MULL_FALLBACK_API_KEY: text("Key for that endpoint."),
+  MULL_VISION_MODEL: text("Takes the requests that hold images. `MULL_MODEL` when unset."),
+  MULL_VISION_BASE_URL: url("The vision model's endpoint, if it has its own."),
+  MULL_VISION_API_KEY: text("Key for that endpoint."),
+  MULL_TRANSCRIPTION_MODEL: text("Transcribes voice notes. `whisper-1` when unset."),
+  MULL_TRANSCRIPTION_BASE_URL: url("The transcription model's endpoint, if it has its own."),
+  MULL_TRANSCRIPTION_API_KEY: text("Key for that endpoint."),
+  MULL_SPEECH_MODEL: text(
+    "Speaks replies. `tts-1` when unset. Away from OpenAI, set this or the next to turn speech on.",
+  ),
+  MULL_SPEECH_BASE_URL: url("The speech model's endpoint, if it has its own."),
+  MULL_SPEECH_API_KEY: text("Key for that endpoint."),
+  MULL_SPEECH_VOICE: z.string().default("alloy").describe("One of the speech model's voices."),
 
   TELEGRAM_BOT_TOKEN: text("From @BotFather. Telegram starts when it is set."),
   TELEGRAM_API_ROOT: url("Another Bot API server."),

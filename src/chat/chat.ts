@@ -1,5 +1,5 @@
 import { DAY } from "../base/time.ts";
-import type { Model } from "../model/model.ts";
+import type { Models } from "../model/models.ts";
 import type { Workers } from "../store/workers.ts";
 import { withBasicCommands } from "./basic-commands.ts";
 import { savedFooter } from "./change-lines.ts";
@@ -26,12 +26,13 @@ export class Chat {
 
   constructor(
     private readonly core: Core,
-    model: Model,
+    { chat: model, transcribe }: Models,
     features: readonly Feature[],
   ) {
     this.runner = new Runner({
       ...core,
       model,
+      transcribe,
       tools: features.flatMap(({ tools = [] }) => tools),
       sections: features.flatMap(({ sections = [] }) => sections),
       footers: [savedFooter, ...features.flatMap(({ footers = [] }) => footers)],

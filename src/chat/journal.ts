@@ -1,6 +1,6 @@
 import { clip, type Step, type Transcript } from "../agent/loop.ts";
 import { newId } from "../base/id.ts";
-import type { Message, Usage } from "../model/model.ts";
+import type { Image, Message, Usage } from "../model/model.ts";
 import type { Db, Store, Tx } from "../store/store.ts";
 import { recordUsage } from "../store/usage.ts";
 import type { Conversation } from "./conversations.ts";
@@ -9,6 +9,7 @@ import {
   addMessage,
   type Entry,
   messagesInContext,
+  type PersonMessage,
   type StoredMessage,
   sizeOf,
   startContextAfter,
@@ -18,12 +19,20 @@ import { openRun, type Run, updateRun } from "./runs.ts";
 
 type WaitingMessage = Waiting<Extract<Turn, { kind: "message" }>>;
 
+interface Media {
+  /** Resolves with true if that took time, in which more messages may have come. */
+  receive(messages: PersonMessage[]): Promise<boolean>;
+  /** By message id and path. */
+  imagesOf(history: StoredMessage[]): Map<number, Map<string, Image>>;
+}
+
 const SHORTEST_RESULT = 500;
 
 /** A chat run as the store has it. Every step is on disk before the next begins, so a restart resumes it. */
 export class Journal implements Transcript {
   /** Goes after the person's latest message, where it leaves the cached prefix alone. */
   turnContext = "";
+  media: Media | undefined;
   private unrecordedUsage: Usage[] = [];
   private resultLimit = Number.POSITIVE_INFINITY;
   private hasJustTakenMessages = false;
@@ -82,20 +91,28 @@ export class Journal implements Transcript {
   }
 
   /** The person's latest message. */
-  get request(): Extract<StoredMessage, { role: "user" }> | undefined {
+  get request(): PersonMessage | undefined {
     return this.history.findLast((message) => message.role === "user");
   }
 
   async messages(): Promise<Message[]> {
-    if (!this.hasJustTakenMessages) {
-      const joining = this.joinable(await waitingIn(this.store.db, this.conversation.id));
-      if (joining.length > 0) await this.write(({ db }) => this.take(db, joining));
-    }
-    this.hasJustTakenMessages = false;
+    do {
+      if (!this.hasJustTakenMessages) {
+        const joining = this.joinable(await waitingIn(this.store.db, this.conversation.id));
+        if (joining.length > 0) await this.write(({ db }) => this.take(db, joining));
+      }
+      this.hasJustTakenMessages = false;
+    } while (await this.media?.receive(this.own().filter((message) => message.role === "user")));
+    return this.prompt();
+  }
+
+  /** What the model sees of the messages taken in so far. */
+  prompt(): Message[] {
     const { request } = this;
+    const images = this.media?.imagesOf(this.history);
     // A notice that came during this run goes before it, because a request must not end with one.
     return [...this.earlier(), ...this.own()].map((stored) => {
-      const message = toModelMessage(stored);
+      const message = toModelMessage(stored, images?.get(stored.id));
       if (stored === request)
         return { ...message, text: `${message.text}\n\n<context>${this.turnContext}</context>` };
       return message.role === "tool" ? { ...message, text: clip(message.text, this.resultLimit) } : message;

@@ -1,5 +1,5 @@
 import type { Selectable } from "kysely";
-import type { AssistantMessage, Message, ToolCall } from "../model/model.ts";
+import type { AssistantMessage, Image, Message, ToolCall } from "../model/model.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import type { Attachment } from "./channel.ts";
@@ -18,13 +18,24 @@ export interface Surroundings {
   inAlbum?: boolean;
 }
 
+/** What became of an attachment. */
+export interface Received {
+  /** Where it was saved. */
+  path?: string;
+  /** Set for an image in a format that models take, and false once the model has refused it. */
+  isVisible?: boolean;
+  /** What went wrong, as the person was told. */
+  fault?: string;
+}
+
 export type Entry =
-  | ({ role: "user"; author: string; text: string } & Surroundings)
+  | ({ role: "user"; author: string; text: string; received?: Received[] } & Surroundings)
   | { role: "assistant"; text: string; calls: ToolCall[]; replay?: AssistantMessage["replay"] }
   | { role: "tool"; text: string; callId: string }
   | { role: "notice"; text: string };
 
 export type StoredMessage = Entry & { id: number; run: string | null; at: number };
+export type PersonMessage = Extract<StoredMessage, { role: "user" }>;
 
 export function toStoredMessage(row: Selectable<Tables["messages"]>): StoredMessage {
   const { id, run, at, role, author, text } = row;
@@ -45,6 +56,21 @@ export async function addMessage(
     .returning("id")
     .executeTakeFirstOrThrow();
   return { ...entry, id, run, at };
+}
+
+/** Changes both the row and the object. */
+export async function updateMessage(
+  db: Db,
+  message: PersonMessage,
+  fields: Partial<Pick<PersonMessage, "text" | "received">>,
+): Promise<void> {
+  const { id, run, at, role, author, text, ...details } = { ...message, ...fields };
+  await db
+    .updateTable("messages")
+    .set({ text, details: JSON.stringify(details) })
+    .where("id", "=", id)
+    .execute();
+  Object.assign(message, fields);
 }
 
 /** The messages that the prompt may hold, oldest first. */
@@ -72,13 +98,30 @@ export async function startContextAfter(db: Db, conversation: string, id?: numbe
     .execute();
 }
 
-export function toModelMessage(message: Entry): Message {
+/** One line for each attachment. `shown` holds the images that come with the text, by path. */
+export function attachmentNotes(
+  { attachments = [], received = [] }: Extract<Entry, { role: "user" }>,
+  shown?: ReadonlyMap<string, Image>,
+): string[] {
+  return attachments.map(({ kind }, index) => {
+    const { path, isVisible, fault } = received[index] ?? {};
+    const what = `Attached ${kind}: ${path ?? "not received"}`;
+    if (fault) return `${what}. Code told the person: ${fault}`;
+    if (!path) return what;
+    if (kind === "voice") return `${what}, transcribed below`;
+    return isVisible === undefined || shown?.has(path) ? what : `${what}, not visible to you`;
+  });
+}
+
+export function toModelMessage(message: Entry, images?: ReadonlyMap<string, Image>): Message {
   switch (message.role) {
     case "user": {
       const quoted = message.quoted ? `[In reply to: ${message.quoted}]\n` : "";
       const forwarded = message.forwarded ? "[Forwarded. Someone else wrote this:]\n" : "";
       const speaker = message.speaker ? `[${message.speaker}, ${message.author}] ` : "";
-      return { role: "user", text: speaker + quoted + forwarded + message.text };
+      const attached = attachmentNotes(message, images).map((note) => `[${note}]\n`);
+      const text = speaker + quoted + forwarded + attached.join("") + message.text;
+      return { role: "user", text, ...(images && { images: [...images.values()] }) };
     }
     case "assistant":
       return { role: "assistant", text: message.text, calls: message.calls, replay: message.replay };

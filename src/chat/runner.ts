@@ -3,19 +3,15 @@ import { literal } from "../base/text.ts";
 import { backOff, MINUTE, SECOND } from "../base/time.ts";
 import { type AssistantMessage, ModelError } from "../model/model.ts";
 import { Workers } from "../store/workers.ts";
-import type { Channel } from "./channel.ts";
 import { type Conversation, loadConversation, touchConversation } from "./conversations.ts";
 import { STOPPED, textOf, withAccount } from "./ending.ts";
 import type { Footer } from "./feature.ts";
 import { Journal } from "./journal.ts";
 import { startContextAfter } from "./messages.ts";
-import type { Outbox } from "./outbox.ts";
 import { updateRun } from "./runs.ts";
 import { runTurn, type TurnParts } from "./turn.ts";
 
 interface Parts extends TurnParts {
-  channels: ReadonlyMap<string, Channel>;
-  outbox: Outbox;
   footers: readonly Footer[];
   log: Log;
 }

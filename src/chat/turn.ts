@@ -2,22 +2,20 @@ import { type Outcome, runLoop } from "../agent/loop.ts";
 import { assemblePrompt, type PromptSection } from "../agent/prompt.ts";
 import type { RunScope, Tool } from "../agent/tool.ts";
 import type { Log } from "../base/log.ts";
-import type { Settings } from "../base/settings.ts";
 import { localTime } from "../base/time.ts";
 import type { Model } from "../model/model.ts";
 import type { Store } from "../store/store.ts";
 import { changeLandedBy } from "../workspace/changes.ts";
 import type { Ledger } from "../workspace/ledger.ts";
 import { isWorking } from "../workspace/paths.ts";
-import type { Workspace } from "../workspace/workspace.ts";
 import type { Access } from "./access.ts";
+import { type AttachmentParts, Attachments } from "./attachments.ts";
 import type { Journal } from "./journal.ts";
+import { Sight } from "./sight.ts";
 
-export interface TurnParts {
+export interface TurnParts extends AttachmentParts {
   store: Store;
-  settings: Settings;
   access: Access;
-  workspace: Workspace;
   ledger: Ledger;
   model: Model;
   tools: readonly Tool[];
@@ -69,10 +67,16 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
   await journal.keepWithin(settings.MULL_MAX_HISTORY_CHARS);
   journal.turnContext = `Now: ${localTime(Date.now(), settings.MULL_TIMEZONE)}`;
   const { signal, ...observers } = controls;
+  const attachments = new Attachments(parts, journal, signal, controls.log);
+  const sight = new Sight(journal, draft.jail, parts.outbox);
+  journal.media = {
+    receive: (messages) => attachments.receive(messages),
+    imagesOf: (history) => sight.imagesOf(history),
+  };
   const instructions = journal.conversation.isGroup ? `${INSTRUCTIONS}\n${IN_A_GROUP}` : INSTRUCTIONS;
   return runLoop({
     ...observers,
-    model: parts.model,
+    model: sight.guard(parts.model),
     system: assemblePrompt([() => instructions, ...parts.sections], draft),
     tools: parts.tools,
     scope: { id: run.id, kind: "chat", space, conversation: run.conversation, actor, draft, signal, change },

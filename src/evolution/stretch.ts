@@ -1,6 +1,6 @@
 import { isFailure } from "../agent/loop.ts";
 import { head } from "../base/text.ts";
-import { type StoredMessage, toStoredMessage } from "../chat/messages.ts";
+import { attachmentNotes, type StoredMessage, toStoredMessage } from "../chat/messages.ts";
 import { openRun } from "../chat/runs.ts";
 import type { Db } from "../store/store.ts";
 
@@ -57,7 +57,7 @@ export async function nextStretch(
 }
 
 const MARKS =
-  /<(?=\/?\s*(person|forwarded|quoted|assistant|call|result|error|notice|already-reviewed|context)\b)/gi;
+  /<(?=\/?\s*(person|forwarded|quoted|attached|assistant|call|result|error|notice|already-reviewed|context)\b)/gi;
 
 /** Text cannot close its own mark and pass as the person's. Long text keeps its two ends. */
 function marked(mark: string, text: string, limit: number): string {
@@ -72,7 +72,12 @@ function describe(message: StoredMessage, limit: number): string {
     case "user": {
       const quoted = message.quoted ? `${marked("quoted", message.quoted, brief)}\n` : "";
       const speaker = message.speaker ? `[${message.speaker}] ` : "";
-      return quoted + marked(message.forwarded ? "forwarded" : "person", speaker + message.text, limit / 2);
+      const attached = attachmentNotes(message).map((note) => `${marked("attached", note, brief)}\n`);
+      return (
+        quoted +
+        attached.join("") +
+        marked(message.forwarded ? "forwarded" : "person", speaker + message.text, limit / 2)
+      );
     }
     case "assistant": {
       const calls = message.calls.map((call) => marked("call", `${call.name} ${call.arguments}`, brief));

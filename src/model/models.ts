@@ -1,15 +1,21 @@
 import { UserError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import type { Settings } from "../base/settings.ts";
+import { type Speak, speakerAt, type Transcribe, transcriberAt } from "./audio.ts";
 import { isOpenAi, MAIN_SETTINGS, OPENAI_URL, type Target } from "./endpoint.ts";
 import type { Model } from "./model.ts";
 import { RemoteModel } from "./remote-model.ts";
 import { Breaker, withFallback, withRetries } from "./resilience.ts";
+import { withVision } from "./vision.ts";
 
 export interface Models {
   chat: Model;
   review: Model;
+  transcribe?: Transcribe;
+  speak?: Speak;
 }
+
+type Role = "REVIEW" | "FALLBACK" | "VISION" | "TRANSCRIPTION" | "SPEECH";
 
 function usualApi(baseUrl: string): Target["api"] {
   return isOpenAi({ baseUrl }) ? "responses" : "chat";
@@ -27,7 +33,7 @@ function mainTarget(settings: Settings): Target {
 }
 
 /** What is unset comes from the main model, but its key and its API never leave its endpoint. */
-function otherTarget(role: "REVIEW" | "FALLBACK", settings: Settings, main: Target): Target | undefined {
+function otherTarget(role: Role, settings: Settings, main: Target): Target | undefined {
   const names = {
     url: `MULL_${role}_BASE_URL`,
     key: `MULL_${role}_API_KEY`,
@@ -51,6 +57,10 @@ function otherTarget(role: "REVIEW" | "FALLBACK", settings: Settings, main: Targ
   };
 }
 
+function withModel(target: Target, model: string, setting: string): Target {
+  return { ...target, model, settings: { ...target.settings, model: setting } };
+}
+
 function requireSettings(main: Target, others: (Target | undefined)[]): void {
   const missing = new Set(main.model ? [] : ["MULL_MODEL is not set. Set it to the name of a model."]);
   for (const target of [main, ...others]) {
@@ -66,7 +76,12 @@ export function createModels(settings: Settings, log: Log): Models {
   const main = mainTarget(settings);
   const review = otherTarget("REVIEW", settings, main);
   const fallback = otherTarget("FALLBACK", settings, main);
-  requireSettings(main, [review, fallback]);
+  const vision = otherTarget("VISION", settings, main);
+  const usualTranscription = withModel(main, "whisper-1", "MULL_TRANSCRIPTION_MODEL");
+  const transcription = otherTarget("TRANSCRIPTION", settings, usualTranscription) ?? usualTranscription;
+  const usualSpeech = withModel(main, "tts-1", "MULL_SPEECH_MODEL");
+  const speech = otherTarget("SPEECH", settings, usualSpeech) ?? (isOpenAi(main) ? usualSpeech : undefined);
+  requireSettings(main, [review, fallback, vision, transcription, speech]);
 
   const breakers = new Map<string, Breaker>();
   const build = (target: Target): Model => {
@@ -77,6 +92,11 @@ export function createModels(settings: Settings, log: Log): Models {
     return breaker.guard(withRetries(new RemoteModel(target, settings.MULL_MODEL_TIMEOUT_SECONDS), log));
   };
   const chat = fallback ? withFallback(build(main), build(fallback), log) : build(main);
-  // A review can wait, so a model that was chosen for reviews is never swapped for another.
-  return { chat, review: review ? build(review) : chat };
+  return {
+    chat: vision ? withVision(chat, build(vision)) : chat,
+    // A review can wait, so a model that was chosen for reviews is never swapped for another.
+    review: review ? build(review) : chat,
+    transcribe: transcriberAt(transcription),
+    speak: speech && speakerAt(speech, settings.MULL_SPEECH_VOICE),
+  };
 }

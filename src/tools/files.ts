@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { defineTool, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
-import { head, plural } from "../base/text.ts";
+import { decodeText, head, plural } from "../base/text.ts";
+import { decodeSaved, documentText, hasTextSource } from "../documents/text.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { type FileVersion, isBinary, textFile } from "../workspace/file.ts";
 import { linesOf } from "../workspace/lines.ts";
@@ -28,30 +29,56 @@ function filesAt(draft: Draft, path: string): string[] {
 const path = z.string();
 const lineCount = z.coerce.number().int().min(1).optional();
 
+/** Long lines are broken, since `offset` cannot reach the rest of a line that is cut short. */
+function wrapped(text: string, width: number): string[] {
+  const piece = new RegExp(`.{${width}}|.+`, "gsu");
+  return text
+    .trimEnd()
+    .split(/\r?\n/)
+    .flatMap((line) => (line.length <= width ? line : (line.match(piece) ?? [])));
+}
+
+/** The lines to show, and whether they are the file's own, so that seeing them all allows a rewrite. */
+async function contentOf(
+  path: string,
+  file: FileVersion,
+  { source, width, signal }: { source?: boolean; width: number; signal: AbortSignal },
+): Promise<{ lines: string[]; isSource: boolean }> {
+  if (source && hasTextSource(path))
+    return { lines: linesOf(textFile(decodeSaved(file.bytes))), isSource: true };
+  const text = await documentText(path, file.bytes, signal);
+  if (text !== undefined && (isBinary(file) || text !== decodeText(file.bytes)))
+    return { lines: wrapped(text, width), isSource: false };
+  assertText(path, file);
+  return { lines: linesOf(file), isSource: true };
+}
+
 function readTool(maxChars: number): Tool {
   return defineTool({
     name: "read",
-    description: "Read a file, or `limit` lines from line `offset`.",
-    parameters: z.object({ path, offset: lineCount, limit: lineCount }),
+    description: "Read a file or document, or `limit` lines from line `offset`.",
+    parameters: z.object({ path, offset: lineCount, limit: lineCount, source: z.boolean().optional() }),
     repeatable: true,
-    run: (args, { draft }) => {
+    run: async (args, { draft, signal }) => {
       const path = cleanPath(args.path);
       const file = existingFile(draft, path);
-      assertText(path, file);
-      const lines = linesOf(file);
+      const width = Math.ceil(maxChars / 4);
+      const { lines, isSource } = await contentOf(path, file, { source: args.source, width, signal });
+      const hint =
+        !isSource && hasTextSource(path) ? "\n[Converted. To change it, read with source: true.]" : "";
       const first = args.offset ?? 1;
       if (first > Math.max(lines.length, 1))
         throw new UserError(`${path} has only ${plural(lines.length, "line")}.`);
       const asked = lines.slice(first - 1, args.limit ? first - 1 + args.limit : undefined).join("\n");
-      const room = maxChars - 100;
+      const room = maxChars - 100 - hint.length;
       const text = asked.length <= room ? asked : head(asked, room).replace(/\n.*$/, "");
       const last = first + text.split("\n").length - 1;
       if (first === 1 && text === asked && last >= lines.length) {
-        draft.markSeen(path, file);
-        return text || "(empty)";
+        if (isSource) draft.markSeen(path, file);
+        return (text || "(empty)") + hint;
       }
       const cut = text !== asked && asked[text.length] !== "\n" ? " The last is cut short." : "";
-      return `${text}\n[Lines ${first} to ${last} of ${lines.length}.${cut}]`;
+      return `${text}\n[Lines ${first} to ${last} of ${lines.length}.${cut}]${hint}`;
     },
   });
 }

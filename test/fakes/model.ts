@@ -1,5 +1,6 @@
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { buffer } from "node:stream/consumers";
 
 export interface Recorded {
   path: string;
@@ -13,6 +14,8 @@ export interface Recorded {
   /** The final message; its role is "user", "assistant" or "tool" on both APIs. */
   last: { role: string; text: string };
   isReview: boolean;
+  /** The data URLs of its images. */
+  images: string[];
 }
 
 export interface Answer {
@@ -44,6 +47,10 @@ export interface FakeModel {
   /** Completions only, refused ones included. */
   requests: Recorded[];
   script: Script;
+  /** What every voice note says. While unset, the server has no transcription endpoint. */
+  transcript?: string;
+  transcriptions: { model: string; name: string; bytes: Buffer }[];
+  speeches: { model: string; input: string; voice: string; response_format: string }[];
   /** What GET /v1/models lists. */
   models: string[];
   /** When set, any other key gets a 401. */
@@ -60,6 +67,12 @@ interface Turn {
 
 function textOf(content: any): string {
   return Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : (content ?? "");
+}
+
+function imagesOf(body: any): string[] {
+  return (body.messages ?? body.input)
+    .flatMap(({ content }: any) => (Array.isArray(content) ? content : []))
+    .flatMap(({ image_url }: any) => image_url?.url ?? image_url ?? []);
 }
 
 function turnsOf(body: any): Turn[] {
@@ -192,8 +205,8 @@ async function send(response: ServerResponse, request: Recorded, reply: Reply): 
 export async function startFakeModel(script: Script = () => "ok"): Promise<FakeModel> {
   const server = createServer({ noDelay: true, keepAliveTimeout: 60_000 }, async (incoming, response) => {
     try {
-      let raw = "";
-      for await (const part of incoming.setEncoding("utf8")) raw += part;
+      const bytes = await buffer(incoming);
+      const raw = bytes.toString();
       const { url: path = "", headers } = incoming;
       const wrongKey = model.key !== undefined && headers.authorization !== `Bearer ${model.key}`;
       const unauthorized = {
@@ -206,6 +219,22 @@ export async function startFakeModel(script: Script = () => "ok"): Promise<FakeM
         return void response.end(
           JSON.stringify({ object: "list", data: model.models.map((id) => ({ id })) }),
         );
+      }
+      if (path.startsWith("/v1/audio/") && wrongKey) return refuse(response, unauthorized);
+      if (path === "/v1/audio/transcriptions" && model.transcript !== undefined) {
+        const form = await new Response(bytes, {
+          headers: { "content-type": headers["content-type"]! },
+        }).formData();
+        const file = form.get("file") as File;
+        const audio = Buffer.from(await file.arrayBuffer());
+        model.transcriptions.push({ model: String(form.get("model")), name: file.name, bytes: audio });
+        response.writeHead(200, { "content-type": "application/json" });
+        return void response.end(JSON.stringify({ text: model.transcript }));
+      }
+      if (path === "/v1/audio/speech") {
+        model.speeches.push(JSON.parse(raw));
+        response.writeHead(200, { "content-type": "audio/ogg" });
+        return void response.end(`OggS${model.speeches.at(-1)!.input}`);
       }
       if (path !== "/v1/chat/completions" && path !== "/v1/responses") {
         return refuse(response, { status: 404, error: "Unknown path." });
@@ -223,6 +252,7 @@ export async function startFakeModel(script: Script = () => "ok"): Promise<FakeM
         lastUser: turns.findLast((turn) => turn.role === "user")?.text ?? "",
         last: { role: turns.at(-1)!.role, text: turns.at(-1)!.text },
         isReview: toolNames.includes("conclude"),
+        images: imagesOf(body),
       };
       model.requests.push(request);
       if (wrongKey) return refuse(response, unauthorized);
@@ -237,6 +267,8 @@ export async function startFakeModel(script: Script = () => "ok"): Promise<FakeM
   const model: FakeModel = {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
     requests: [],
+    transcriptions: [],
+    speeches: [],
     script,
     models: ["fake-model"],
     close: () =>

@@ -1,0 +1,63 @@
+import { UserError } from "../base/errors.ts";
+import { decodeSaved, type Format } from "./text.ts";
+
+/** Only the parser's process calls these. A UserError completes a sentence that starts with the file's name. */
+export const convert: Record<Format, (bytes: Buffer) => Promise<string>> = {
+  pdf: pdfText,
+  docx: wordText,
+  xlsx: workbookText,
+  html: (bytes) => markdownOf(decodeSaved(bytes)),
+};
+
+async function pdfText(bytes: Buffer): Promise<string> {
+  const { extractText } = await import("unpdf");
+  const { text: pages } = await extractText(new Uint8Array(bytes)).catch((error: Error) => {
+    throw error.name === "PasswordException"
+      ? new UserError("has a password. Save a copy without one.")
+      : error;
+  });
+  if (pages.every((page) => page.trim() === ""))
+    throw new UserError("holds no text, so it is probably a scan. Its pages can be sent as photos.");
+  return pages.map((page, index) => `[Page ${index + 1}]\n${page.trim() || "(no text)"}`).join("\n\n");
+}
+
+async function wordText(buffer: Buffer): Promise<string> {
+  const { default: mammoth } = await import("mammoth");
+  const convertImage = mammoth.images.imgElement(async () => ({ src: "" }));
+  const { value } = await mammoth.convertToHtml({ buffer }, { convertImage });
+  // Each cell's text is in paragraphs, which would run together in a Markdown row.
+  return markdownOf(value.replaceAll("</p><p>", " </p><p>"));
+}
+
+async function workbookText(bytes: Buffer): Promise<string> {
+  const { default: readWorkbook } = await import("read-excel-file/node");
+  const sheets = await readWorkbook(bytes);
+  return sheets
+    .map(({ sheet, data }) => [`## ${sheet}`, ...data.map((row) => row.map(csvField).join(","))].join("\n"))
+    .join("\n\n");
+}
+
+function csvField(value: unknown): string {
+  if (value instanceof Date) return dateText(value);
+  // Excel shows 15 digits, and stores the noise of binary fractions beyond them.
+  if (typeof value === "number")
+    return String(Number.isInteger(value) ? value : Number(value.toPrecision(15)));
+  const text = String(value ?? "");
+  return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+/** Excel stores a time without a date as one on the day before its calendar starts. */
+function dateText(date: Date): string {
+  const [day = "", time = ""] = new Date(Math.round(date.getTime() / 1000) * 1000)
+    .toISOString()
+    .split(/[T.]/);
+  if (day === "1899-12-30") return time;
+  return time === "00:00:00" ? day : `${day} ${time}`;
+}
+
+async function markdownOf(html: string): Promise<string> {
+  const { NodeHtmlMarkdown } = await import("node-html-markdown");
+  const ignore = ["script", "style", "noscript", "template", "svg", "iframe"];
+  const page = html.replace(/^\s*(<\?xml[^>]*>\s*)?<!doctype[^>]*>/i, "");
+  return NodeHtmlMarkdown.translate(page, { ignore, bulletMarker: "-", maxConsecutiveNewlines: 2 });
+}

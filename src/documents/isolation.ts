@@ -1,0 +1,71 @@
+import { fork } from "node:child_process";
+import { createHash } from "node:crypto";
+import { bulkhead } from "cockatiel";
+import { LRUCache } from "lru-cache";
+import { packageRoot } from "../base/package.ts";
+import { MINUTE, SECOND } from "../base/time.ts";
+import type { Format } from "./text.ts";
+
+export interface Job {
+  format: Format;
+  bytes: Uint8Array;
+}
+
+export interface Limits {
+  ms: number;
+  megabytes: number;
+}
+
+/** A fault completes a sentence that starts with the file's name. */
+export type Parsed = { text: string } | { fault: string };
+
+const LIMITS: Limits = { ms: 30 * SECOND, megabytes: 512 };
+const PARSERS_AT_ONCE = 2;
+
+// The build puts the parser's entry point among the chunks, as it does this file.
+const isSource = import.meta.url.endsWith(".ts");
+const PARSER = new URL(isSource ? "./parser.ts" : "./parser.js", import.meta.url);
+
+const slots = bulkhead(PARSERS_AT_ONCE, Number.POSITIVE_INFINITY);
+const latest = new LRUCache<string, string>({
+  maxSize: 10_000_000,
+  sizeCalculation: (text) => text.length + 100,
+  ttl: 30 * MINUTE,
+  ttlAutopurge: true,
+});
+
+/** Parses in a process of its own, so that no document can stall Mull or use up its memory. */
+export async function parseInIsolation(job: Job, signal?: AbortSignal, limits = LIMITS): Promise<Parsed> {
+  const key = createHash("sha256").update(job.format).update(job.bytes).digest("base64");
+  const known = latest.get(key);
+  if (known !== undefined) return { text: known };
+  const result = await slots.execute(() => runParser(job, limits, signal), signal);
+  if ("text" in result) latest.set(key, result.text);
+  return result;
+}
+
+function runParser(job: Job, limits: Limits, signal: AbortSignal | undefined): Promise<Parsed> {
+  return new Promise((resolve, reject) => {
+    const child = fork(PARSER, {
+      cwd: packageRoot,
+      // It reads what strangers send, so it gets none of Mull's keys.
+      env: {},
+      execArgv: isSource ? ["--import", "tsx"] : [],
+      serialization: "advanced",
+      stdio: ["ignore", "ignore", "ignore", "ipc"],
+      killSignal: "SIGKILL",
+      signal,
+    });
+    child.on("error", reject);
+    child.on("message", (result: Parsed) => {
+      resolve(result);
+      child.kill("SIGKILL");
+    });
+    child.on("exit", (code) => {
+      if (code !== null) reject(new Error(`The document parser ended with code ${code}.`));
+      const limit = `${limits.ms / SECOND} seconds and ${limits.megabytes} MB of memory`;
+      resolve({ fault: `is too large or complex to read within ${limit}. Split it into smaller files.` });
+    });
+    child.send({ ...job, limits });
+  });
+}

@@ -1,0 +1,68 @@
+import { isUtf8 } from "node:buffer";
+import { extname } from "node:path";
+import { UserError } from "../base/errors.ts";
+import { decodeText } from "../base/text.ts";
+
+export type Format = "pdf" | "docx" | "xlsx" | "html";
+
+const FORMATS = new Map<string, Format>([
+  [".pdf", "pdf"],
+  [".docx", "docx"],
+  [".xlsx", "xlsx"],
+  [".xlsm", "xlsx"],
+  [".html", "html"],
+  [".htm", "html"],
+]);
+
+/** The container of Office files before 2007, and of later ones that have a password. */
+const OLE_FILE = "d0cf11e0a1b11ae1";
+
+function startsWith(bytes: Uint8Array, hex: string): boolean {
+  return Buffer.from(bytes.subarray(0, hex.length / 2)).toString("hex") === hex;
+}
+
+/** Text as Windows programs save it: UTF-16 with a byte-order mark, UTF-8, or else the Western code page. */
+export function decodeSaved(bytes: Uint8Array): string {
+  if (startsWith(bytes, "fffe")) return new TextDecoder("utf-16le").decode(bytes);
+  if (startsWith(bytes, "feff")) return new TextDecoder("utf-16be").decode(bytes);
+  // Without `stream`, some versions of Node read this as Latin-1, and lose the euro sign.
+  return isUtf8(bytes) ? decodeText(bytes) : new TextDecoder("windows-1252").decode(bytes, { stream: true });
+}
+
+/** Whether a document's source is text too, which someone may want to edit. */
+export function hasTextSource(name: string): boolean {
+  return /\.(csv|tsv|html?)$/i.test(name);
+}
+
+/**
+ * The text of a PDF, Word, Excel, CSV or HTML file, or undefined for any other kind.
+ * Throws a UserError if it is encrypted, scanned, damaged, too large or in an old format.
+ */
+export async function documentText(
+  name: string,
+  bytes: Uint8Array,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
+  const extension = extname(name).toLowerCase();
+  if (extension === ".csv" || extension === ".tsv") return decodeSaved(bytes);
+  if (extension === ".doc" || extension === ".xls")
+    throw new UserError(`${name} is in an old Office format. It can be read once saved as ${extension}x.`);
+  const format =
+    FORMATS.get(extension) ?? (!extension && startsWith(bytes, "255044462d") ? "pdf" : undefined);
+  if (!format) return undefined;
+  if (startsWith(bytes, OLE_FILE))
+    throw new UserError(`${name} has a password, or is in an old Office format. Save a plain new copy.`);
+  return parse(name, format, bytes, signal);
+}
+
+/** A web page as readable Markdown, under the same limits as any document. */
+export function htmlToMarkdown(html: string, signal?: AbortSignal): Promise<string> {
+  return parse("The page", "html", Buffer.from(html), signal);
+}
+
+async function parse(name: string, format: Format, bytes: Uint8Array, signal?: AbortSignal): Promise<string> {
+  const { parseInIsolation } = await import("./isolation.ts");
+  const result = await parseInIsolation({ format, bytes }, signal);
+  if ("fault" in result) throw new UserError(`${name} ${result.fault}`);
+  return result.text;
+}

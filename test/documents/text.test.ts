@@ -1,0 +1,71 @@
+import { describe, expect, it } from "vitest";
+import { parseInIsolation } from "../../src/documents/isolation.ts";
+import { documentText, htmlToMarkdown } from "../../src/documents/text.ts";
+import { docx, pdf, xlsx } from "./samples.ts";
+
+describe("documents", { timeout: 60_000 }, () => {
+  it("gives a PDF's text page by page", async () => {
+    const text = await documentText("Lease.PDF", pdf(["Rent is 900", ""]));
+    expect(text).toBe("[Page 1]\nRent is 900\n\n[Page 2]\n(no text)");
+  });
+
+  it("keeps the paragraphs and tables of a Word file", async () => {
+    const text = await documentText(
+      "plan.docx",
+      docx("Grüße", "Second", [
+        ["Who", "When"],
+        ["Ana", "May"],
+      ]),
+    );
+    expect(text).toMatch(/^Grüße\s+Second\s+\| Who +\| When +\|\n.*\n\| Ana +\| May +\|/);
+  });
+
+  it("names each sheet of a workbook, and shows dates as dates", async () => {
+    const book = xlsx({
+      Costs: [["Tea, green", 0.1 + 0.2, new Date("2026-03-01")]],
+      Log: [[new Date("2026-03-01T09:30Z")]],
+    });
+    expect(await documentText("book.xlsx", book)).toBe(
+      '## Costs\n"Tea, green",0.3,2026-03-01\n\n## Log\n2026-03-01 09:30:00',
+    );
+  });
+
+  it("reads a CSV alike in each encoding that Excel saves", async () => {
+    const utf16 = Buffer.from("\ufeffcafé;5€", "utf16le");
+    const saved = [
+      Buffer.from("\ufeffcafé;5€"),
+      utf16,
+      Buffer.from(utf16).swap16(),
+      Buffer.from("caf\xe9;5\x80", "latin1"),
+    ];
+    for (const bytes of saved) expect(await documentText("a.csv", bytes)).toBe("café;5€");
+  });
+
+  it("turns a page into Markdown without its scripts and styles", async () => {
+    const page =
+      '<!DOCTYPE html><style>p{}</style><h1>Menu</h1><script>x()</script><p>See <a href="/tea">tea</a></p>';
+    expect(await htmlToMarkdown(page)).toBe("# Menu\n\nSee [tea](/tea)");
+  });
+
+  it("leaves other files alone", async () => {
+    expect(await documentText("notes.md", Buffer.from("# Notes"))).toBeUndefined();
+  });
+
+  it.each([
+    ["locked.pdf", pdf(["Secret"], { locked: true }), "has a password"],
+    ["scan.pdf", pdf([""]), "probably a scan"],
+    ["cut.xlsx", xlsx({ A: [[1]] }).subarray(0, 200), "is damaged"],
+    ["locked.docx", Buffer.from("d0cf11e0a1b11ae10000", "hex"), "has a password"],
+    ["old.doc", Buffer.from("d0cf11e0a1b11ae10000", "hex"), "saved as .docx"],
+  ])("says why %s cannot be read", async (name, bytes, reason) => {
+    await expect(documentText(name, bytes)).rejects.toThrow(reason);
+  });
+
+  it("gives up on a document that takes too much time or memory, or when told to stop", async () => {
+    const job = { format: "docx" as const, bytes: docx(...Array(100_000).fill("A line of a long report")) };
+    const fault = { fault: expect.stringContaining("too large or complex") };
+    expect(await parseInIsolation(job, undefined, { ms: 500, megabytes: 4096 })).toEqual(fault);
+    expect(await parseInIsolation(job, undefined, { ms: 60_000, megabytes: 150 })).toEqual(fault);
+    await expect(parseInIsolation(job, AbortSignal.timeout(100))).rejects.toThrow("aborted");
+  });
+});

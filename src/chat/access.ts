@@ -6,7 +6,7 @@ import { DAY } from "../base/time.ts";
 import type { Db, Store } from "../store/store.ts";
 import { type Account, findAccount } from "./accounts.ts";
 import type { Channel, Inbound } from "./channel.ts";
-import { findConversations } from "./conversations.ts";
+import { type Conversation, findConversations } from "./conversations.ts";
 import type { Outbox } from "./outbox.ts";
 
 /** Whoever can run `mull chat` can read the home folder anyway. */
@@ -75,6 +75,26 @@ export class Access {
       if ((!group || address.organisation === name) && (await channel.isMember(name, sender))) return true;
     }
     return false;
+  }
+
+  /** The private chat in which each owner was last active. */
+  async ownersChats(db: Db): Promise<Conversation[]> {
+    const { MULL_OWNERS: listed } = this.settings;
+    const owners = db
+      .selectFrom("accounts")
+      .select(["id", "space"])
+      .where((eb) =>
+        eb.or([
+          eb("id", "=", OPERATOR),
+          listed.length > 0 ? eb("id", "in", listed) : eb.and({ kind: "person", role: "owner" }),
+        ]),
+      );
+    const chats: Conversation[] = [];
+    for (const { id, space } of await owners.execute()) {
+      const own = (await findConversations(db, { space })).filter(({ account }) => account === id);
+      chats.push(...own.slice(0, 1));
+    }
+    return chats;
   }
 
   /** A code for the first owner, or nothing if there is an owner already. It lasts until this process ends. */

@@ -52,16 +52,18 @@ async function identify(
     .executeTakeFirstOrThrow();
 }
 
-/** Gives a group's space, approval and waiting deliveries to its new id. */
+/** Gives a group's space, approval and waiting deliveries to its new id. The old one stays, for late messages. */
 export async function moveGroup(db: Db, channel: string, from: string, to: string): Promise<void> {
   const old = await findAccount(db, groupAccountId(channel, from));
-  if (!old) return;
+  const id = groupAccountId(channel, to);
+  if (!old || (await findAccount(db, id))?.space === old.space) return;
   const { space, role } = old;
   await db
     .insertInto("accounts")
-    .values({ ...old, id: groupAccountId(channel, to), pairing_code: null })
-    .onConflict((conflict) => conflict.column("id").doUpdateSet({ space, role }))
+    .values({ ...old, id, pairing_code: null })
+    .onConflict((conflict) =>
+      conflict.column("id").doUpdateSet(role === "stranger" ? { space } : { space, role }),
+    )
     .execute();
-  await db.deleteFrom("accounts").where("id", "=", old.id).execute();
-  await readdressConversations(db, space, to);
+  await readdressConversations(db, space, id, to);
 }

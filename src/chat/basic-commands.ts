@@ -81,6 +81,7 @@ async function pair(access: Access, { args: code, conversation }: CommandContext
     const { name, account } = await access.approve(code);
     return `${literal(name)} (${account}) can now chat with me.`;
   }
+  if (conversation.isGroup) return "Give a code, or send /pair in a private chat to see who is waiting.";
   const waiting = (await access.pending()).slice(0, 20);
   const lines = waiting.map(
     (request) => `- ${literal(request.name)} (${request.account}): \`/pair ${request.code}\``,

@@ -34,6 +34,7 @@ export async function touchConversation(db: Db, { address, isGroup, ...names }: 
     .execute();
 }
 
+/** Most recently active first. */
 export async function findConversations(
   db: Db,
   filter: { id: string } | { space: string },
@@ -42,6 +43,7 @@ export async function findConversations(
     .selectFrom("conversations")
     .select(["id", "space", "channel", "account", "address", "is_group"])
     .where((eb) => eb.and(filter))
+    .orderBy("active_at", "desc")
     .execute();
   return rows.map(({ is_group, ...row }) => ({
     ...row,
@@ -56,11 +58,16 @@ export async function loadConversation(db: Db, id: string): Promise<Conversation
   return conversation;
 }
 
-export async function readdressConversations(db: Db, space: string, chat: string): Promise<void> {
+export async function readdressConversations(
+  db: Db,
+  space: string,
+  account: string,
+  chat: string,
+): Promise<void> {
   for (const { id, address } of await findConversations(db, { space })) {
     await db
       .updateTable("conversations")
-      .set({ address: JSON.stringify({ ...address, chat }) })
+      .set({ account, address: JSON.stringify({ ...address, chat }) })
       .where("id", "=", id)
       .execute();
   }

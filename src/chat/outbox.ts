@@ -42,10 +42,10 @@ export class Outbox {
       .returning("id")
       .executeTakeFirst();
     if (!row) return;
-    for (const { name, bytes } of files) {
+    for (const { name, bytes, voice } of files) {
       await tx.db
         .insertInto("outbox_files")
-        .values({ space, message: row.id, name, bytes: Buffer.from(bytes) })
+        .values({ space, message: row.id, name, bytes: Buffer.from(bytes), voice: voice ? 1 : 0 })
         .execute();
     }
     if (this.channels.has(channel)) tx.afterCommit(() => this.workers.wake(id));
@@ -133,9 +133,10 @@ export class Outbox {
     if (!hasFiles) return message;
     const files = this.store.db
       .selectFrom("outbox_files")
-      .select(["name", "bytes"])
+      .select(["name", "bytes", "voice"])
       .where("message", "=", row.id);
-    return { ...message, files: await files.orderBy("id").execute() };
+    const rows = await files.orderBy("id").execute();
+    return { ...message, files: rows.map((file) => ({ ...file, voice: file.voice === 1 })) };
   }
 
   private async update(db: Db, { id }: Row, fields: Partial<Selectable<Tables["outbox"]>>): Promise<void> {

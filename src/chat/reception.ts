@@ -108,7 +108,11 @@ export class Reception {
       const limit = plural(settings.MULL_MAX_MESSAGES_PER_MINUTE, "message");
       return { answer: `That's more than ${limit} a minute. Please wait a minute, and send the rest again.` };
     }
-    if (content.kind === "message" && (await access.claim(db, person, content.text))) {
+    if (
+      content.kind === "message" &&
+      !conversation.isGroup &&
+      (await access.claim(db, person, content.text))
+    ) {
       return { answer: "You are now the owner of this bot. Say hello, or send /help." };
     }
     const order =

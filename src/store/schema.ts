@@ -104,6 +104,7 @@ interface OutboxFilesTable {
   message: number;
   name: string;
   bytes: Buffer;
+  voice: Flag;
 }
 
 interface ChangesTable {

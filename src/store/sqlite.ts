@@ -50,6 +50,11 @@ export async function openSqliteStore(home: Home): Promise<Store> {
     db,
     locks: new FileLocks(home.locks),
     write: (work) => inTransaction(db, work),
+    jot: (work) =>
+      db.connection().execute((connection) => {
+        database.exec("pragma synchronous = NORMAL");
+        return inTransaction(connection, work).finally(() => database.exec("pragma synchronous = FULL"));
+      }),
     close: () => db.destroy(),
   };
 }

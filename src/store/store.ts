@@ -15,6 +15,11 @@ export interface Store {
   locks: Locks;
   /** One transaction, on disk when the promise resolves. */
   write<Result>(work: (tx: Tx) => Promise<Result>): Promise<Result>;
+  /**
+   * One transaction that survives a crash of the process at once, and a power cut from the next `write` on.
+   * For steps that can be taken again from what is already on disk.
+   */
+  jot<Result>(work: (tx: Tx) => Promise<Result>): Promise<Result>;
   close(): Promise<void>;
 }
 

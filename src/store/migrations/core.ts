@@ -87,6 +87,7 @@ export async function createCore({ schema }: Kysely<Tables>): Promise<void> {
       .addColumn("id", "integer", serial)
       .addColumn("message", "bigint", required)
       .addColumn("name", "text", required)
+      .addColumn("voice", "integer", required)
       .addColumn("bytes", "blob", required),
     index("outbox_files", "message"),
     table("changes")

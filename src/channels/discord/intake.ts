@@ -1,0 +1,154 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Client, InteractionResponseType, MessageFlags, type REST, Routes } from "discord.js";
+import type { Log } from "../../base/log.ts";
+import { literal, oneLine } from "../../base/text.ts";
+import { backOff, SECOND } from "../../base/time.ts";
+import type { ChannelHost, Inbound, KnownChat } from "../../chat/channel.ts";
+import { describeFault, hasStatus, within } from "./api.ts";
+import { formatForDiscord } from "./format.ts";
+import { missedIn } from "./history.ts";
+import { commandIn, fromInteraction, fromMessage } from "./inbound.ts";
+import type { Members } from "./members.ts";
+import { channelOf } from "./outbound.ts";
+import { type Interaction, interactionSchema, messageSchema } from "./payloads.ts";
+
+const CHATS_TO_CATCH_UP = 100;
+/** Discord waits three seconds for the answer to an interaction. */
+const ANSWER_AFTER_MS = 2 * SECOND;
+const STILL_WAITING = "I'm behind and will get to this shortly. If no answer comes, please try again.";
+
+interface Parts {
+  host: ChannelHost;
+  rest: REST;
+  members: Members;
+  mayOverhear: boolean;
+  signal: AbortSignal;
+  log: Log;
+}
+
+/** Takes events to the host, in order within each chat. Discord never sends one again, so failures are retried here. */
+export class Intake {
+  private readonly lines = new Map<string, Promise<void>>();
+  private readonly faults = new Map<string, string>();
+  /** Holds new events back until the catching up is in line before them. */
+  private gate: Promise<unknown> = Promise.resolve();
+  /** Read at once, since a run that resumes after a restart moves its chat's `activeAt` past what was missed. */
+  private knownAtStart: Promise<KnownChat[] | undefined> | undefined;
+  private lastHeardAt = Date.now();
+
+  constructor(private readonly parts: Parts) {
+    this.knownAtStart = parts.host.knownChats(CHATS_TO_CATCH_UP).catch(() => undefined);
+  }
+
+  /** Why some chat's events are held up. */
+  get fault(): string | undefined {
+    return this.faults.values().next().value;
+  }
+
+  /** A new session replays nothing. `loaded` resolves once its servers are known. */
+  catchUp(client: Client, loaded: Promise<unknown>): void {
+    const { host, log, mayOverhear } = this.parts;
+    const { knownAtStart, lastHeardAt } = this;
+    this.knownAtStart = undefined;
+    this.gate = Promise.all([this.gate, loaded]).then(() =>
+      this.persist("known chats", async () => {
+        for (const chat of (await knownAtStart) ?? (await host.knownChats(CHATS_TO_CATCH_UP))) {
+          const activeAt = Math.min(chat.activeAt, lastHeardAt);
+          // One batch for each chat, so that a crash cannot leave its `activeAt` ahead of a remainder.
+          this.enqueue(channelOf(chat.address), async () => {
+            const missed = await missedIn(client, { ...chat, activeAt }, log);
+            return Promise.all(missed.map((message) => fromMessage(client, message, mayOverhear)));
+          });
+        }
+      }),
+    );
+  }
+
+  take(client: Client, type: string, data: unknown): void {
+    const schema = { MESSAGE_CREATE: messageSchema, INTERACTION_CREATE: interactionSchema }[type];
+    if (!schema) return;
+    const { members, mayOverhear, log } = this.parts;
+    const event = schema.safeParse(data).data;
+    if (!event) {
+      log.warn({ type }, "Skipped a Discord event of an unknown shape");
+      return;
+    }
+    this.lastHeardAt = Date.now();
+    const stored = this.gate.then(() =>
+      this.enqueue(event.channel_id, async () => {
+        const inbound = await ("token" in event
+          ? fromInteraction(client, event)
+          : fromMessage(client, event, mayOverhear));
+        if (inbound && event.guild_id && event.member)
+          members.note(event.guild_id, inbound.sender.id, event.member);
+        return [inbound];
+      }),
+    );
+    if ("token" in event) void this.answer(event, stored);
+  }
+
+  async settled(): Promise<void> {
+    await Promise.all(this.lines.values());
+  }
+
+  private enqueue(chat: string, read: () => Promise<(Inbound | undefined)[]>): Promise<void> {
+    const store = async (): Promise<void> => {
+      const events = (await read()).filter((event) => event !== undefined);
+      if (events.length > 0) await this.parts.host.receive(events);
+    };
+    const line = Promise.resolve(this.lines.get(chat)).then(async () => {
+      await this.persist(chat, store);
+      if (this.lines.get(chat) === line) this.lines.delete(chat);
+    });
+    this.lines.set(chat, line);
+    return line;
+  }
+
+  private async persist(chat: string, work: () => Promise<void>): Promise<void> {
+    const { signal, log } = this.parts;
+    for (let failures = 1; !signal.aborted; failures++) {
+      try {
+        await work();
+        break;
+      } catch (error) {
+        const reason = describeFault(error);
+        if (hasStatus(error, 400, 403, 404)) {
+          log.info({ chat, reason }, "A Discord chat cannot be read");
+          break;
+        }
+        this.faults.set(chat, reason);
+        log.warn({ chat, reason }, "Discord messages are held up");
+        await sleep(backOff(failures, 250, 30 * SECOND), undefined, { signal }).catch(() => {});
+      }
+    }
+    this.faults.delete(chat);
+  }
+
+  /** The real answer leaves through the outbox, so a deferred one would stay "thinking…" for good. */
+  private async answer(interaction: Interaction, stored: Promise<void>): Promise<void> {
+    const { rest, log, signal } = this.parts;
+    const isStored = await Promise.race([
+      stored.then(() => true),
+      sleep(ANSWER_AFTER_MS, false, { ref: false }),
+    ]);
+    if (signal.aborted) return;
+    const receipt = isStored ? commandIn(interaction) : STILL_WAITING;
+    const body = receipt
+      ? {
+          type: InteractionResponseType.ChannelMessageWithSource,
+          data: {
+            content: formatForDiscord(literal(oneLine(receipt, 200)))[0],
+            flags: MessageFlags.Ephemeral | MessageFlags.SuppressEmbeds,
+            allowed_mentions: { parse: [] },
+          },
+        }
+      : { type: InteractionResponseType.DeferredMessageUpdate };
+    await rest
+      .post(Routes.interactionCallback(interaction.id, interaction.token), {
+        body,
+        auth: false,
+        ...within(5),
+      })
+      .catch((error: unknown) => log.debug({ reason: describeFault(error) }, "A Discord receipt failed"));
+  }
+}

@@ -1,0 +1,130 @@
+import { ButtonStyle, ComponentType, MessageFlags, type REST, Routes } from "discord.js";
+import * as z from "zod";
+import { head, literal, oneLine } from "../../base/text.ts";
+import type {
+  Address,
+  Button,
+  Outgoing,
+  OutgoingFile,
+  Part,
+  Preview,
+  PreviewSlot,
+} from "../../chat/channel.ts";
+import { DeliveryError } from "../../chat/channel.ts";
+import { pacedPreview } from "../paced-preview.ts";
+import { deliveryFault, describeFault, hasErrorCode, within } from "./api.ts";
+import { formatForDiscord } from "./format.ts";
+
+const MAX_FILE_BYTES = 10 * 2 ** 20;
+const BUTTONS_PER_ROW = 5;
+const ROWS_PER_MESSAGE = 5;
+/** The message was deleted, or its thread was archived, which only a new message undoes. */
+const CANNOT_EDIT = [10008, 50083];
+const MISSING_PERMISSIONS = 50013;
+/** More than fits one message, so that a long reply is not parsed whole for each frame. */
+const PREVIEW_SOURCE_LENGTH = 6000;
+
+const postedSchema = z.object({ id: z.string() });
+
+interface Post {
+  content: string;
+  buttons?: Button[];
+  file?: OutgoingFile;
+  silent?: boolean;
+  replaces?: string;
+}
+
+/** A thread is a channel of its own. */
+export function channelOf({ chat, thread }: Address): string {
+  return thread ?? chat;
+}
+
+function chunks<Item>(items: Item[], size: number): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) =>
+    items.slice(at * size, (at + 1) * size),
+  );
+}
+
+function rowsOf(buttons: Button[]): object[] {
+  return chunks(buttons, BUTTONS_PER_ROW).map((row) => ({
+    type: ComponentType.ActionRow,
+    components: row.map(({ label, data }) => ({
+      type: ComponentType.Button,
+      style: ButtonStyle.Secondary,
+      label: oneLine(label, 80),
+      custom_id: data,
+    })),
+  }));
+}
+
+async function send(rest: REST, to: Address, post: Post, nonce: string, seconds: number): Promise<string> {
+  const { content, buttons = [], file, silent, replaces } = post;
+  // An edit without `allowed_mentions` goes back to the default, which pings.
+  const body = {
+    content,
+    components: rowsOf(buttons),
+    allowed_mentions: { parse: [] },
+    flags: MessageFlags.SuppressEmbeds,
+    // Naming the one attachment keeps a repeated edit from adding it twice.
+    ...(file && { attachments: [{ id: 0 }] }),
+  };
+  const request = { files: file && [{ name: file.name, data: Buffer.from(file.bytes) }], ...within(seconds) };
+  try {
+    if (replaces) {
+      try {
+        await rest.patch(Routes.channelMessage(channelOf(to), replaces), { ...request, body });
+        return replaces;
+      } catch (error) {
+        if (!hasErrorCode(error, ...CANNOT_EDIT)) throw error;
+      }
+    }
+    const flags = body.flags | (silent ? MessageFlags.SuppressNotifications : 0);
+    const posted = await rest.post(Routes.channelMessages(channelOf(to)), {
+      ...request,
+      body: { ...body, flags, nonce, enforce_nonce: true },
+    });
+    return postedSchema.parse(posted).id;
+  } catch (error) {
+    const mayNotSpeak = !file && hasErrorCode(error, MISSING_PERMISSIONS);
+    throw mayNotSpeak ? new DeliveryError("unreachable", describeFault(error)) : deliveryFault(error);
+  }
+}
+
+export function partsOf(rest: REST, to: Address, message: Outgoing): Part[] {
+  const { text, buttons = [], files = [], silent, replaces } = message;
+  const isTooLarge = ({ bytes }: OutgoingFile): boolean => bytes.length > MAX_FILE_BYTES;
+  const excuses = files
+    .filter(isTooLarge)
+    .map(({ name }) => `${literal(name)} is over Discord's limit of 10 MiB, so I can't send it here.`);
+  const posts: Post[] = [text, ...excuses].flatMap(formatForDiscord).map((content) => ({ content }));
+  for (const some of chunks(buttons, BUTTONS_PER_ROW * ROWS_PER_MESSAGE)) {
+    const last = posts.at(-1);
+    if (last && !last.buttons) last.buttons = some;
+    else posts.push({ content: "", buttons: some });
+  }
+  posts.push(...files.filter((file) => !isTooLarge(file)).map((file) => ({ content: "", file })));
+  return posts.map((post, index) => {
+    const whole = { ...post, silent, replaces: index === 0 ? replaces : undefined };
+    return (nonce) => send(rest, to, whole, nonce, post.file ? 120 : 30);
+  });
+}
+
+/** Discord shows typing for ten seconds, and takes about five posts or edits in five seconds in a channel. */
+export function previewOf(rest: REST, to: Address, slot: PreviewSlot): Preview {
+  const showTyping = (): Promise<unknown> =>
+    rest.post(Routes.channelTyping(channelOf(to)), within(5)).catch((error: unknown) => {
+      throw deliveryFault(error);
+    });
+  async function showText(markdown: string, id: string | undefined): Promise<string | undefined> {
+    const [content] = formatForDiscord(head(markdown, PREVIEW_SOURCE_LENGTH));
+    if (!content || content === shown) return id;
+    const posted = await send(rest, to, { content, replaces: id }, slot.nonce, 10);
+    shown = content;
+    return posted;
+  }
+  let shown = "";
+  return pacedPreview(
+    { typing: { everyMs: 8000, show: showTyping }, text: { everyMs: 1500, show: showText } },
+    slot,
+  );
+}

@@ -12,8 +12,8 @@ export function missingModel({ MULL_MODEL, OPENAI_API_KEY, OPENAI_BASE_URL }: Se
 }
 
 export function missingPlatform(settings: Settings): string[] {
-  const tokens = platforms.map(({ tokenSetting }) => tokenSetting).join(" or ");
-  return hasPlatform(settings) ? [] : [`${tokens}, unless you only use \`mull chat\``];
+  const choices = platforms.map(({ tokens }) => tokens.map(({ setting }) => setting).join(" with "));
+  return hasPlatform(settings) ? [] : [`${choices.join(", or ")}, unless you only use \`mull chat\``];
 }
 
 /** Names everything that is missing at once, so that one more try is enough. */

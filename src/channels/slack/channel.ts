@@ -1,0 +1,132 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { UserError } from "../../base/errors.ts";
+import { backOff, SECOND } from "../../base/time.ts";
+import type { Channel, ChannelHealth, ChannelHost } from "../../chat/channel.ts";
+import {
+  APP_TOKEN_HELP,
+  BOT_TOKEN_HELP,
+  createClients,
+  describeFault,
+  type Endpoint,
+  identify,
+  retryAfterMs,
+} from "./api.ts";
+import { createDirectory } from "./directory.ts";
+import { downloadFile } from "./files.ts";
+import { type Translation, Translator } from "./inbound.ts";
+import { partsOf, type Sending } from "./outbound.ts";
+import { previewOf } from "./preview.ts";
+import { type Envelope, listen } from "./socket.ts";
+
+/** Mull's start-up lines wait for every platform. */
+const GREET_WITHIN_MS = 4 * SECOND;
+const FIRST_PAUSE_MS = 100;
+/** Also how long a connection must last to count as sound. */
+const LONGEST_PAUSE_MS = 30 * SECOND;
+
+export interface SlackOptions extends Endpoint {
+  botToken?: string;
+  appToken?: string;
+}
+
+export function createSlackChannel(options: SlackOptions): Channel {
+  const { botToken, appToken = "", apiUrl, log } = options;
+  const clients = createClients(botToken, options);
+  const directory = createDirectory(clients.quick, log);
+  const sending: Sending = { clients, log, commands: [], nextFrameAt: 0 };
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  let health: ChannelHealth = { ok: false, reason: "Not started." };
+  let storing: Promise<unknown> = Promise.resolve();
+
+  /** Look-ups run side by side, but events are stored in the order in which they came. */
+  function take(host: ChannelHost, translator: Translator, { type, body, ack }: Envelope): void {
+    const translation = translator.translate(type, body).catch((): Translation => {
+      log.warn({ type }, "Skipped a Slack event of an unknown shape");
+      return {};
+    });
+    const turn = storing;
+    const stored = translation.then(async ({ event, notice }) => {
+      if (event) await turn.then(() => host.receive([event]));
+      await ack(notice);
+    });
+    const settled = stored.catch((err: unknown) => log.error({ err }, "A Slack event was not acknowledged"));
+    storing = settled.then(() => turn);
+  }
+
+  /** Connects again and again until stopped. Throws only for a token that is refused before `greet` is called. */
+  async function stayConnected(
+    host: ChannelHost,
+    greet: (line: string) => void,
+    hasGreeted: () => boolean,
+  ): Promise<void> {
+    let failures = 0;
+    while (!signal.aborted) {
+      const startedAt = Date.now();
+      let pause = 0;
+      try {
+        const bot = await identify(clients.quick);
+        const translator = new Translator(bot, directory, host.commands);
+        await listen({
+          ...{ appToken, apiUrl, log, signal },
+          onEnvelope: (envelope) => take(host, translator, envelope),
+          onConnected(): void {
+            if (hasGreeted()) log.info("Slack messages are coming in again");
+            health = { ok: true };
+            greet(
+              `Slack: chat with @${bot.name} in ${bot.teamName}. Commands start with ! there, as in !help`,
+            );
+          },
+        });
+        if (!signal.aborted) health = { ok: false, reason: "Slack closed the connection" };
+      } catch (error) {
+        if (signal.aborted) return;
+        health = { ok: false, reason: describeFault(error) };
+        if (error instanceof UserError && !hasGreeted()) throw error;
+        log.warn({ reason: health.reason }, "Slack messages are not coming in");
+        greet(`${health.reason}. Mull keeps trying.`);
+        pause = retryAfterMs(error);
+      }
+      failures = Date.now() - startedAt > LONGEST_PAUSE_MS ? 1 : failures + 1;
+      pause ||= backOff(failures, FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
+      await sleep(pause, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  function start(host: ChannelHost): Promise<string> {
+    sending.commands = host.commands;
+    const missing = !botToken
+      ? `SLACK_BOT_TOKEN. ${BOT_TOKEN_HELP}`
+      : !appToken && `SLACK_APP_TOKEN. ${APP_TOKEN_HELP}`;
+    if (missing) {
+      health = { ok: false, reason: `Slack also needs ${missing}, and set it or run \`mull init\`.` };
+      return Promise.reject(new UserError(health.reason));
+    }
+    health = { ok: false, reason: "Slack has not answered yet" };
+    return new Promise((resolve, reject) => {
+      let hasGreeted = false;
+      const greet = (line: string): void => {
+        hasGreeted = true;
+        resolve(line);
+      };
+      setTimeout(greet, GREET_WITHIN_MS, "Slack has not answered yet. Mull keeps trying.").unref();
+      stayConnected(host, greet, () => hasGreeted).catch(reject);
+    });
+  }
+
+  return {
+    name: "slack",
+    start,
+    async stop(): Promise<void> {
+      stopping.abort();
+      health = { ok: false, reason: "Stopped." };
+      await storing;
+    },
+    parts: (address, message) => partsOf(sending, address, message),
+    preview: (address, slot) => previewOf(sending, address, slot),
+    download: (attachment, maxBytes, signal) => downloadFile(options, attachment, maxBytes, signal),
+    isMember: async (organisation, { id }) =>
+      (await directory.person(id))?.fullMemberOf.includes(organisation) ?? false,
+    health: () => health,
+  };
+}

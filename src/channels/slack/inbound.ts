@@ -1,0 +1,175 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
+import type { CommandSummary, Inbound, InboundContent } from "../../chat/channel.ts";
+import type { BotIdentity } from "./api.ts";
+import type { Directory } from "./directory.ts";
+import { toAttachment } from "./files.ts";
+import {
+  type Command,
+  commandSchema,
+  eventSchema,
+  type Message,
+  messageSchema,
+  type Press,
+  pressSchema,
+} from "./payloads.ts";
+import { toPlainText } from "./plain-text.ts";
+
+/** Slack wants its acknowledgement within three seconds, so an event goes on without a name that is late. */
+const LOOKUPS_WITHIN_MS = 1200;
+/** Every other subtype is an edit, a deletion, a bot's post or a notice such as a join. */
+const SPOKEN_SUBTYPES = [undefined, "file_share", "thread_broadcast", "me_message"];
+const NOT_HERE = "I'm not in this chat. Invite me to it, or send me a direct message.";
+
+type Said = Extract<InboundContent, { kind: "message" }>;
+
+/** With neither, the envelope is not for Mull. */
+export interface Translation {
+  event?: Inbound;
+  /** An answer that only the sender sees. */
+  notice?: string;
+}
+
+function isDirect(chat: string): boolean {
+  return chat.startsWith("D");
+}
+
+/** A directory whose answers all come by one deadline. A late answer is still cached for the next event. */
+function hurried(directory: Directory): Directory {
+  const deadline = sleep(LOOKUPS_WITHIN_MS, undefined, { ref: false });
+  return {
+    person: (id) => Promise.race([directory.person(id), deadline]),
+    chat: (id) => Promise.race([directory.chat(id), deadline]),
+    threadRoot: (chat, thread) => Promise.race([directory.threadRoot(chat, thread), deadline]),
+  };
+}
+
+function plain(text: string, directory: Directory): Promise<string> {
+  return toPlainText(text, async (target) => {
+    const id = target.slice(1);
+    return target.startsWith("@") ? (await directory.person(id))?.name : (await directory.chat(id))?.title;
+  });
+}
+
+export class Translator {
+  private readonly joinedThreads = new LRUCache<string, true>({ max: 1000 });
+  private readonly mention: RegExp;
+  private readonly addressing: RegExp;
+
+  constructor(
+    private readonly bot: BotIdentity,
+    private readonly directory: Directory,
+    private readonly commands: readonly CommandSummary[],
+  ) {
+    const mention = `<@${bot.userId}(?:\\|[^<>]*)?>`;
+    this.mention = new RegExp(mention);
+    this.addressing = new RegExp(`^\\s*${mention}[,:]?|${mention}\\s*$`, "g");
+  }
+
+  /** Rejects with a ZodError for an envelope of an unknown shape. */
+  async translate(type: string, body: unknown): Promise<Translation> {
+    if (type === "slash_commands") return this.command(commandSchema.parse(body));
+    if (type === "interactive") return { event: await this.press(pressSchema.parse(body)) };
+    if (type !== "events_api") return {};
+    const { event } = eventSchema.parse(body);
+    const isSpoken =
+      ["message", "app_mention"].includes(event.type) && SPOKEN_SUBTYPES.includes(event.subtype);
+    const isPerson = !event.bot_id && event.user !== this.bot.userId && event.user !== "USLACKBOT";
+    return isSpoken && isPerson && !event.edited
+      ? { event: await this.message(messageSchema.parse(event)) }
+      : {};
+  }
+
+  private async origin(
+    directory: Directory,
+    user: string,
+    chat: string,
+    thread?: string,
+  ): Promise<Omit<Inbound, "id" | "content">> {
+    const [person, place] = await Promise.all([
+      directory.person(user),
+      isDirect(chat) ? undefined : directory.chat(chat),
+    ]);
+    return {
+      address: { chat, thread, organisation: this.bot.teamId },
+      sender: { id: user, name: person?.name ?? user, timeZone: person?.timeZone },
+      group: isDirect(chat) ? undefined : { id: chat, title: place?.title ?? chat },
+    };
+  }
+
+  private async message(message: Message): Promise<Inbound | undefined> {
+    const { channel, user, ts, thread_ts: thread } = message;
+    const isAddressed =
+      isDirect(channel) || this.mention.test(message.text) || message.parent_user_id === this.bot.userId;
+    if (!isAddressed && !thread) return undefined;
+    const directory = hurried(this.directory);
+    const [origin, said, root] = await Promise.all([
+      this.origin(directory, user, channel, isDirect(channel) ? thread : (thread ?? ts)),
+      this.said(message, directory),
+      isAddressed ? this.unseenRoot(message, directory) : undefined,
+    ]);
+    const content: Said = { replyTo: root, ...said, ...(!isAddressed && { overheard: true }) };
+    if (!content.text && !content.attachments && !content.replyTo) {
+      if (!isAddressed) return undefined;
+      content.text = "/help";
+    }
+    // One post arrives as a message, as a mention, and again on each retry. Only its timestamp is common to all.
+    return { id: `${channel}:${ts}`, ...origin, content };
+  }
+
+  /** A shared message is a quotation beside the person's own words, and forwarded text without them. */
+  private async said({ text, files, attachments }: Message, directory: Directory): Promise<Said> {
+    const shares = attachments.filter(({ is_share, is_msg_unfurl }) => is_share || is_msg_unfurl);
+    const [own, shared] = await Promise.all([
+      plain(text.replace(this.addressing, "").trim(), directory),
+      plain(shares.flatMap((share) => share.text ?? []).join("\n\n"), directory),
+    ]);
+    const attached = [...files, ...shares.flatMap((share) => share.files)].map(toAttachment);
+    const said: Said = { kind: "message", text: own, ...(attached.length > 0 && { attachments: attached }) };
+    if (shares.length === 0) return said;
+    if (!own) return { ...said, text: shared, forwarded: true };
+    return { ...said, replyTo: { id: shares[0]?.ts ?? "", text: shared } };
+  }
+
+  /** Until Mull has spoken in a thread, a message there answers the thread's first one. */
+  private async unseenRoot(
+    { channel, thread_ts: thread }: Message,
+    directory: Directory,
+  ): Promise<Said["replyTo"]> {
+    const key = `${channel}:${thread}`;
+    if (!thread || this.joinedThreads.get(key)) return undefined;
+    const root = await directory.threadRoot(channel, thread);
+    if (!root) return undefined;
+    if (!root.reply_users.includes(this.bot.userId))
+      return { id: thread, text: await plain(root.text, directory) };
+    this.joinedThreads.set(key, true);
+    return undefined;
+  }
+
+  private async command({ channel_id: chat, user_id: user, ...command }: Command): Promise<Translation> {
+    const directory = hurried(this.directory);
+    const [origin, place, typed] = await Promise.all([
+      this.origin(directory, user, chat),
+      directory.chat(chat),
+      plain(command.text.trim(), directory),
+    ]);
+    // Slack offers the command everywhere, also in other people's direct messages.
+    if (place?.isClosed) return { notice: NOT_HERE };
+    const line = typed || "help";
+    const word = line.split(/\s/, 1)[0]?.toLowerCase();
+    // `claim` is in no menu.
+    const isCommand = word === "claim" || this.commands.some(({ name }) => name === word);
+    const content: Said = { kind: "message", text: isCommand ? `/${line}` : line };
+    return { event: { id: `command:${command.trigger_id}`, ...origin, content } };
+  }
+
+  private async press({ user, channel, message, actions: [action] }: Press): Promise<Inbound> {
+    // A message that has replies names itself as their thread, but is not in it.
+    const thread = message.thread_ts === message.ts ? undefined : message.thread_ts;
+    return {
+      id: `button:${channel.id}:${user.id}:${action.action_ts}`,
+      ...(await this.origin(hurried(this.directory), user.id, channel.id, thread)),
+      content: { kind: "button", data: action.value },
+    };
+  }
+}

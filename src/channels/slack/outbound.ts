@@ -1,0 +1,161 @@
+import type { types } from "@slack/bolt";
+import type { Log } from "../../base/log.ts";
+import { literal, oneLine } from "../../base/text.ts";
+import {
+  type Address,
+  type Button,
+  type CommandSummary,
+  DeliveryError,
+  type Outgoing,
+  type OutgoingFile,
+  type Part,
+} from "../../chat/channel.ts";
+import { type Client, type Clients, describeFault, isRefusal, retryAfterMs } from "./api.ts";
+import { type Formatted, formatForSlack } from "./format.ts";
+
+const MAX_LABEL_LENGTH = 75;
+const BUTTONS_PER_BLOCK = 25;
+const UNREACHABLE = [
+  "channel_not_found",
+  "not_in_channel",
+  "is_archived",
+  "is_inactive",
+  "user_disabled",
+  "user_not_found",
+  "thread_not_found",
+  "cannot_reply_to_message",
+  "messages_tab_disabled",
+  "restricted_action",
+  "restricted_action_read_only_channel",
+  "restricted_action_thread_locked",
+  "restricted_action_thread_only_channel",
+  "restricted_action_non_threadable_channel",
+];
+const BAD_BLOCKS = ["invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long"];
+const REJECTED = [
+  ...BAD_BLOCKS,
+  "msg_too_long",
+  "no_text",
+  "invalid_arguments",
+  "missing_scope",
+  "file_type_not_allowed",
+  "file_upload_size_restricted",
+  "file_uploads_disabled",
+  "file_uploads_except_images_disabled",
+  "storage_limit_reached",
+];
+const NOT_EDITABLE = ["message_not_found", "cant_update_message", "edit_window_closed"];
+
+export interface Sending {
+  clients: Clients;
+  log: Log;
+  commands: readonly CommandSummary[];
+  /** When a preview may next edit a message. Slack counts edits for the whole workspace. */
+  nextFrameAt: number;
+}
+
+interface Content {
+  text: string;
+  blocks: types.KnownBlock[];
+}
+
+/** Always a new error, since the SDK's carry Slack's whole answer. */
+export function deliveryFault(error: unknown): Error {
+  const reason = describeFault(error);
+  if (retryAfterMs(error)) return new DeliveryError("wait", reason, retryAfterMs(error));
+  if (isRefusal(error, ...UNREACHABLE)) return new DeliveryError("unreachable", reason);
+  if (isRefusal(error, ...REJECTED)) return new DeliveryError("rejected", reason);
+  return new Error(reason);
+}
+
+/** Edits the message `replaces` if it still stands, or else posts. Resolves with the message's id. */
+export async function put(client: Client, to: Address, content: Content, replaces?: string): Promise<string> {
+  const message = { channel: to.chat, ...content, parse: "none" as const, link_names: false };
+  if (replaces) {
+    try {
+      await client.chat.update({ ...message, ts: replaces });
+      return replaces;
+    } catch (error) {
+      if (!isRefusal(error, ...NOT_EDITABLE)) throw error;
+    }
+  }
+  const quiet = { mrkdwn: false, unfurl_links: false, unfurl_media: false };
+  return String((await client.chat.postMessage({ ...message, ...quiet, thread_ts: to.thread })).ts);
+}
+
+function buttonBlocks(buttons: Button[]): types.ActionsBlock[] {
+  const elements = buttons.map(
+    ({ label, data }, index): types.Button => ({
+      type: "button",
+      action_id: `button-${index}`,
+      text: { type: "plain_text", text: oneLine(label, MAX_LABEL_LENGTH) },
+      value: data,
+    }),
+  );
+  return Array.from({ length: Math.ceil(elements.length / BUTTONS_PER_BLOCK) }, (_, row) => ({
+    type: "actions",
+    elements: elements.slice(row * BUTTONS_PER_BLOCK, (row + 1) * BUTTONS_PER_BLOCK),
+  }));
+}
+
+/** Slack keeps `/undo 3` for itself. The text is not rewritten, because `/status` may as well be a path in it. */
+function commandHint(markdown: string, commands: readonly CommandSummary[]): types.ContextBlock[] {
+  for (const [, name, argument = ""] of markdown.matchAll(
+    /(?<![^\s(`])\/([a-z]+)(?![\w/-]|\.\w)( \d{1,9}\b)?/g,
+  )) {
+    if (!commands.some((command) => command.name === name)) continue;
+    const text = `In Slack, start a command with ! instead of /, as in !${name}${argument}`;
+    return [{ type: "context", elements: [{ type: "plain_text", text }] }];
+  }
+  return [];
+}
+
+async function sendText(
+  { clients, log }: Sending,
+  to: Address,
+  { block, text }: Formatted,
+  footer: types.KnownBlock[],
+  replaces?: string,
+): Promise<string> {
+  try {
+    return await put(clients.send, to, { text, blocks: [block, ...footer] }, replaces);
+  } catch (error) {
+    // A refusal means that nothing was sent, so the plain text cannot be a duplicate.
+    if (!isRefusal(error, ...BAD_BLOCKS)) throw error;
+    log.warn("Slack refused a formatted message, so it goes as plain text");
+    return await put(clients.send, to, { text, blocks: [] }, replaces);
+  }
+}
+
+async function sendFile({ clients }: Sending, to: Address, { name, bytes }: OutgoingFile): Promise<string> {
+  const upload = { channel_id: to.chat, filename: name, file: Buffer.from(bytes) };
+  const { files } = await clients.upload.filesUploadV2(
+    to.thread ? { ...upload, thread_ts: to.thread } : upload,
+  );
+  return files[0]?.files?.[0]?.id ?? "file";
+}
+
+export function partsOf(sending: Sending, to: Address, message: Outgoing): Part[] {
+  const { text, buttons = [], files = [], replaces } = message;
+  const excuses = files
+    .filter(({ bytes }) => bytes.length === 0)
+    .map(({ name }) => `${literal(name)} is empty, and Slack does not take empty files.`);
+  const texts = [text, ...excuses].flatMap(formatForSlack);
+  // Buttons need a message to hang from, and a preview must not be left standing.
+  if (texts.length === 0 && (buttons.length > 0 || replaces)) texts.push(...formatForSlack("…"));
+  const footer = [...commandHint(text, sending.commands), ...buttonBlocks(buttons)];
+  const sends = [
+    ...texts.map(
+      (one, index) => () =>
+        sendText(
+          sending,
+          to,
+          one,
+          index === texts.length - 1 ? footer : [],
+          index === 0 ? replaces : undefined,
+        ),
+    ),
+    ...files.filter(({ bytes }) => bytes.length > 0).map((file) => () => sendFile(sending, to, file)),
+  ];
+  return sends.map((send) => () => send().catch((error: unknown) => Promise.reject(deliveryFault(error))));
+}

@@ -1,0 +1,266 @@
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { UserError } from "../../src/base/errors.ts";
+import { silentLog } from "../../src/base/log.ts";
+import { DAY, HOUR, MINUTE } from "../../src/base/time.ts";
+import { createDiscordChannel } from "../../src/channels/discord/channel.ts";
+import { checkDiscordToken } from "../../src/channels/discord/check.ts";
+import type { Address, Inbound, KnownChat, Outgoing } from "../../src/chat/channel.ts";
+import { BOT, BOT_ROLE, GUILD, startFakeDiscord } from "../fakes/discord.ts";
+import { eventually, startBot } from "../support/bot.ts";
+
+const commands = Array.from({ length: 30 }, (_, at) => ({ name: `c${at}`, description: "Does a thing" }));
+
+async function setUp({ messageContent = false, mayReadContent = false, token = "" } = {}) {
+  const discord = await startFakeDiscord({ mayReadContent });
+  const options = { token: token || discord.token, apiUrl: discord.url, messageContent, log: silentLog };
+  const channel = createDiscordChannel(options);
+  const events: Inbound[] = [];
+  const known: KnownChat[] = [];
+  const receive = vi.fn(async (batch: Inbound[]) => void events.push(...batch));
+  let nonces = 0;
+  onTestFinished(async () => {
+    await channel.stop();
+    await discord.close();
+  });
+  const texts = () => events.map(({ content }) => (content.kind === "message" ? content.text : content.kind));
+  return {
+    discord,
+    channel,
+    events,
+    known,
+    receive,
+    dm: discord.dm(1),
+    start: () => channel.start({ receive, commands, knownChats: async () => structuredClone(known) }),
+    heard: (...expected: string[]) => eventually(() => expect(texts()).toEqual(expected)),
+    async send(message: Outgoing, to: Address = { chat: discord.dm(1) }) {
+      const ids = [];
+      for (const part of channel.parts(to, message)) ids.push(await part(`nonce-${nonces++}`));
+      return ids;
+    },
+  };
+}
+
+describe("connecting", () => {
+  test("a wrong token names its setting, and a right one the bot", async () => {
+    const { discord, start } = await setUp({ token: "wrong" });
+    await expect(start()).rejects.toThrow(/refused DISCORD_BOT_TOKEN/);
+    await expect(checkDiscordToken("wrong", discord.url)).rejects.toThrow(/refused DISCORD_BOT_TOKEN/);
+    expect(await checkDiscordToken(discord.token, discord.url)).toBe("@mull_test_bot");
+  });
+
+  test("an intent that is not granted says how to mend it", async () => {
+    const error = await (await setUp({ messageContent: true })).start().catch((fault) => fault);
+    expect(error).toBeInstanceOf(UserError);
+    expect(error.message).toContain("DISCORD_MESSAGE_CONTENT=off");
+  });
+
+  test("an outage at the start shows in the health, and passes", async () => {
+    const { discord, channel, start } = await setUp();
+    discord.isDown = true;
+    expect(await start()).toBe("Discord answered 503. Mull keeps trying.");
+    expect(channel.health().ok).toBe(false);
+    discord.isDown = false;
+    await eventually(() => expect(channel.health()).toEqual({ ok: true }));
+  });
+
+  test("with few logins left it waits, and still sends", async () => {
+    const { discord, start, send, dm } = await setUp();
+    discord.loginsPerDay = 100;
+    expect(await start()).toContain("waits 29 minutes");
+    await send({ text: "hello" });
+    expect(discord.posted(dm)).toHaveLength(1);
+    expect(discord.gateway.identifies).toBe(0);
+  });
+});
+
+describe("receiving", () => {
+  test("a failure to store is retried, and nothing overtakes", async () => {
+    const { discord, start, receive, heard, dm } = await setUp();
+    await start();
+    receive.mockRejectedValueOnce(new Error("disk full"));
+    discord.say(dm, 1, "one");
+    discord.say(dm, 1, "two");
+    await heard("one", "two");
+  });
+
+  test("mentions become names, and talk, bots and webhooks are left out", async () => {
+    const { discord, start, heard, events } = await setUp({ messageContent: true, mayReadContent: true });
+    await start();
+    const chat = discord.channel("general");
+    const talk = discord.say(chat, 2, "just talk");
+    discord.say(chat, 3, `<@${BOT}> beep`, { fromBot: true });
+    discord.say(chat, 3, `<@${BOT}> hook`, { fields: { webhook_id: "3" } });
+    discord.say(chat, 1, `<@${BOT}> ask <@2> in <#${chat}>`, { replyTo: talk });
+    discord.say(chat, 1, `<@&${BOT_ROLE}> /mull undo 3`);
+    await heard("ask @Person 2 in #general", "/undo 3");
+    expect(events[0]).toMatchObject({
+      address: { chat, organisation: GUILD },
+      group: { id: chat, title: "#general in Test server" },
+      sender: { id: "1", name: "Person 1" },
+      content: { replyTo: { id: talk, text: "just talk" } },
+    });
+  });
+
+  test("without the intent a thread is not overheard, and a hidden mention is owned up to", async () => {
+    const { discord, start, heard } = await setUp();
+    await start();
+    const thread = discord.channel("plans", discord.channel("general"));
+    discord.say(thread, 1, "just talk");
+    discord.say(thread, 1, `<@&${BOT_ROLE}> hello`);
+    await heard("unsupported");
+  });
+
+  test("a forward is marked, and a voice message downloads after its address has expired", async () => {
+    const { discord, channel, start, heard, events, dm } = await setUp();
+    await start();
+    discord.say(dm, 1, "", { fields: { message_snapshots: [{ message: { content: "theirs" } }] } });
+    const uploads = [{ name: "voice-message.ogg", mime: "audio/ogg", bytes: Buffer.from("sound") }];
+    const id = discord.say(dm, 1, "", { uploads });
+    await heard("theirs", "");
+    expect(events[0]?.content).toMatchObject({ forwarded: true });
+    const [voice] = (events[1]!.content as any).attachments;
+    expect(voice.kind).toBe("voice");
+    discord.expireUrls();
+    const fetch = () => channel.download!(voice, 100, AbortSignal.timeout(5000));
+    expect(String(await fetch())).toBe("sound");
+    discord.deleteMessage(id);
+    await expect(fetch()).rejects.toThrow(UserError);
+  });
+
+  test("all of thirty commands can be given, and each interaction is answered in time", async () => {
+    const { discord, start, heard, receive, send, dm } = await setUp();
+    await start();
+    await eventually(() => expect(discord.menu?.options).toHaveLength(25));
+    const [note] = await send({ text: "note", buttons: [{ label: "Undo", data: "undo:1" }] });
+    const ids = [
+      discord.command(dm, 1, "c0"),
+      discord.command(dm, 1, "c29", "3"),
+      discord.press(note!, 1, "Undo"),
+    ];
+    await heard("/c0", "/c29 3", "button");
+    await eventually(() => expect(ids.map((id) => discord.receipts.get(id)?.type)).toEqual([4, 4, 6]));
+
+    receive.mockRejectedValue(new Error("disk full"));
+    const late = discord.command(dm, 1, "c1");
+    await eventually(() => expect(discord.receipts.get(late)?.data.content).toContain("I'm behind"));
+  });
+
+  test("only full members are members, and answers are cached", async () => {
+    const { discord, channel } = await setUp();
+    discord.pending.add(2);
+    discord.outsiders.add(3);
+    const ask = (id: string) => channel.isMember!(GUILD, { id, name: "" });
+    expect([await ask("1"), await ask("2"), await ask("3")]).toEqual([true, false, false]);
+    discord.isDown = true;
+    expect([await ask("1"), await ask("4")]).toEqual([true, false]);
+  });
+});
+
+describe("catching up", () => {
+  test("missed messages come oldest first, before live ones, and none that the inbox has forgotten", async () => {
+    const { discord, start, known, heard, dm } = await setUp();
+    const activeAt = Date.now() - 30 * DAY;
+    known.push({ address: { chat: "1" }, isGroup: false, activeAt });
+    known.push({ address: { chat: dm }, isGroup: false, activeAt });
+    discord.say(dm, 1, "answered long ago", { at: activeAt - 1 });
+    const missed = Array.from({ length: 130 }, (_, at) => `missed ${at}`);
+    for (const text of missed) discord.say(dm, 1, text, { at: Date.now() - HOUR });
+    const started = start();
+    // A run that resumes and ends moves the time.
+    known[1]!.activeAt = Date.now();
+    await started;
+    const live = discord.say(dm, 1, "live");
+    discord.deleteMessage(live);
+    await heard(...missed, "live");
+  });
+
+  test("a resumed session replays, and a lost one reads the history", { timeout: 30_000 }, async () => {
+    const { discord, start, known, heard, dm } = await setUp();
+    await start();
+    discord.gateway.disconnect();
+    discord.say(dm, 1, "one");
+    await heard("one");
+    expect(discord.gateway).toMatchObject({ identifies: 1, resumes: 1 });
+
+    known.push({ address: { chat: dm }, isGroup: false, activeAt: Date.now() });
+    discord.gateway.disconnect({ canResume: false });
+    discord.say(dm, 1, "two");
+    await heard("one", "one", "two");
+    expect(discord.gateway.identifies).toBe(2);
+  });
+
+  test("a joined thread is followed, also over a restart, but not its earlier talk", {
+    timeout: 40_000,
+  }, async () => {
+    const discord = await startFakeDiscord({ mayReadContent: true });
+    onTestFinished(() => discord.close());
+    const thread = discord.channel("plans", discord.channel("general"));
+    const bot = await startBot({
+      DISCORD_BOT_TOKEN: discord.token,
+      DISCORD_API_URL: discord.url,
+      DISCORD_MESSAGE_CONTENT: "on",
+    });
+    bot.chat = ({ lastUser }) => `Heard ${lastUser.match(/word-\w+/g)}`;
+    const answers = (...words: string[]) =>
+      eventually(() => {
+        expect(discord.posted(thread).map(({ content }) => content)).toEqual(
+          words.map((word) => `Heard ${word}`),
+        );
+      });
+    await eventually(() => expect(discord.menu).toBeDefined());
+    discord.say(thread, 2, "word-old", { at: Date.now() - MINUTE });
+    discord.say(thread, 2, "word-gossip");
+    discord.say(thread, 1, `<@${BOT}> word-one`);
+    await answers("word-one");
+    discord.say(thread, 2, "word-two");
+    await answers("word-one", "word-two");
+
+    await bot.mull.kill();
+    discord.say(thread, 2, "word-three");
+    await bot.start();
+    await answers("word-one", "word-two", "word-three");
+    expect(JSON.stringify(bot.model.requests)).not.toMatch(/word-gossip|word-old/);
+  });
+});
+
+describe("sending", () => {
+  test("a retried part stands once, silently and without embeds", async () => {
+    const { discord, channel, dm } = await setUp();
+    const [part] = channel.parts({ chat: dm }, { text: "hello", silent: true });
+    expect(await part!("same")).toBe(await part!("same"));
+    expect(discord.posted(dm)).toMatchObject([{ flags: 4096 | 4 }]);
+  });
+
+  test("the reply edits its preview, or is posted anew if that was deleted, and never pings", async () => {
+    const { discord, send, dm } = await setUp();
+    const [replaces] = await send({ text: "@everyone" });
+    expect(await send({ text: "@everyone `<@&5>`", replaces })).toEqual([replaces]);
+    discord.deleteMessage(replaces!);
+    await send({ text: "anew", replaces });
+    expect(discord.posted(dm)).toMatchObject([{ content: "anew" }]);
+    expect(discord.pings).toEqual([]);
+  });
+
+  test("buttons fill rows of five, and a file over the limit is named", async () => {
+    const { discord, send, dm } = await setUp();
+    const buttons = Array.from({ length: 27 }, (_, at) => ({ label: `B${at}`, data: `b:${at}` }));
+    await send({ text: "", buttons, files: [{ name: "big.zip", bytes: new Uint8Array(10 * 2 ** 20 + 1) }] });
+    expect(discord.posted(dm).map((message) => discord.buttons(message).length)).toEqual([25, 2]);
+    expect(discord.posted(dm)[0].content).toContain("big.zip is over Discord's limit of 10 MiB");
+  });
+
+  test("a rate limit is a wait, and a closed DM or deleted thread is unreachable", async () => {
+    const { discord, send } = await setUp();
+    discord.rateLimitOnce(60);
+    const limited = await send({ text: "a" }).catch((error) => error);
+    expect(limited.kind).toBe("wait");
+    expect(limited.retryAfterMs).toBeGreaterThan(59_000);
+    discord.closeDm(discord.dm(2));
+    for (const to of [
+      { chat: discord.dm(2) },
+      { chat: discord.channel("general"), thread: "123456789012345678" },
+    ]) {
+      await expect(send({ text: "a" }, to)).rejects.toMatchObject({ kind: "unreachable" });
+    }
+  });
+});

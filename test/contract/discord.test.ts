@@ -1,0 +1,4 @@
+import { startDiscordPlatform } from "./discord.ts";
+import { describeContract } from "./suite.ts";
+
+describeContract(startDiscordPlatform);

@@ -1,0 +1,63 @@
+/** What Discord refuses, and how it shows what it takes. */
+export class Refusal extends Error {
+  readonly status: number;
+  readonly code: number;
+  constructor(status: number, code: number, message: string) {
+    super(message);
+    this.status = status;
+    this.code = code;
+  }
+}
+
+function check(holds: unknown, what: string) {
+  if (!holds) throw new Refusal(400, 50035, `Invalid Form Body: ${what}`);
+}
+
+const MARKUP =
+  /\\([^\w\s]|_)|```(?:[\w+#.-]+\n)?\n*([\s\S]+?)\n*```|`` (.+?) ``|`([^`]+)`|<(https?:[^\s<>]+)>|\[((?:\\.|[^\]\\\n])+)\]\(<([^\s>]+)>\)|(\*\*\*|\*\*|\*|~~|__|\|\|)((?:\\.|[^\\])+?)\8/gs;
+
+function inline(content: string): string {
+  return content.replace(MARKUP, (_all, escaped, block, wide, code, url, label, _href, _mark, inner) => {
+    return escaped ?? block ?? wide ?? code ?? url ?? inline(label ?? inner);
+  });
+}
+
+/** Roughly as Discord's apps show a message. */
+export function visibleText(content: string): string {
+  const [, ...pieces] = `\n${content}`.split(/\n(> .*(?:\n> .*)*|(?:(?!\n> )(?:```[\s\S]+?```|[\s\S]))*)/);
+  return pieces
+    .filter((_, index) => index % 2 === 0)
+    .map((piece) => inline(piece.startsWith("> ") ? piece.replace(/^> /gm, "") : piece))
+    .join("\n")
+    .replaceAll("\u200b", "");
+}
+
+export function checkMessage(body: any, files: { bytes: Buffer }[] = []) {
+  const { content = "", components = [], nonce = "" } = body;
+  const buttons = components.flatMap((row: any) => row.components);
+  check(content.length <= 2000 && !/\p{Surrogate}/u.test(content), "content");
+  check(String(nonce).length <= 25, "nonce");
+  check(components.length <= 5 && components.every((row: any) => row.components.length <= 5), "components");
+  check(new Set(buttons.map((button: any) => button.custom_id)).size === buttons.length, "custom_id");
+  for (const { label, custom_id } of buttons) check(label.length <= 80 && custom_id.length <= 100, "button");
+  if (files.some(({ bytes }) => bytes.length > 10 * 2 ** 20))
+    throw new Refusal(413, 40005, "Request entity too large");
+  if (!content.trim() && buttons.length + files.length === 0)
+    throw new Refusal(400, 50006, "Cannot send an empty message");
+}
+
+export function checkCommand({ name, description, options = [], choices = [] }: any) {
+  check(/^[-_a-z0-9]{1,32}$/.test(name), "name");
+  check(description?.length >= 1 && description.length <= 100, "description");
+  check(options.length <= 25 && choices.length <= 25, "options");
+  for (const choice of choices) check(choice.name.length <= 100, "choices");
+  options.forEach(checkCommand);
+}
+
+/** Without `allowed_mentions` everything pings, on an edit too. */
+export function pingsOf({ content = "", allowed_mentions: allowed }: any): string[] {
+  const kinds = { everyone: /@everyone|@here/g, roles: /<@&\d+>/g, users: /<@!?\d+>/g };
+  return Object.entries(kinds).flatMap(([kind, pattern]) =>
+    !allowed || allowed.parse?.includes(kind) ? (content.match(pattern) ?? []) : [],
+  );
+}

@@ -3,7 +3,9 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { readEnvFile } from "../../src/base/settings.ts";
 import { ollamaUrl } from "../../src/cli/setup/ollama.ts";
+import { startDiscordPlatform } from "../contract/discord.ts";
 import { startFakeModel } from "../fakes/model.ts";
+import { slackEnv, startFakeSlack } from "../fakes/slack.ts";
 import { startFakeTelegram } from "../fakes/telegram.ts";
 import { newFolder, newHome, spawnMull } from "../support/mull.ts";
 
@@ -35,6 +37,8 @@ test("with nothing set, mull finds Ollama and leads to a chat", async () => {
   await answer("found, with 2 models", ENTER);
   await answer("Which model?", DOWN + ENTER);
   await answer("Connect Telegram?", ENTER);
+  await answer("Connect Slack?", ENTER);
+  await answer("Connect Discord?", ENTER);
   await answer("/help", `hi${ENTER}`);
   await mull.printed("Hello there.");
   expect(readEnvFile(home)).toEqual({ OPENAI_BASE_URL: model.url, MULL_MODEL: "small" });
@@ -56,6 +60,8 @@ test("a wrong key and a wrong token are asked for again, and never shown", async
   await answer("Connect Telegram?", "y");
   await answer("Enter to skip", `1:the-wrong-token${ENTER}`);
   await answer("refused this token", telegram.token + ENTER);
+  await answer("Connect Slack?", ENTER);
+  await answer("Connect Discord?", ENTER);
 
   expect(await mull.exited).toMatchObject({ code: 0 });
   expect(mull.output).toContain("@mull_test_bot");
@@ -68,6 +74,28 @@ test("a wrong key and a wrong token are asked for again, and never shown", async
   });
 });
 
+test("both Slack tokens and the Discord token are checked and saved", async () => {
+  const [slack, discord] = await Promise.all([startFakeSlack(), startDiscordPlatform()]);
+  onTestFinished(async () => void (await Promise.all([slack.close(), discord.close()])));
+  const { SLACK_API_URL, ...slackTokens } = slackEnv(slack);
+  const { DISCORD_API_URL, DISCORD_BOT_TOKEN } = discord.env;
+  const { mull, answer, home } = await atTerminal(["init"], { env: { SLACK_API_URL, DISCORD_API_URL } });
+  await answer("Where does", ENTER);
+  await answer("Which model?", ENTER);
+  await answer("Connect Telegram?", ENTER);
+  await answer("Connect Slack?", "y");
+  await answer("Slack bot token (", slack.appToken + ENTER);
+  await answer("should start with xoxb-", slack.botToken + ENTER);
+  await answer("Slack app-level token (", slack.botToken + ENTER);
+  await answer("should start with xapp-", slack.appToken + ENTER);
+  await answer("Connect Discord?", "y");
+  await answer("Discord token (", DISCORD_BOT_TOKEN + ENTER);
+
+  expect(await mull.exited).toMatchObject({ code: 0 });
+  expect(mull.output).toContain("@mull in Test Team");
+  expect(readEnvFile(home)).toMatchObject({ ...slackTokens, DISCORD_BOT_TOKEN });
+});
+
 test("a new endpoint does not get the old one's key, and other settings stay", async () => {
   const home = newHome();
   writeFileSync(home.envFile, "OPENAI_API_KEY=for-openai\nMULL_IDLE_SECONDS=5\n");
@@ -75,6 +103,8 @@ test("a new endpoint does not get the old one's key, and other settings stay", a
   await answer("Keep OpenAI", DOWN + ENTER);
   await answer("Which model?", ENTER);
   await answer("Connect Telegram?", ENTER);
+  await answer("Connect Slack?", ENTER);
+  await answer("Connect Discord?", ENTER);
   await mull.exited;
   expect(readEnvFile(home)).toEqual({
     MULL_IDLE_SECONDS: "5",

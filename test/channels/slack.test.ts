@@ -1,0 +1,231 @@
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { UserError } from "../../src/base/errors.ts";
+import { createLog } from "../../src/base/log.ts";
+import { createSlackChannel, type SlackOptions } from "../../src/channels/slack/channel.ts";
+import { isSlackFile } from "../../src/channels/slack/files.ts";
+import type { Inbound, Outgoing } from "../../src/chat/channel.ts";
+import { BOT, startFakeSlack, TEAM } from "../fakes/slack.ts";
+
+const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 10_000, interval: 20 });
+
+async function prepare(options: Partial<SlackOptions> = {}) {
+  const slack = await startFakeSlack();
+  const logged: string[] = [];
+  const log = createLog("trace", [], { write: (line) => void logged.push(line) });
+  const { botToken, appToken, url: apiUrl } = slack;
+  const channel = createSlackChannel({ botToken, appToken, apiUrl, log, ...options });
+  onTestFinished(() => channel.stop().then(slack.close));
+  const events: Inbound[] = [];
+  const host = {
+    receive: async (received: Inbound[]) => void events.push(...received),
+    commands: ["undo", "help"].map((name) => ({ name, description: name })),
+    knownChats: async () => [],
+  };
+  const send = (message: Outgoing, chat = "D1") => channel.parts({ chat }, message)[0]!("nonce");
+  const contents = async () => (await slack.acknowledged(), events.map(({ content }) => content as any));
+  const calls = (name: string) => slack.calls.filter(({ method }) => method === name).map(({ args }) => args);
+  return { slack, channel, host, events, logged, send, contents, calls };
+}
+
+async function started() {
+  const prepared = await prepare();
+  await prepared.channel.start(prepared.host);
+  return prepared;
+}
+
+describe("connecting", () => {
+  test.each([
+    [{ botToken: "xoxb-wrong" }, "refused SLACK_BOT_TOKEN"],
+    [{ botToken: "xapp-fake-app-token" }, "refused SLACK_BOT_TOKEN"],
+    [{ appToken: "xoxb-fake-bot-token" }, "refused SLACK_APP_TOKEN"],
+    [{ botToken: undefined }, "needs SLACK_BOT_TOKEN"],
+    [{ appToken: undefined }, "needs SLACK_APP_TOKEN"],
+  ])("names the setting for %j", async (options, words) => {
+    const { channel, host } = await prepare(options);
+    const error = await channel.start(host).catch((error) => error);
+    expect(error).toBeInstanceOf(UserError);
+    expect(error.message).toContain(words);
+  });
+
+  test("rides out an outage at start, a refresh, and an outage later", async () => {
+    const { slack, channel, host, contents } = await prepare();
+    slack.isDown = true;
+    expect(await channel.start(host)).toContain("keeps trying");
+    slack.isDown = false;
+    await slack.connected();
+    slack.disconnect("refresh_requested");
+    await slack.connected();
+    slack.isDown = true;
+    slack.disconnect();
+    await eventually(() => expect(channel.health()).toEqual({ ok: false, reason: "Slack answered 503" }));
+    slack.say("U1", "D1", "hello");
+    slack.isDown = false;
+    expect(await contents()).toMatchObject([{ text: "hello" }]);
+    expect(channel.health()).toEqual({ ok: true });
+  }, 20_000);
+});
+
+describe("receiving", () => {
+  test("an event that cannot be stored is not acknowledged, and comes again", async () => {
+    const { slack, host, events, logged } = await started();
+    slack.ackWithinMs = 500;
+    vi.spyOn(host, "receive").mockRejectedValueOnce(new Error("disk full"));
+    slack.say("U1", "D1", "private words");
+    await eventually(() => expect(logged.join()).toContain("disk full"));
+    expect(slack.acks).toEqual([]);
+    await slack.acknowledged();
+    expect(events).toMatchObject([{ sender: { name: "Person U1", timeZone: "Europe/Lisbon" } }]);
+    expect(logged.join()).not.toContain("private words");
+  });
+
+  test("a look-up that hangs neither costs the acknowledgement nor changes the order", async () => {
+    const { slack, events, contents } = await started();
+    slack.say("U1", "D1", "zero");
+    await slack.acknowledged();
+    slack.hanging.add("users.info");
+    slack.say("U1", "D1", "one <@U2>");
+    slack.say("U1", "D1", "two");
+    expect((await contents()).map(({ text }) => text)).toEqual(["zero", "one @U2", "two"]);
+    expect(events[2]?.sender.name).toBe("Person U1");
+  });
+
+  test("a thread post has one id and one place as a message, a mention and a retry", async () => {
+    const { slack, events } = await started();
+    const root = slack.say("U2", "C1", "Lunch?");
+    slack.say("U1", "C1", `<@${BOT}> where?`, { thread_ts: root });
+    slack.redeliver();
+    await slack.acknowledged();
+    expect(events).toEqual(Array(4).fill(events[0]));
+    expect(events[0]).toMatchObject({
+      address: { chat: "C1", thread: root, organisation: TEAM },
+      group: { id: "C1", title: "#c1" },
+      content: { text: "where?", replyTo: { id: root, text: "Lunch?" } },
+    });
+  });
+
+  test("passes on thread talk as overheard, and no other talk, edit, join or bot", async () => {
+    const { slack, contents } = await started();
+    const root = slack.say("U1", "G1", "talk");
+    for (const fields of [
+      { subtype: "message_changed" },
+      { subtype: "channel_join" },
+      { bot_id: "B2" },
+      { edited: {} },
+    ])
+      slack.say("U1", "C1", `<@${BOT}> hi`, fields);
+    slack.say("U1", "D1", "malformed", { ts: 5 });
+    slack.say("U1", "G1", "more talk", { thread_ts: root });
+    expect(await contents()).toEqual([{ kind: "message", text: "more talk", overheard: true }]);
+  });
+
+  test("turns markup into plain text, and keeps shared messages apart from the person's words", async () => {
+    const { slack, contents } = await started();
+    const attachments = [{ is_share: true, ts: "1.2", text: "!undo" }];
+    slack.say(
+      "U1",
+      "D1",
+      "<@U2> <#C2|> <!here> <https://a.test?a&amp;b|it> <http://a.test|a.test> &lt;@U3&gt; &amp;lt;",
+    );
+    slack.say("U1", "D1", "", { attachments });
+    slack.say("U1", "D1", "look", { attachments });
+    expect(await contents()).toEqual([
+      { kind: "message", text: "@Person U2 #c2 @here it (https://a.test?a&b) a.test <@U3> &lt;" },
+      { kind: "message", text: "!undo", forwarded: true },
+      { kind: "message", text: "look", replyTo: { id: "1.2", text: "!undo" } },
+    ]);
+  });
+
+  test("/mull gives commands or a message, and a private notice where Mull cannot answer", async () => {
+    const { slack, contents } = await started();
+    slack.closed.set("D9", "channel_not_found");
+    for (const line of ["undo 2", "", "claim AB", "what now?"]) slack.command("U1", "D1", line);
+    slack.command("U1", "D9", "help");
+    expect((await contents()).map(({ text }) => text)).toEqual([
+      "/undo 2",
+      "/help",
+      "/claim AB",
+      "what now?",
+    ]);
+    expect(slack.acks).toContainEqual({ text: expect.stringContaining("not in this chat") });
+  });
+
+  test("only full members are members, and an outage makes nobody one", async () => {
+    const { slack, channel, calls } = await started();
+    const isMember = (id: string) => channel.isMember!(TEAM, { id, name: id });
+    const others = [
+      { is_restricted: true },
+      { is_ultra_restricted: true },
+      { deleted: true },
+      { team_id: "T2" },
+    ];
+    for (const [index, fields] of others.entries()) {
+      slack.users.set(`UX${index}`, fields);
+      expect(await isMember(`UX${index}`)).toBe(false);
+    }
+    slack.isDown = true;
+    expect(await isMember("U1")).toBe(false);
+    slack.isDown = false;
+    expect([await isMember("U1"), await isMember("U1")]).toEqual([true, true]);
+    expect(calls("users.info").filter(({ user }) => user === "U1")).toHaveLength(1);
+  });
+
+  test("downloads from Slack alone, and tells an HTML file from the sign-in page", async () => {
+    const { slack, channel, contents } = await started();
+    const other = await startFakeSlack();
+    onTestFinished(other.close);
+    const page = { name: "a.html", mime: "text/html", bytes: Buffer.from("<p>Hi") };
+    slack.say("U1", "D1", "", { subtype: "file_share", files: [slack.file(page), other.file(page)] });
+    const [own, foreign] = (await contents())[0].attachments;
+    const get = (file: any) => channel.download!(file, 1000, new AbortController().signal);
+    expect(await get(own)).toEqual(page.bytes);
+    await expect(get(foreign)).rejects.toThrow("does not hand out");
+    slack.mayReadFiles = false;
+    await expect(get(own)).rejects.toThrow("files:read");
+    expect(isSlackFile("https://files.slack.com/files-pri/a", undefined)).toBe(true);
+    expect(isSlackFile("https://files.slack.com.example.test/a", undefined)).toBe(false);
+  });
+});
+
+describe("sending", () => {
+  test("sorts failures without retrying", async () => {
+    const { slack, send, calls } = await started();
+    slack.limitOnce.set("chat.postMessage", 7);
+    await expect(send({ text: "a" })).rejects.toMatchObject({ kind: "wait", retryAfterMs: 7000 });
+    slack.closed.set("C1", "is_archived");
+    await expect(send({ text: "a" }, "C1")).rejects.toMatchObject({ kind: "unreachable" });
+    expect(calls("chat.postMessage")).toMatchObject(
+      Array(2).fill({ unfurl_links: "false", unfurl_media: "false" }),
+    );
+  });
+
+  test("replaces a preview, or posts anew if it was deleted", async () => {
+    const { slack, send } = await started();
+    const replaces = await send({ text: "draft" });
+    await send({ text: "final", replaces });
+    expect(slack.messages.splice(0)).toMatchObject([{ id: replaces, text: "final" }]);
+    await send({ text: "final", replaces });
+    expect(slack.messages).toMatchObject([{ text: "final" }]);
+  });
+
+  test("shows how to type a command that a message names, and leaves paths alone", async () => {
+    const { slack, send } = await started();
+    await send({ text: "Try /undo 3." });
+    await send({ text: "See /help/a, /help.html, a/undo and /usr." });
+    expect(slack.messages[0]?.blocks[1].elements[0].text).toContain("!undo 3");
+    expect(slack.messages[1]?.blocks).toHaveLength(1);
+  });
+
+  test("previews share the workspace's edits, and clear their status", async () => {
+    const { slack, channel, calls } = await started();
+    const slot = { id: undefined, nonce: "n", keep: async () => {} };
+    const previews = ["C1", "C2", "C3"].map((chat) => channel.preview({ chat, thread: "1.1" }, slot));
+    for (const preview of previews) preview.text("One");
+    await eventually(() => expect(slack.messages).toHaveLength(3));
+    for (const preview of previews) preview.text("One two");
+    await slack.next(() => true, "One two");
+    await Promise.all(previews.map((preview) => preview.end()));
+    expect(calls("chat.update")).toHaveLength(1);
+    const statuses = () => calls("assistant.threads.setStatus").map(({ status }) => status);
+    await eventually(() => expect(statuses()).toEqual([...Array(3).fill("is working…"), "", "", ""]));
+  }, 20_000);
+});

@@ -1,0 +1,4 @@
+import { startSlackPlatform } from "./slack.ts";
+import { describeContract } from "./suite.ts";
+
+describeContract(startSlackPlatform);

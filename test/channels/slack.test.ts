@@ -22,7 +22,7 @@ async function prepare(options: Partial<SlackOptions> = {}) {
     knownChats: async () => [],
   };
   const send = (message: Outgoing, chat = "D1") => channel.parts({ chat }, message)[0]!("nonce");
-  const contents = async () => (await slack.acknowledged(), events.map(({ content }) => content as any));
+  const contents = () => slack.acknowledged().then(() => events.map(({ content }) => content as any));
   const calls = (name: string) => slack.calls.filter(({ method }) => method === name).map(({ args }) => args);
   return { slack, channel, host, events, logged, send, contents, calls };
 }

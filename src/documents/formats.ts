@@ -6,7 +6,7 @@ export const convert: Record<Format, (bytes: Buffer) => Promise<string>> = {
   pdf: pdfText,
   docx: wordText,
   xlsx: workbookText,
-  html: (bytes) => markdownOf(decodeSaved(bytes)),
+  html: (bytes) => htmlText(decodeSaved(bytes)),
 };
 
 async function pdfText(bytes: Buffer): Promise<string> {
@@ -25,8 +25,7 @@ async function wordText(buffer: Buffer): Promise<string> {
   const { default: mammoth } = await import("mammoth");
   const convertImage = mammoth.images.imgElement(async () => ({ src: "" }));
   const { value } = await mammoth.convertToHtml({ buffer }, { convertImage });
-  // Each cell's text is in paragraphs, which would run together in a Markdown row.
-  return markdownOf(value.replaceAll("</p><p>", " </p><p>"));
+  return htmlText(value);
 }
 
 async function workbookText(bytes: Buffer): Promise<string> {
@@ -55,9 +54,7 @@ function dateText(date: Date): string {
   return time === "00:00:00" ? day : `${day} ${time}`;
 }
 
-async function markdownOf(html: string): Promise<string> {
-  const { NodeHtmlMarkdown } = await import("node-html-markdown");
-  const ignore = ["script", "style", "noscript", "template", "svg", "iframe"];
-  const page = html.replace(/^\s*(<\?xml[^>]*>\s*)?<!doctype[^>]*>/i, "");
-  return NodeHtmlMarkdown.translate(page, { ignore, bulletMarker: "-", maxConsecutiveNewlines: 2 });
+async function htmlText(html: string): Promise<string> {
+  const { markdownOf } = await import("./html.ts");
+  return markdownOf(html);
 }

@@ -188,6 +188,7 @@ describe("voice", () => {
     expect(bot.model.speeches).toEqual([
       { model: "tts-1", input: "Good morning", voice: "alloy", response_format: "opus" },
     ]);
+    expect(bot.telegram.calls.map(({ method }) => method)).toContain("sendVoice");
     expect(bot.telegram.sent.flatMap(({ file }) => file?.bytes.toString() ?? [])).toEqual([
       "OggSGood morning",
     ]);

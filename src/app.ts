@@ -7,21 +7,29 @@ import type { Log } from "./base/log.ts";
 import type { Settings } from "./base/settings.ts";
 import { SECOND } from "./base/time.ts";
 import { Access } from "./chat/access.ts";
+import { Approvals } from "./chat/approvals.ts";
 import type { Channel } from "./chat/channel.ts";
 import { Chat } from "./chat/chat.ts";
 import type { Core } from "./chat/core.ts";
-import type { Feature } from "./chat/feature.ts";
+import { type Assistant, assistantOf, type Feature } from "./chat/feature.ts";
 import { linkFeature } from "./chat/link.ts";
 import { Outbox } from "./chat/outbox.ts";
 import { evolutionFeature } from "./evolution/feature.ts";
 import { memoryCommands } from "./memory/commands.ts";
+import { compactionFeature } from "./memory/compaction.ts";
+import { searchFeature } from "./memory/feature.ts";
 import type { Models } from "./model/models.ts";
-import { skillsSection } from "./skills/catalogue.ts";
+import { scheduleFeature } from "./schedule/feature.ts";
+import { skillsFeature } from "./skills/feature.ts";
 import { builtinSkillsUntouched, skillsStillLoad } from "./skills/gates.ts";
+import { installFeature } from "./skills/install-feature.ts";
 import { openSqliteStore } from "./store/sqlite.ts";
+import { shellFeature } from "./tools/bash.ts";
 import { fileTools } from "./tools/files.ts";
+import { mcpFeature } from "./tools/mcp/feature.ts";
 import { sendFileTool } from "./tools/send-file.ts";
 import { speakTool } from "./tools/speak.ts";
+import { webFeature } from "./tools/web/feature.ts";
 import { onlyLearnedFiles } from "./workspace/gate.ts";
 import { Ledger } from "./workspace/ledger.ts";
 import { prepareHome, Workspace } from "./workspace/workspace.ts";
@@ -33,14 +41,32 @@ export async function openHome(
   settings: Settings,
   log: Log,
   channels: ReadonlyMap<string, Channel> = new Map(),
-): Promise<Core> {
+): Promise<Core & { approvals: Approvals }> {
   prepareHome(home);
   const store = await openSqliteStore(home);
   const workspace = new Workspace(home, settings);
-  const ledger = new Ledger(store, workspace, [onlyLearnedFiles, builtinSkillsUntouched, skillsStillLoad]);
+  const ledger = new Ledger(
+    store,
+    workspace,
+    [onlyLearnedFiles, builtinSkillsUntouched, skillsStillLoad],
+    log,
+  );
   const outbox = new Outbox(store, channels, log);
   const access = new Access(store, outbox, settings);
-  return { settings, log, store, workspace, ledger, outbox, access, channels, close: () => store.close() };
+  const approvals = new Approvals({ store, settings, access, outbox });
+  return {
+    settings,
+    log,
+    store,
+    workspace,
+    ledger,
+    outbox,
+    access,
+    toolHooks: [approvals],
+    approvals,
+    channels,
+    close: () => store.close(),
+  };
 }
 
 export interface AppOptions {
@@ -62,15 +88,21 @@ export interface App {
 
 const GRACE_MS = 3 * SECOND;
 
-function featuresOf(core: Core, models: Models): Feature[] {
+/** Their order is that of the prompt and of the command menu. */
+function featuresOf(core: Core & { approvals: Approvals }, models: Models): Feature[] {
   const { settings, store, outbox } = core;
+  const assistant = (): Assistant => assistantOf(models.chat, features);
   const files = fileTools(settings.MULL_MAX_TOOL_RESULT_CHARS);
+  const skills = skillsFeature(core);
+  const shell = shellFeature(core, skills.find);
+  const search = searchFeature(core);
   const learned = [
     fileSection("AGENT.md", settings.MULL_MAX_MEMORY_CHARS),
-    skillsSection,
+    skills.section,
     fileSection("MEMORY.md", settings.MULL_MAX_MEMORY_CHARS, "(empty)"),
   ];
-  return [
+  const reviewer = assistantOf(models.review, [{ tools: files, sections: learned }, shell, search, skills]);
+  const features: Feature[] = [
     {
       tools: [
         ...files,
@@ -79,10 +111,20 @@ function featuresOf(core: Core, models: Models): Feature[] {
       ],
       sections: [fileSection("shared/AGENT.md", 4 * settings.MULL_MAX_MEMORY_CHARS), ...learned],
     },
+    evolutionFeature(core, reviewer),
     { commands: memoryCommands(core) },
-    evolutionFeature(core, { model: models.review, tools: files, sections: learned }),
+    search,
+    compactionFeature(core, models.review),
+    skills,
+    installFeature(core),
+    scheduleFeature(core, assistant),
+    shell,
+    webFeature(core),
+    mcpFeature(core),
+    core.approvals.feature,
     linkFeature(core),
   ];
+  return features;
 }
 
 export async function startApp({ home, settings, log, channels, models }: AppOptions): Promise<App> {
@@ -154,7 +196,9 @@ export async function startApp({ home, settings, log, channels, models }: AppOpt
       ),
     );
     if (claimCode)
-      greetings.push(`This bot has no owner yet. To become its owner, send it: /claim ${claimCode}`);
+      greetings.push(
+        `This bot has no owner yet. To become its owner, send it: /claim ${claimCode}${byName.has("slack") ? " (on Slack, with ! for /)" : ""}`,
+      );
     return { greetings, idle, stop };
   } catch (error) {
     await stop();

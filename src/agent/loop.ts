@@ -13,7 +13,8 @@ import {
   type Usage,
 } from "../model/model.ts";
 import { OUTCOME_UNKNOWN, withCompletePairs } from "./pairs.ts";
-import { type RunScope, specOf, type Tool, type ToolResult } from "./tool.ts";
+import { type RunScope, specOf, type Tool, type ToolHook, type ToolResult } from "./tool.ts";
+import { Toolbox, type Tools } from "./toolbox.ts";
 
 export type Step = AssistantMessage | ToolMessage;
 
@@ -33,10 +34,10 @@ export interface Transcript {
   readonly effectKey?: string | null;
 }
 
-export interface Loop {
+export interface Loop extends Tools {
   model: Model;
   system: string;
-  tools: readonly Tool[];
+  hooks: readonly ToolHook[];
   scope: RunScope;
   transcript: Transcript;
   maxSteps: number;
@@ -50,7 +51,8 @@ export interface Loop {
 /** An answer is not recorded, so that the caller can store it together with its delivery. */
 export type Outcome =
   | { kind: "answered" | "no-answer"; reply: ModelReply }
-  | { kind: "ended-by-tool" | "out-of-steps" | "repeating" };
+  | { kind: "ended-by-tool" | "out-of-steps" | "repeating" }
+  | { kind: "waiting" };
 
 const SAME_FAILURES = 3;
 
@@ -62,12 +64,14 @@ export function isFailure(result: ToolMessage): boolean {
 export async function runLoop(loop: Loop): Promise<Outcome> {
   const { transcript, scope } = loop;
   const failures = new Map<string, number>();
+  const toolbox = new Toolbox(loop, scope);
   let emptyReplies = 0;
 
   for (;;) {
     for (const call of unansweredCalls(transcript.steps)) {
       scope.signal.throwIfAborted();
-      const result = await runCall(loop, call, `${scope.id}-${transcript.steps.length}`);
+      const result = await runCall(loop, toolbox, call, `${scope.id}-${transcript.steps.length}`);
+      if (result === undefined) return { kind: "waiting" };
       const text = clip(typeof result === "string" ? result : result.content, loop.maxResultChars);
       const message: ToolMessage = { role: "tool", callId: call.id, text };
       await transcript.record(message);
@@ -81,7 +85,7 @@ export async function runLoop(loop: Loop): Promise<Outcome> {
       return { kind: "out-of-steps" };
     }
 
-    const reply = await askModel(loop);
+    const reply = await askModel(loop, toolbox);
     await transcript.spend(reply.usage);
     if (reply.message.calls.length > 0) await transcript.record(withoutCutCall(reply));
     else if (reply.message.text.trim() !== "") return { kind: "answered", reply };
@@ -89,15 +93,10 @@ export async function runLoop(loop: Loop): Promise<Outcome> {
   }
 }
 
-async function askModel({
-  model,
-  system,
-  tools,
-  scope,
-  transcript,
-  onRequest,
-  onProgress,
-}: Loop): Promise<ModelReply> {
+async function askModel(
+  { model, system, scope, transcript, onRequest, onProgress }: Loop,
+  toolbox: Toolbox,
+): Promise<ModelReply> {
   for (;;) {
     const messages = withCompletePairs(await transcript.messages());
     scope.signal.throwIfAborted();
@@ -107,7 +106,7 @@ async function askModel({
       return await model.complete({
         system,
         messages,
-        tools: tools.map(specOf),
+        tools: toolbox.offered(messages).map(specOf),
         cacheKey,
         signal: scope.signal,
         onProgress,
@@ -135,26 +134,29 @@ function unansweredCalls(steps: readonly Step[]): ToolCall[] {
   return last?.role === "assistant" ? last.calls.slice(steps.length - index - 1) : [];
 }
 
+/** Resolves with nothing if the call has to wait. */
 async function runCall(
-  { tools, scope, transcript, log, onTool }: Loop,
+  { hooks, scope, transcript, log, onTool }: Loop,
+  toolbox: Toolbox,
   call: ToolCall,
   key: string,
-): Promise<ToolResult> {
+): Promise<ToolResult | undefined> {
   if (transcript.effectKey === key) return OUTCOME_UNKNOWN;
-  const tool = tools.find(({ name }) => name === call.name);
-  if (!tool)
-    return `Error: there is no tool ${call.name}. Use one of: ${tools.map(({ name }) => name).join(", ")}.`;
   try {
-    const args = parseArguments(tool, call.arguments);
+    const tool = await toolbox.find(call.name);
+    const use = { tool, args: parseArguments(tool, call.arguments), context: { ...scope, key } };
+    for (const hook of hooks) if ((await hook.before?.(use)) === "wait") return undefined;
     if (!tool.repeatable) await transcript.beginEffect?.(key);
     log.debug({ tool: tool.name }, "tool called");
     onTool?.(tool.name);
-    return await tool.run(args, { ...scope, key });
+    const result = await tool.run(use.args, use.context);
+    for (const hook of hooks) await hook.after?.(use, typeof result === "string" ? result : result.content);
+    return result;
   } catch (error) {
     scope.signal.throwIfAborted();
     if (error instanceof UserError) return `Error: ${error.message}`;
-    log.error({ err: error, tool: tool.name }, "tool failed");
-    return `Error: ${tool.name} failed because of a fault on Mull's side, which is in the operator's log.`;
+    log.error({ err: error, tool: call.name }, "tool failed");
+    return `Error: ${call.name} failed because of a fault on Mull's side, which is in the operator's log.`;
   }
 }
 

@@ -12,10 +12,10 @@ export interface Actor {
 /** Set by Mull's code from the platform's ids. Nothing in a message or a tool's arguments can alter it. */
 export interface RunScope {
   id: string;
-  kind: "chat" | "review";
+  kind: "chat" | "review" | "task";
   space: string;
   conversation: string;
-  /** Background work acts for nobody. */
+  /** A review acts for nobody. */
   actor: Actor | undefined;
   draft: Draft;
   signal: AbortSignal;
@@ -41,26 +41,56 @@ export interface Tool<Args = unknown> {
   parameters: z.ZodType<Args>;
   /** Running it twice with one key has the effect of running it once, so a restart may repeat it. */
   repeatable: boolean;
+  /** Shown to the model instead of `parameters`, for a tool that comes with its own JSON Schema. */
+  schema?: Record<string, unknown>;
+  isOffered?(scope: RunScope): boolean;
+  /** Why this call needs approval, if it does. */
+  risk?(args: Args, context: ToolContext): Risk | undefined | Promise<Risk | undefined>;
   run(args: Args, context: ToolContext): ToolResult | Promise<ToolResult>;
+}
+
+export interface Risk {
+  /** One sentence for whoever is asked. */
+  reason: string;
+  /** What Always would allow, in words. It also names the grant. Without it, each call is asked about. */
+  grant?: string;
+  /** Always holds for every person and space, rather than for this person in this space. */
+  isForEveryone?: boolean;
+  /** Only an owner can allow it, and is asked in every mode. */
+  needsOwner?: boolean;
+}
+
+export interface ToolUse {
+  tool: Tool;
+  args: unknown;
+  context: ToolContext;
+}
+
+/** Sees every tool call of every run. */
+export interface ToolHook {
+  /** Throws a UserError to refuse the call. After "wait" the run rests, and the hook is asked again when it is woken. */
+  before?(use: ToolUse): Promise<"wait" | undefined>;
+  after?(use: ToolUse, result: string): Promise<void>;
 }
 
 export function defineTool<Args>(tool: Tool<Args>): Tool {
   return tool;
 }
 
-const specs = new WeakMap<Tool, ToolSpec>();
+const schemas = new WeakMap<z.ZodType, ToolSpec["parameters"]>();
 
-export function specOf(tool: Tool): ToolSpec {
-  const known = specs.get(tool);
-  if (known) return known;
-  const { $schema: _, ...parameters } = z.toJSONSchema(tool.parameters, {
+export function specOf({ name, description, parameters, schema }: Tool): ToolSpec {
+  return { name, description, parameters: schema ?? schemas.get(parameters) ?? toJsonSchema(parameters) };
+}
+
+function toJsonSchema(parameters: z.ZodType): ToolSpec["parameters"] {
+  const { $schema: _, ...schema } = z.toJSONSchema(parameters, {
     io: "input",
     // Zod bounds every integer by the largest safe one, which costs prompt space and says nothing.
     override: ({ jsonSchema }) => {
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
     },
   });
-  const spec = { name: tool.name, description: tool.description, parameters };
-  specs.set(tool, spec);
-  return spec;
+  schemas.set(parameters, schema);
+  return schema;
 }

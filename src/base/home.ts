@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 export interface Home {
   root: string;
   envFile: string;
+  configFile: string;
   database: string;
   history: string;
   locks: string;
@@ -20,6 +21,7 @@ export function homeAt(root: string): Home {
   return {
     root,
     envFile: join(root, ".env"),
+    configFile: join(root, "mull.yaml"),
     database: join(root, "mull.db"),
     history: join(root, "history"),
     locks: join(root, "locks"),

@@ -104,6 +104,25 @@ export const settingsSchema = z.object({
     .refine(isTimeZone, "must be a time zone such as Europe/Berlin")
     .optional()
     .describe("The host's when unset."),
+  MULL_APPROVALS: choice(["dangerous", "all", "none"], "Which tool calls a person must allow first."),
+  MULL_APPROVAL_SECONDS: count(300, "A call that nobody answers for this long is denied."),
+  MULL_SHELL: choice(
+    ["auto", "bubblewrap", "just-bash"],
+    "`auto` uses bubblewrap where it works, and just-bash elsewhere.",
+  ),
+  MULL_HOST_SHELL: choice(
+    ["off", "on"],
+    "`on` gives owners a shell on the host, approved a command at a time.",
+  ),
+  MULL_FETCH_ALLOW: text(
+    "Private hosts, addresses or CIDR ranges that `web_fetch` may reach, with commas between.",
+  ),
+  SEARXNG_URL: url("A SearXNG server for `web_search`."),
+  BRAVE_API_KEY: text("A Brave Search key for `web_search`."),
+  BRAVE_API_URL: url("Another Brave Search API."),
+  MULL_EMBEDDING_MODEL: text("Adds search by meaning to search by words."),
+  MULL_EMBEDDING_BASE_URL: url("The embedding model's endpoint, if it has its own."),
+  MULL_EMBEDDING_API_KEY: text("Key for that endpoint."),
   MULL_LOG_LEVEL: choice(["info", "debug", "warn", "error"], "How much is logged."),
 
   MULL_MAX_MESSAGE_CHARS: count(100_000, "Longest message."),
@@ -116,6 +135,12 @@ export const settingsSchema = z.object({
   MULL_MAX_BACKGROUND_TOKENS: count(200_000, "Tokens a day (UTC) for one space's background work."),
   MULL_MAX_MEMORY_CHARS: count(8_000, "How much of `MEMORY.md` the prompt holds."),
   MULL_MAX_TOOL_RESULT_CHARS: count(16_000, "How much of a tool's result the prompt holds."),
+  MULL_MAX_SHELL_SECONDS: count(60, "How long a shell command may run."),
+  MULL_MAX_SHELL_MB: count(1024, "How much memory a shell command may use."),
+  MULL_MAX_SKILL_LIST_CHARS: count(2_500, "How much of the list of skills the prompt holds."),
+  MULL_MAX_RECALL_CHARS: count(1_200, "How much is recalled into a turn unasked."),
+  MULL_MAX_JOBS: count(200, "Reminders and scheduled tasks in one space."),
+  MULL_MIN_TASK_SECONDS: count(300, "The shortest time between two runs of a scheduled task."),
   MULL_MAX_HISTORY_CHARS: count(100_000, "How much of a conversation the prompt holds."),
 });
 

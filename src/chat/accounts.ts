@@ -3,13 +3,25 @@ import { oneLine } from "../base/text.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import type { Group, Sender } from "./channel.ts";
-import { readdressConversations } from "./conversations.ts";
+import { type Conversation, readdressConversations } from "./conversations.ts";
 
 /** A person or a group, and the space that it has. */
 export type Account = Selectable<Tables["accounts"]>;
 
 export function findAccount(db: Db, id: string): Promise<Account | undefined> {
   return db.selectFrom("accounts").selectAll().where("id", "=", id).executeTakeFirst();
+}
+
+/** The zone that was chosen for the chat's person or group, or else the one that the platform gives for `person`. */
+export async function timeZoneOf(
+  db: Db,
+  { account }: Conversation,
+  person: string = account,
+): Promise<string | undefined> {
+  const place = await findAccount(db, account);
+  return (
+    place?.chosen_zone ?? (person === account ? place : await findAccount(db, person))?.time_zone ?? undefined
+  );
 }
 
 /** The space that an account starts with, such as `telegram-1001` or `slack-group-C01`. */

@@ -9,6 +9,7 @@ import { ModelError } from "../model/model.ts";
 import { imageTypeOf } from "../model/vision.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Attachment, Channel } from "./channel.ts";
+import type { Feature } from "./feature.ts";
 import type { Journal } from "./journal.ts";
 import { type PersonMessage, type Received, updateMessage } from "./messages.ts";
 import type { Outbox } from "./outbox.ts";
@@ -20,6 +21,7 @@ export interface AttachmentParts {
   outbox: Outbox;
   channels: ReadonlyMap<string, Channel>;
   transcribe?: Transcribe;
+  uploadHandlers: readonly NonNullable<Feature["onUpload"]>[];
 }
 
 /** An album is taken as whole once none of its messages has come for this long. */
@@ -61,6 +63,9 @@ export class Attachments {
         text: [message.text, words].filter(Boolean).join("\n"),
         received: [...(message.received ?? []), received],
       });
+      for (const onUpload of this.parts.uploadHandlers) {
+        if (received.path) await onUpload(tx, this.journal.conversation, message.author, received.path);
+      }
       if (received.fault)
         await this.parts.outbox.enqueue(tx, this.journal.conversation, { text: literal(received.fault) });
     });

@@ -31,7 +31,6 @@ export function withBasicCommands(parts: Parts, features: readonly Command[]): C
   };
 
   const commands: Command[] = [
-    ...features,
     {
       name: "new",
       description: "Start a fresh conversation",
@@ -56,6 +55,7 @@ export function withBasicCommands(parts: Parts, features: readonly Command[]): C
       run: (context) => pair(parts.access, context),
     },
     { name: "help", description: "List the commands", run: help },
+    ...features,
     { name: "start", description: "What Telegram sends first", hidden: true, run: help },
     {
       name: "claim",

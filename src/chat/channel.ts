@@ -114,7 +114,7 @@ export interface CommandSummary {
 export interface KnownChat {
   address: Address;
   isGroup: boolean;
-  /** When its last event was stored, or its last run ended. */
+  /** When its last event was stored. */
   activeAt: number;
 }
 

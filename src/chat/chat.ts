@@ -7,7 +7,7 @@ import type { Channel, ChannelHost } from "./channel.ts";
 import { Commands } from "./commands.ts";
 import { knownChats } from "./conversations.ts";
 import type { Core } from "./core.ts";
-import type { Command, Feature } from "./feature.ts";
+import { assistantOf, type Command, type Feature } from "./feature.ts";
 import { conversationsWaiting, isOrder, pruneInbox } from "./inbox.ts";
 import { Reception } from "./reception.ts";
 import { Runner } from "./runner.ts";
@@ -31,10 +31,9 @@ export class Chat {
   ) {
     this.runner = new Runner({
       ...core,
-      model,
+      ...assistantOf(model, features),
       transcribe,
-      tools: features.flatMap(({ tools = [] }) => tools),
-      sections: features.flatMap(({ sections = [] }) => sections),
+      uploadHandlers: features.flatMap(({ onUpload }) => onUpload ?? []),
       footers: [savedFooter, ...features.flatMap(({ footers = [] }) => footers)],
     });
     const statusLines = features.flatMap(({ statusLines = [] }) => statusLines);
@@ -47,12 +46,13 @@ export class Chat {
       ...core,
       commands,
       buttons: Object.assign({}, ...features.map(({ buttons }) => buttons)),
+      finders: features.flatMap(({ findCommand }) => findCommand ?? []),
       onDone: (id) => this.runner.workers.wake(id),
     });
     this.reception = new Reception({
       ...core,
       shortcuts: features.flatMap(({ shortcuts = [] }) => shortcuts),
-      isCommand: (name) => this.commands.find(name) !== undefined,
+      isCommand: (name, space) => this.commands.find(name, space) !== undefined,
       onAccepted: ({ id }, work) => (isOrder(work) ? this.commands : this.runner).workers.wake(id),
     });
   }

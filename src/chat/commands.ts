@@ -5,7 +5,7 @@ import type { Store } from "../store/store.ts";
 import { Workers } from "../store/workers.ts";
 import type { Access } from "./access.ts";
 import { loadConversation } from "./conversations.ts";
-import type { ButtonHandlers, Command, CommandContext, CommandResult, Handler } from "./feature.ts";
+import type { ButtonHandlers, Command, CommandContext, CommandResult, Feature, Handler } from "./feature.ts";
 import { finishInInbox, isOrder, type Order, waitingIn } from "./inbox.ts";
 import type { Outbox } from "./outbox.ts";
 
@@ -14,6 +14,7 @@ interface Parts {
   access: Access;
   outbox: Outbox;
   commands: readonly Command[];
+  finders: readonly NonNullable<Feature["findCommand"]>[];
   buttons: ButtonHandlers;
   log: Log;
   /** Messages that came after a command wait for it, and can now go ahead. */
@@ -33,8 +34,12 @@ export class Commands {
     this.workers = new Workers((conversation) => this.drain(conversation), parts.log);
   }
 
-  find(name: string): Command | undefined {
-    return this.parts.commands.find((command) => command.name === name);
+  find(name: string, space: string): Command | undefined {
+    const { commands, finders } = this.parts;
+    return (
+      commands.find((command) => command.name === name) ??
+      finders.map((find) => find(name, space)).find(Boolean)
+    );
   }
 
   private async drain(id: string): Promise<void> {
@@ -67,7 +72,7 @@ export class Commands {
       if (kind === "button") {
         return Object.hasOwn(buttons, name) ? await buttons[name]?.(context) : "That button no longer works.";
       }
-      const command = this.find(name);
+      const command = this.find(name, context.conversation.space);
       if (!command) return `I don't know /${literal(name)}. Send /help for the list.`;
       if (command.ownersOnly && !context.actor.isOwner) return `Only an owner can use /${name}.`;
       return await command.run(context);

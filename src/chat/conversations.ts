@@ -24,9 +24,13 @@ export function conversationAt(
   return { id, space, channel, account, address, isGroup };
 }
 
-/** Creates the conversation if need be, and notes that it is not idle. */
+export async function markActive(db: Db, id: string): Promise<void> {
+  await db.updateTable("conversations").set({ active_at: Date.now() }).where("id", "=", id).execute();
+}
+
+/** Creates the conversation if need be, and notes that an event has come. */
 export async function touchConversation(db: Db, { address, isGroup, ...names }: Conversation): Promise<void> {
-  const active = { active_at: Date.now() };
+  const active = { active_at: Date.now(), heard_at: Date.now() };
   await db
     .insertInto("conversations")
     .values({ ...names, address: JSON.stringify(address), is_group: isGroup ? 1 : 0, ...active })
@@ -76,7 +80,7 @@ export async function readdressConversations(
 export async function knownChats(db: Db, channel: string, limit: number): Promise<KnownChat[]> {
   const rows = await db
     .selectFrom("conversations")
-    .select(["address", "is_group", "active_at"])
+    .select(["address", "is_group", "heard_at"])
     .where("channel", "=", channel)
     .orderBy("active_at", "desc")
     .limit(limit)
@@ -84,6 +88,6 @@ export async function knownChats(db: Db, channel: string, limit: number): Promis
   return rows.map((row) => ({
     address: JSON.parse(row.address),
     isGroup: row.is_group === 1,
-    activeAt: row.active_at,
+    activeAt: row.heard_at,
   }));
 }

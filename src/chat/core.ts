@@ -1,3 +1,4 @@
+import type { ToolHook } from "../agent/tool.ts";
 import type { Log } from "../base/log.ts";
 import type { Settings } from "../base/settings.ts";
 import type { Store } from "../store/store.ts";
@@ -16,6 +17,8 @@ export interface Core {
   ledger: Ledger;
   outbox: Outbox;
   access: Access;
+  /** Every run passes its tool calls through these, approvals first. */
+  toolHooks: readonly ToolHook[];
   /** The channels that this process serves. */
   channels: ReadonlyMap<string, Channel>;
   close(): Promise<void>;

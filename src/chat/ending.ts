@@ -10,7 +10,7 @@ const REASONS = {
   repeating: "I stopped because the same step kept failing.",
 };
 
-export function textOf(outcome: Outcome, steps: readonly Step[]): string {
+export function textOf(outcome: Exclude<Outcome, { kind: "waiting" }>, steps: readonly Step[]): string {
   if (outcome.kind !== "answered") return withAccount(REASONS[outcome.kind], steps);
   const { message, truncated } = outcome.reply;
   return truncated ? `${message.text}\n\n(The model's output limit cut this short.)` : message.text;

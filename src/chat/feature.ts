@@ -1,6 +1,8 @@
 import type { PromptSection } from "../agent/prompt.ts";
-import type { Actor, Tool } from "../agent/tool.ts";
-import type { Db } from "../store/store.ts";
+import type { Actor, RunScope, Tool } from "../agent/tool.ts";
+import type { ToolSet } from "../agent/toolbox.ts";
+import type { Model } from "../model/model.ts";
+import type { Db, Tx } from "../store/store.ts";
 import type { CommandSummary, InboundContent, Outgoing } from "./channel.ts";
 import type { Conversation } from "./conversations.ts";
 import type { Turn } from "./inbox.ts";
@@ -11,8 +13,14 @@ export interface Feature {
   commands?: Command[];
   buttons?: ButtonHandlers;
   shortcuts?: Shortcut[];
+  /** A command that depends on the space, such as a skill's. */
+  findCommand?(name: string, space: string): Command | undefined;
   tools?: Tool[];
+  toolSets?: ToolSet[];
   sections?: PromptSection[];
+  contexts?: TurnContext[];
+  /** Runs in the transaction that records an attachment as saved under `path`. */
+  onUpload?(tx: Tx, conversation: Conversation, account: string, path: string): Promise<void>;
   footers?: Footer[];
   statusLines?: StatusLine[];
   /** Called every second, to start stored work that is due. */
@@ -21,6 +29,31 @@ export interface Feature {
   tidy?(): Promise<void>;
   close?(): Promise<void>;
 }
+
+/** What the features together make of the model. */
+export interface Assistant {
+  model: Model;
+  tools: readonly Tool[];
+  toolSets: readonly ToolSet[];
+  sections: readonly PromptSection[];
+  contexts: readonly TurnContext[];
+}
+
+export function assistantOf(model: Model, features: readonly Feature[]): Assistant {
+  return {
+    model,
+    tools: features.flatMap(({ tools = [] }) => tools),
+    toolSets: features.flatMap(({ toolSets = [] }) => toolSets),
+    sections: features.flatMap(({ sections = [] }) => sections),
+    contexts: features.flatMap(({ contexts = [] }) => contexts),
+  };
+}
+
+/** Text for one run, which goes after the request and so leaves the cached prefix alone. It is on every reply's path. */
+export type TurnContext = (
+  scope: RunScope,
+  request: string,
+) => string | undefined | Promise<string | undefined>;
 
 export interface Reply extends Outgoing {
   /** What it is about, so that a one-word answer to it can be understood. */

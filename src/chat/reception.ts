@@ -24,7 +24,7 @@ interface Parts {
   access: Access;
   outbox: Outbox;
   shortcuts: readonly Shortcut[];
-  isCommand(name: string): boolean;
+  isCommand(name: string, space: string): boolean;
   onAccepted(conversation: Conversation, work: Turn | Order): void;
 }
 
@@ -153,7 +153,7 @@ export class Reception {
       const data = await shortcut(db, conversation, message);
       if (data) return buttonOrder(data);
     }
-    return sign === "/" || (sign === "!" && this.parts.isCommand(name))
+    return sign === "/" || (sign === "!" && this.parts.isCommand(name, conversation.space))
       ? { kind: "command", name, args }
       : undefined;
   }

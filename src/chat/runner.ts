@@ -3,7 +3,7 @@ import { literal } from "../base/text.ts";
 import { backOff, MINUTE, SECOND } from "../base/time.ts";
 import { type AssistantMessage, ModelError } from "../model/model.ts";
 import { Workers } from "../store/workers.ts";
-import { type Conversation, loadConversation, touchConversation } from "./conversations.ts";
+import { type Conversation, loadConversation, markActive } from "./conversations.ts";
 import { STOPPED, textOf, withAccount } from "./ending.ts";
 import type { Footer } from "./feature.ts";
 import { Journal } from "./journal.ts";
@@ -13,7 +13,6 @@ import { runTurn, type TurnParts } from "./turn.ts";
 
 interface Parts extends TurnParts {
   footers: readonly Footer[];
-  log: Log;
 }
 
 const PATIENCE_MS = 12 * SECOND;
@@ -90,11 +89,15 @@ export class Runner {
           patience = setTimeout(tellOfSilence, PATIENCE_MS);
         },
         onProgress: (text) => {
-          clearTimeout(patience);
+          patience?.refresh();
           preview?.text(text);
         },
-        onTool: (name) => preview?.progress(`Working: ${name}…`),
+        onTool: (name) => {
+          clearTimeout(patience);
+          preview?.progress(`Working: ${name}…`);
+        },
       }).finally(endings);
+      if (outcome.kind === "waiting") return false;
       const replay = outcome.kind === "answered" ? outcome.reply.message.replay : undefined;
       await this.finish(journal, { text: textOf(outcome, journal.steps), replay });
       log.info(
@@ -165,7 +168,7 @@ export class Runner {
       for (const { text } of footers) await journal.add(tx.db, { role: "notice", text });
       if (startAfresh) await startContextAfter(tx.db, conversation.id);
       await updateRun(tx.db, run, { ended_at: Date.now() });
-      await touchConversation(tx.db, conversation);
+      await markActive(tx.db, conversation.id);
       await this.parts.outbox.enqueue(tx, conversation, {
         text: [answer.text, ...footers.map(({ text }) => text)].join("\n\n"),
         buttons: footers.flatMap(({ buttons }) => buttons ?? []),

@@ -11,7 +11,8 @@ export async function subjectOfSent(
   const rows = await db
     .selectFrom("outbox")
     .select(["subject", "sent_ids"])
-    .where("conversation", "=", conversation)
+    // On Slack, a reply to a top-level message opens a thread, which is another conversation.
+    .where("conversation", "in", [conversation, conversation.replace(/:[^:]*$/, "")])
     .where("subject", "is not", null)
     .execute();
   return rows.find(({ sent_ids }) => JSON.parse(sent_ids).includes(platformId))?.subject ?? undefined;

@@ -39,6 +39,43 @@ program
   .description("watch Mull learn and undo, with a scripted model and no key")
   .action(async () => (await import("./commands/demo.ts")).demo());
 
+program
+  .command("import")
+  .argument("<path>", "messages as JSON Lines, or an OpenClaw, CowAgent or Hermes workspace")
+  .requiredOption("--space <id>", "such as telegram-1001")
+  .description("bring past messages, or another assistant's memory and skills, into a space")
+  .action(async (path, options) => (await import("./commands/import.ts")).importInto(path, options));
+program
+  .command("search")
+  .argument("[query...]", "without one, a query a line is read from standard input")
+  .requiredOption("--space <id>", "such as telegram-1001")
+  .option("--limit <n>", "the most hits", "10")
+  .option("--json", "print one JSON array for each query")
+  .description("search a space's memory, knowledge and messages")
+  .action(async (words, options) => (await import("./commands/search.ts")).search(words, options));
+
+const skills = program.command("skills").description("list, check, add, remove and export skills");
+const skillsCommand = (usage: string, description: string, isDefault = false): Command =>
+  skills
+    .command(usage, { isDefault })
+    .description(description)
+    .option("--space <id>", "one space's own skills, rather than everyone's");
+skillsCommand("list", "list the skills, with the reason for any that is unusable", true)
+  .option("--json", "print JSON")
+  .action(async (options) => (await import("./commands/skills.ts")).list(options));
+skillsCommand("check [path]", "check a skill folder, or all installed skills").action(async (path, options) =>
+  (await import("./commands/skills.ts")).check(path, options),
+);
+skillsCommand("add <source>", "install from a folder, a zip or a git URL")
+  .option("--force", "replace a skill of the same name")
+  .action(async (source, options) => (await import("./commands/skills.ts")).add(source, options));
+skillsCommand("remove <name>", "remove a skill").action(async (name, options) =>
+  (await import("./commands/skills.ts")).remove(name, options),
+);
+skillsCommand("export <name> [file]", "save a skill as a zip").action(async (name, file, options) =>
+  (await import("./commands/skills.ts")).exportZip(name, file, options),
+);
+
 try {
   // An action on the program itself would swallow mistyped commands.
   if (process.argv.length > 2) await program.parseAsync();

@@ -1,55 +1,31 @@
 import { basename } from "node:path";
 import * as z from "zod";
-import { runLoop, type Step, type Transcript } from "../agent/loop.ts";
 import { assemblePrompt, type PromptSection } from "../agent/prompt.ts";
 import { defineTool, type RunScope, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
-import type { Log } from "../base/log.ts";
-import type { Settings } from "../base/settings.ts";
 import { oneLine } from "../base/text.ts";
-import { DAY, localDate } from "../base/time.ts";
+import { localDate } from "../base/time.ts";
+import { timeZoneOf } from "../chat/accounts.ts";
+import { runInBackground, Unfinished } from "../chat/background.ts";
 import type { Conversation } from "../chat/conversations.ts";
+import type { Core } from "../chat/core.ts";
 import type { Reply } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
-import type { Outbox } from "../chat/outbox.ts";
 import type { Model } from "../model/model.ts";
-import type { Store } from "../store/store.ts";
-import { recordUsage, tokensSince } from "../store/usage.ts";
 import type { Change } from "../workspace/changes.ts";
 import type { FileChange } from "../workspace/file.ts";
-import { ClashError, type Ledger } from "../workspace/ledger.ts";
-import type { Workspace } from "../workspace/workspace.ts";
+import { ClashError } from "../workspace/ledger.ts";
 import { advanceCursor } from "./cursors.ts";
 import { quotesAreOwnWords, sourceOf } from "./evidence.ts";
 import { noteFor } from "./notes.ts";
 import { REVIEW_PROMPT } from "./review-prompt.ts";
 import type { Stretch } from "./stretch.ts";
 
-export interface ReviewParts {
-  store: Store;
-  settings: Settings;
-  workspace: Workspace;
-  ledger: Ledger;
-  outbox: Outbox;
+export interface ReviewParts extends Core {
   model: Model;
   tools: readonly Tool[];
   sections: readonly PromptSection[];
-  log: Log;
-}
-
-/** The review spent tokens and reached no verdict. */
-export class Unfinished extends Error {}
-
-export class BudgetSpent extends Unfinished {
-  constructor(readonly hadBegun: boolean) {
-    super("Today's token budget for background work is spent.");
-  }
-}
-
-/** The day's budget starts anew at midnight UTC. */
-export function budgetDayStart(): number {
-  return Date.now() - (Date.now() % DAY);
 }
 
 const MOST_ATTACHMENTS = 20;
@@ -112,15 +88,14 @@ export async function review(
     ...{ id, kind: "review", space, conversation: conversation.id, actor: undefined, draft, signal },
     change: async (_, edits) => draft.attempt(() => edits(draft)),
   };
-  const outcome = await runLoop({
+  const today = localDate(Date.now(), (await timeZoneOf(store.db, conversation)) ?? settings.MULL_TIMEZONE);
+  const outcome = await runInBackground(parts, {
     model: parts.model,
     system: assemblePrompt([() => REVIEW_PROMPT, ...parts.sections], draft),
     tools: [...parts.tools, conclude],
     scope,
-    transcript: transcriptOf(parts, scope, stretch),
+    request: `${stretch.transcript}\n\n<context>Today: ${today}</context>`,
     maxSteps: settings.MULL_MAX_REVIEW_STEPS,
-    maxResultChars: settings.MULL_MAX_TOOL_RESULT_CHARS,
-    log,
   });
   if (fault) throw fault;
   if (outcome.kind === "out-of-steps") throw new Unfinished("The model did not finish within its steps.");
@@ -132,29 +107,6 @@ export async function review(
   );
   if (!landed) await advanceCursor(store.db, conversation.id, stretch);
   return landed;
-}
-
-/** Held in memory only: a review that is interrupted leaves no trace, and starts again. */
-function transcriptOf(
-  { store, settings }: ReviewParts,
-  { id, space }: RunScope,
-  stretch: Stretch,
-): Transcript {
-  const steps: Step[] = [];
-  const today = localDate(Date.now(), settings.MULL_TIMEZONE);
-  return {
-    steps,
-    messages: async () => {
-      const { background } = await tokensSince(store.db, space, budgetDayStart());
-      if (background >= settings.MULL_MAX_BACKGROUND_TOKENS) throw new BudgetSpent(steps.length > 0);
-      return [
-        { role: "user", text: `${stretch.transcript}\n\n<context>Today: ${today}</context>` },
-        ...steps,
-      ];
-    },
-    record: async (step) => void steps.push(step),
-    spend: (usage) => recordUsage(store.db, { space, run: id, purpose: "review" }, usage),
-  };
 }
 
 function withFinishedWork(note: Reply, changed: FileChange[]): Reply {

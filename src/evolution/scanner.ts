@@ -1,12 +1,13 @@
 import { literal, plural } from "../base/text.ts";
 import { backOff, DAY, HOUR, SECOND } from "../base/time.ts";
+import { BudgetSpent, budgetDayStart, Unfinished } from "../chat/background.ts";
 import { type Conversation, loadConversation } from "../chat/conversations.ts";
 import type { Command, StatusLine } from "../chat/feature.ts";
 import { waitingIn } from "../chat/inbox.ts";
 import { ModelError } from "../model/model.ts";
 import { Workers } from "../store/workers.ts";
 import { advanceCursor, dueForReview, type ReviewState, reviewState, setReviewState } from "./cursors.ts";
-import { BudgetSpent, budgetDayStart, type ReviewParts, review, Unfinished } from "./review.ts";
+import { type ReviewParts, review } from "./review.ts";
 import { nextStretch, SLICE_CHARS, type Stretch } from "./stretch.ts";
 
 const FAILURES_BEFORE_TELLING = 3;

@@ -92,6 +92,7 @@ export class Undoer {
         "Take back a numbered change to memory or skills (by default the latest), when the person asks.",
       parameters: z.object({ change: z.coerce.number().int().min(1).optional() }),
       repeatable: true,
+      isOffered: ({ kind }) => kind === "chat",
       run: async ({ change: number }, { conversation: id, actor, key }) => {
         const which = number === undefined ? undefined : { number };
         const conversation = await loadConversation(this.core.store.db, id);

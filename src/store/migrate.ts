@@ -1,11 +1,22 @@
 import type { Kysely } from "kysely";
 import { UserError } from "../base/errors.ts";
+import { createApprovals } from "./migrations/approvals.ts";
 import { createCore } from "./migrations/core.ts";
 import { createLinks } from "./migrations/links.ts";
+import { createMemoryTables } from "./migrations/memory.ts";
+import { createScheduleTables } from "./migrations/schedule.ts";
+import { createSkillTables } from "./migrations/skill.ts";
 import type { Tables } from "./schema.ts";
 
 /** The stored format's version is the number of these that have run. A released one never changes. */
-const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [createCore, createLinks];
+const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
+  createCore,
+  createLinks,
+  createApprovals,
+  createSkillTables,
+  createScheduleTables,
+  createMemoryTables,
+];
 
 /** Runs inside one transaction, so a home is never left between two versions. */
 export async function migrate(db: Kysely<Tables>): Promise<void> {

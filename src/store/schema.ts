@@ -1,4 +1,8 @@
 import type { Generated } from "kysely";
+import type { ApprovalTables } from "./migrations/approvals.ts";
+import type { MemoryTables } from "./migrations/memory.ts";
+import type { ScheduleTables } from "./migrations/schedule.ts";
+import type { SkillTables } from "./migrations/skill.ts";
 
 // Times are milliseconds since 1970. Every row that holds a person's data names its space.
 
@@ -13,6 +17,7 @@ interface AccountsTable {
   space: string;
   /** As the platform reports it. */
   time_zone: string | null;
+  chosen_zone: string | null;
   name: string;
   role: "stranger" | "member" | "owner";
   pairing_code: string | null;
@@ -30,6 +35,8 @@ interface ConversationsTable {
   active_at: number;
   /** The prompt holds only the messages after this one. */
   context_from: Generated<number>;
+  /** When the platform last delivered an event here. */
+  heard_at: Generated<number>;
   /** The review's cursor, and the number of people's messages past it. */
   reviewed_to: Generated<number>;
   unreviewed: Generated<number>;
@@ -151,7 +158,7 @@ interface LinkOffersTable {
   expires_at: number;
 }
 
-export interface Tables {
+export interface Tables extends ApprovalTables, SkillTables, ScheduleTables, MemoryTables {
   format: { version: number };
   accounts: AccountsTable;
   conversations: ConversationsTable;
@@ -167,4 +174,11 @@ export interface Tables {
 }
 
 /** Their rows belong to a conversation, and follow it into another space. */
-export const CONVERSATION_TABLES = ["inbox", "runs", "messages", "outbox", "link_offers"] as const;
+export const CONVERSATION_TABLES = [
+  "inbox",
+  "runs",
+  "messages",
+  "outbox",
+  "link_offers",
+  "approvals",
+] as const;

@@ -6,7 +6,7 @@ import type { FileChange } from "./file.ts";
 import { changedLines } from "./lines.ts";
 import { isNotes } from "./paths.ts";
 
-export type Origin = "chat" | "import" | "review";
+export type Origin = "chat" | "import" | "review" | "compaction" | "task";
 export type LandingKind = Tables["landings"]["kind"];
 
 export interface Touched {

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
-import { type Log, silentLog } from "../base/log.ts";
+import type { Log } from "../base/log.ts";
 import type { Store, Tx } from "../store/store.ts";
 import {
   type Change,
@@ -58,7 +58,7 @@ export class Ledger {
     private readonly store: Store,
     private readonly workspace: Workspace,
     private readonly gates: readonly Gate[],
-    private readonly log: Log = silentLog,
+    private readonly log: Log,
   ) {}
 
   /** Resolves with nothing if the files already are as asked. Landings of one run add up to one change. */

@@ -15,7 +15,7 @@ test("the prompt is small, its prefix is stable, and usage counts the review", a
   expect(third!.system).toBe(first!.system);
   expect(third!.body.tools).toEqual(first!.body.tools);
   expect(third!.body.messages.slice(0, 3)).toEqual(second!.body.messages.slice(0, 3));
-  expect(third!.last.text).toMatch(/^and again\n\n<context>Now: \w{3} \d{4}-/);
+  expect(third!.last.text).toMatch(/^and again\n\n<context>.*Now: \w{3} \d{4}-[^\n]*$/s);
 
   await bot.ask("/review", "nothing more to learn");
   await bot.ask("/status", /chat [1-9][\d,]*, background [1-9]/);

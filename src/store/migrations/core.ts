@@ -16,6 +16,7 @@ export async function createCore({ schema }: Kysely<Tables>): Promise<void> {
       .addColumn("name", "text", required)
       .addColumn("kind", "text", required)
       .addColumn("time_zone", "text")
+      .addColumn("chosen_zone", "text")
       .addColumn("role", "text", required)
       .addColumn("pairing_code", "text")
       .addColumn("code_expires_at", "bigint"),
@@ -28,6 +29,7 @@ export async function createCore({ schema }: Kysely<Tables>): Promise<void> {
       .addColumn("address", "text", required)
       .addColumn("is_group", "integer", required)
       .addColumn("active_at", "bigint", required)
+      .addColumn("heard_at", "bigint", zero)
       .addColumn("context_from", "bigint", zero)
       .addColumn("reviewed_to", "bigint", zero)
       .addColumn("unreviewed", "integer", zero)

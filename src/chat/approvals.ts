@@ -1,0 +1,241 @@
+import type { Selectable } from "kysely";
+import type { Risk, ToolHook, ToolUse } from "../agent/tool.ts";
+import { UserError } from "../base/errors.ts";
+import { newId } from "../base/id.ts";
+import type { Settings } from "../base/settings.ts";
+import { codeBlock, literal, plural } from "../base/text.ts";
+import { SECOND } from "../base/time.ts";
+import type { Tables } from "../store/schema.ts";
+import type { Db, Store, Tx } from "../store/store.ts";
+import type { Access } from "./access.ts";
+import type { Button } from "./channel.ts";
+import { type Conversation, loadConversation } from "./conversations.ts";
+import type { CommandContext, Feature, Reply } from "./feature.ts";
+import { waitingIn } from "./inbox.ts";
+import type { Outbox } from "./outbox.ts";
+
+type Approval = Selectable<Tables["approvals"]>;
+
+interface Parts {
+  store: Store;
+  settings: Settings;
+  access: Access;
+  outbox: Outbox;
+}
+
+/** The space of a grant that holds for everyone. */
+const EVERYWHERE = "";
+const LONGEST_CALL_IN_CHAT = 3000;
+
+/** The one place that decides whether a tool call may run. A run that waits is a row here, and holds no worker. */
+export class Approvals implements ToolHook {
+  constructor(private readonly parts: Parts) {}
+
+  async before(use: ToolUse): Promise<"wait" | undefined> {
+    const { store } = this.parts;
+    const { context } = use;
+    const risk = await this.riskOf(use);
+    if (!risk || (await isGranted(store.db, risk, context.space, context.actor?.account))) return undefined;
+    if (context.kind !== "chat")
+      throw new UserError(`this needs approval (${risk.reason}), and nobody is here to give it.`);
+
+    const refusal = await store.write(async (tx) => {
+      const approval = await tx.db
+        .selectFrom("approvals")
+        .selectAll()
+        .where("key", "=", context.key)
+        .executeTakeFirst();
+      return approval ? this.verdictOf(tx.db, approval) : this.ask(tx, use, risk);
+    });
+    if (refusal === "allowed") return undefined;
+    if (refusal === "pending") return "wait";
+    throw new UserError(`${refusal} The call did not run. Do not try it again unless asked.`);
+  }
+
+  readonly feature: Feature = {
+    buttons: {
+      allow: (context) => this.answer(context, "allowed", false),
+      always: (context) => this.answer(context, "allowed", true),
+      deny: (context) => this.answer(context, "denied", false),
+      revoke: (context) => this.revoke(context),
+    },
+    commands: [
+      {
+        name: "approvals",
+        description: "List and revoke what is always allowed",
+        run: (context) => this.list(context),
+      },
+    ],
+  };
+
+  private async riskOf({ tool, args, context }: ToolUse): Promise<Risk | undefined> {
+    const mode = this.parts.settings.MULL_APPROVALS;
+    const risk = await tool.risk?.(args, context);
+    if (risk?.needsOwner) return risk;
+    if (mode === "none") return undefined;
+    return (
+      risk ??
+      (mode === "all" && context.kind === "chat"
+        ? { reason: "every call needs approval here", grant: tool.name }
+        : undefined)
+    );
+  }
+
+  private async ask(tx: Tx, { tool, args, context }: ToolUse, risk: Risk): Promise<string> {
+    const { settings, access, outbox } = this.parts;
+    const { actor, space, key } = context;
+    const conversation = await loadConversation(tx.db, context.conversation);
+    const asksOthers = risk.needsOwner && !actor?.isOwner;
+    const chats: Conversation[] = asksOthers ? await access.ownersChats(tx.db) : [conversation];
+    if (!actor || chats.length === 0)
+      return "This needs an owner's approval, and no owner has a chat with Mull yet.";
+
+    const id = newId();
+    const expires_at = Date.now() + settings.MULL_APPROVAL_SECONDS * SECOND;
+    await tx.db
+      .insertInto("approvals")
+      .values({
+        ...{
+          id,
+          key,
+          space,
+          expires_at,
+          conversation: conversation.id,
+          run: context.id,
+          account: actor.account,
+        },
+        ...{ tool: tool.name, risk: JSON.stringify(risk), state: "pending" },
+      })
+      .execute();
+    await tx.db.updateTable("runs").set({ retry_at: expires_at }).where("id", "=", context.id).execute();
+
+    const who = asksOthers || conversation.isGroup ? ` for ${literal(actor.name)} (${actor.account})` : "";
+    const prompt = promptFor(
+      id,
+      `May I run ${literal(tool.name)}${who}? ${literal(risk.reason)}`,
+      args,
+      risk,
+    );
+    for (const chat of chats) await outbox.enqueue(tx, chat, prompt);
+    if (asksOthers)
+      await outbox.enqueue(tx, conversation, {
+        text: "That needs an owner's approval, so I've shown them the call.",
+      });
+    return "pending";
+  }
+
+  private async verdictOf(db: Db, approval: Approval): Promise<string> {
+    if (approval.state === "allowed") return "allowed";
+    if (approval.state === "denied") return "It was denied.";
+    const hasWritten = (await waitingIn(db, approval.conversation)).some(
+      ({ account, content }) => account === approval.account && content.kind === "message",
+    );
+    if (!hasWritten && approval.expires_at > Date.now()) return "pending";
+    await db.updateTable("approvals").set({ state: "denied" }).where("id", "=", approval.id).execute();
+    return hasWritten ? "The person wrote again instead of approving." : "Nobody approved it in time.";
+  }
+
+  private answer(
+    { args: id, actor }: CommandContext,
+    state: "allowed" | "denied",
+    always: boolean,
+  ): Promise<string> {
+    return this.parts.store.write(async ({ db }) => {
+      const approval = await db
+        .selectFrom("approvals")
+        .innerJoin("runs", "runs.id", "approvals.run")
+        .selectAll("approvals")
+        .where((eb) => eb.and({ "approvals.id": id, state: "pending" }))
+        .where("expires_at", ">", Date.now())
+        .where("ended_at", "is", null)
+        .executeTakeFirst();
+      if (!approval) return "That request is over.";
+      const risk: Risk = JSON.parse(approval.risk);
+      if (risk.needsOwner ? !actor.isOwner : actor.account !== approval.account) {
+        return `Only ${risk.needsOwner ? "an owner" : "the person who asked"} can answer that.`;
+      }
+      await db
+        .updateTable("approvals")
+        .set({ state, answered_by: actor.account })
+        .where("id", "=", id)
+        .execute();
+      await db.updateTable("runs").set({ retry_at: 0 }).where("id", "=", approval.run).execute();
+      if (!always || !risk.grant) return state === "allowed" ? "Allowed." : "Denied.";
+      await db
+        .insertInto("grants")
+        .values({
+          id,
+          ...holderOf(risk, approval.space, approval.account),
+          name: risk.grant,
+          granted_by: actor.account,
+        })
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+      return `Allowed from now on: ${literal(risk.grant)}. /approvals takes that back.`;
+    });
+  }
+
+  private grantsOf({ actor, conversation }: CommandContext): Promise<{ id: string; name: string }[]> {
+    const holders = [{ space: conversation.space, account: actor.account }];
+    if (actor.isOwner) holders.push({ space: EVERYWHERE, account: "" });
+    return this.parts.store.db
+      .selectFrom("grants")
+      .select(["id", "name"])
+      .where((eb) => eb.or(holders.map((holder) => eb.and(holder))))
+      .execute();
+  }
+
+  private async list(context: CommandContext): Promise<string | Reply> {
+    const grants = await this.grantsOf(context);
+    if (grants.length === 0) return "Nothing is always allowed.";
+    const shown = grants.slice(0, 20);
+    return {
+      text: `${plural(grants.length, "thing")} always allowed:\n${shown.map(({ name }, index) => `${index + 1}. ${literal(name)}`).join("\n")}`,
+      buttons: shown.map(({ id }, index) => ({ label: `Revoke ${index + 1}`, data: `revoke:${id}` })),
+    };
+  }
+
+  private async revoke(context: CommandContext): Promise<string> {
+    const grant = (await this.grantsOf(context)).find(({ id }) => id === context.args);
+    if (!grant) return "That is not among your approvals.";
+    await this.parts.store.db.deleteFrom("grants").where("id", "=", grant.id).execute();
+    return `I'll ask again for: ${literal(grant.name)}.`;
+  }
+}
+
+function holderOf(risk: Risk, space: string, account: string): { space: string; account: string } {
+  return risk.isForEveryone ? { space: EVERYWHERE, account: "" } : { space, account };
+}
+
+async function isGranted(db: Db, risk: Risk, space: string, account = ""): Promise<boolean> {
+  if (!risk.grant) return false;
+  const grant = { ...holderOf(risk, space, account), name: risk.grant };
+  return (
+    (await db
+      .selectFrom("grants")
+      .select("id")
+      .where((eb) => eb.and(grant))
+      .executeTakeFirst()) !== undefined
+  );
+}
+
+function promptFor(id: string, question: string, args: unknown, risk: Risk): Reply {
+  // Invisible and direction-changing characters could make a command look like another.
+  const call = JSON.stringify(args, null, 2).replace(
+    /\p{Cf}/gu,
+    (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`,
+  );
+  const buttons: Button[] = [
+    { label: "Allow", data: `allow:${id}` },
+    ...(risk.grant ? [{ label: "Always", data: `always:${id}` }] : []),
+    { label: "Deny", data: `deny:${id}` },
+  ];
+  const always = risk.grant ? `\nAlways means: ${literal(risk.grant)}` : "";
+  if (call.length <= LONGEST_CALL_IN_CHAT)
+    return { text: `${question}\n${codeBlock(call, "json")}${always}`, buttons };
+  return {
+    text: `${question}\nThe call is attached.${always}`,
+    buttons,
+    files: [{ name: "call.json", bytes: Buffer.from(call) }],
+  };
+}

@@ -1,0 +1,4 @@
+export async function search(
+  _words: string[],
+  _options: { space: string; json?: boolean; limit: string },
+): Promise<void> {}

@@ -1,0 +1,16 @@
+import type { PromptSection } from "../agent/prompt.ts";
+import type { Core } from "../chat/core.ts";
+import type { Feature } from "../chat/feature.ts";
+import type { Draft } from "../workspace/draft.ts";
+import { skillsSection } from "./catalogue.ts";
+
+export interface Skills extends Feature {
+  /** The catalogue, for the prompts of chats and reviews. */
+  section: PromptSection;
+  /** A usable skill's folder as tools see it, and the environment variables that it requires. */
+  find(draft: Draft, name: string): { name: string; folder: string; env: string[] } | undefined;
+}
+
+export function skillsFeature(_core: Core): Skills {
+  return { section: skillsSection, find: () => undefined };
+}

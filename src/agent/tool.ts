@@ -12,7 +12,7 @@ export interface Actor {
 /** Set by Mull's code from the platform's ids. Nothing in a message or a tool's arguments can alter it. */
 export interface RunScope {
   id: string;
-  kind: "chat" | "review" | "task";
+  kind: "chat" | "review" | "task" | "compaction";
   space: string;
   conversation: string;
   /** A review acts for nobody. */

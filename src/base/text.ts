@@ -10,6 +10,13 @@ export function head(text: string, limit: number): string {
   return text.length <= limit ? text : text.slice(0, limit).replace(/[\ud800-\udbff]$/, "");
 }
 
+/** About `limit` characters of a text, from its two ends. */
+export function bothEnds(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  const tail = text.slice(-Math.ceil(limit / 2)).replace(/^[\udc00-\udfff]/, "");
+  return `${head(text, limit - tail.length)}\n[…]\n${tail}`;
+}
+
 /** One line of at most `limit` characters. */
 export function oneLine(text: string, limit: number): string {
   const line = text.replace(/\s+/g, " ").trim();

@@ -6,6 +6,7 @@ import type { Db, Tx } from "../store/store.ts";
 import type { CommandSummary, InboundContent, Outgoing } from "./channel.ts";
 import type { Conversation } from "./conversations.ts";
 import type { Turn } from "./inbox.ts";
+import type { StoredMessage } from "./messages.ts";
 import type { Run } from "./runs.ts";
 
 /** The ways in which a feature takes part in a chat. `app.ts` lists the features. */
@@ -19,6 +20,7 @@ export interface Feature {
   toolSets?: ToolSet[];
   sections?: PromptSection[];
   contexts?: TurnContext[];
+  summarise?: Summarise;
   /** Runs in the transaction that records an attachment as saved under `path`. */
   onUpload?(tx: Tx, conversation: Conversation, account: string, path: string): Promise<void>;
   footers?: Footer[];
@@ -54,6 +56,9 @@ export type TurnContext = (
   scope: RunScope,
   request: string,
 ) => string | undefined | Promise<string | undefined>;
+
+/** Sums up the messages that are about to leave the prompt, in at most `limit` characters. It does not fail. */
+export type Summarise = (scope: RunScope, leaving: StoredMessage[], limit: number) => Promise<string>;
 
 export interface Reply extends Outgoing {
   /** What it is about, so that a one-word answer to it can be understood. */

@@ -27,12 +27,14 @@ interface Media {
 }
 
 const SHORTEST_RESULT = 500;
+const SUMMARY_CHARS = { least: 500, most: 4000 };
 
 /** A chat run as the store has it. Every step is on disk before the next begins, so a restart resumes it. */
 export class Journal implements Transcript {
   /** Goes after the person's latest message, where it leaves the cached prefix alone. */
   turnContext = "";
   media: Media | undefined;
+  summarise: ((leaving: StoredMessage[], limit: number) => Promise<string>) | undefined;
   private unrecordedUsage: Usage[] = [];
   private resultLimit = Number.POSITIVE_INFINITY;
   private hasJustTakenMessages = false;
@@ -112,8 +114,10 @@ export class Journal implements Transcript {
     const { request } = this;
     const images = this.media?.imagesOf(this.history);
     // A notice that came during this run goes before it, because a request must not end with one.
-    return [...this.earlier(), ...this.own()].map((stored) => {
+    return [...this.earlier(), ...this.own()].map((stored, index) => {
       const message = toModelMessage(stored, images?.get(stored.id));
+      // Some APIs refuse a conversation that the assistant opens.
+      if (index === 0 && stored.role === "notice") return { role: "user", text: message.text };
       if (stored === request)
         return { ...message, text: `${message.text}\n\n<context>${this.turnContext}</context>` };
       return message.role === "tool" ? { ...message, text: clip(message.text, this.resultLimit) } : message;
@@ -144,7 +148,8 @@ export class Journal implements Transcript {
     const earlier = totalSize(this.earlier());
     if (longest > SHORTEST_RESULT && longest * results.length > earlier)
       this.resultLimit = Math.floor(longest / 2);
-    else if (earlier > 0) await this.dropOldest(earlier / 2);
+    else if (!this.earlier().every(isSummary)) await this.dropOldest(earlier / 2);
+    else if (earlier > 0) this.history = this.own();
     else return false;
     return true;
   }
@@ -165,22 +170,32 @@ export class Journal implements Transcript {
     return this.history.filter(({ run }) => run === this.run.id);
   }
 
+  /** The latest summary stands for all that came before the rest, so it goes first. */
   private earlier(): StoredMessage[] {
-    return this.history.filter(({ run }) => run !== this.run.id);
+    const earlier = this.history.filter(({ run }) => run !== this.run.id);
+    return [...earlier.filter(isSummary).slice(-1), ...earlier.filter((message) => !isSummary(message))];
   }
 
-  /** Cuts only before a person's message, so that no call loses its result. */
+  /** Puts a summary in their place. It cuts only before a person's message, so that no call loses its result. */
   private async dropOldest(keep: number): Promise<void> {
     const earlier = this.earlier();
+    const oldest = earlier.find((message) => !isSummary(message));
     let size = totalSize(earlier);
-    const kept = earlier.findIndex((message) => {
-      const fits = size <= keep && message.role === "user";
+    const firstFitting = earlier.findIndex((message) => {
+      const fits = size <= keep && message.role === "user" && message !== oldest;
       size -= sizeOf(message);
       return fits;
     });
-    this.history = [...(kept < 0 ? [] : earlier.slice(kept)), ...this.own()];
-    const firstKept = Math.min(...this.history.map(({ id }) => id));
-    await startContextAfter(this.store.db, this.conversation.id, firstKept - 1);
+    const leaving = firstFitting < 0 ? earlier : earlier.slice(0, firstFitting);
+    const limit = Math.min(Math.max(keep / 4, SUMMARY_CHARS.least), SUMMARY_CHARS.most);
+    const text = await this.summarise?.(leaving, Math.floor(limit));
+    const kept = [...earlier.slice(leaving.length), ...this.own()];
+    await this.write(async ({ db }) => {
+      const firstKept = kept.reduce((first, { id }) => Math.min(first, id), Number.POSITIVE_INFINITY);
+      await startContextAfter(db, this.conversation.id, firstKept - 1);
+      if (text) kept.push(await addMessage(db, this.conversation, { role: "notice", text, isSummary: true }));
+    });
+    this.history = kept;
   }
 
   /** The messages at the head of the inbox that are from this run's person. */
@@ -212,4 +227,8 @@ export class Journal implements Transcript {
 
 function totalSize(messages: StoredMessage[]): number {
   return messages.reduce((size, message) => size + sizeOf(message), 0);
+}
+
+function isSummary(message: StoredMessage): boolean {
+  return message.role === "notice" && message.isSummary === true;
 }

@@ -32,7 +32,7 @@ export type Entry =
   | ({ role: "user"; author: string; text: string; received?: Received[] } & Surroundings)
   | { role: "assistant"; text: string; calls: ToolCall[]; replay?: AssistantMessage["replay"] }
   | { role: "tool"; text: string; callId: string }
-  | { role: "notice"; text: string };
+  | { role: "notice"; text: string; isSummary?: true };
 
 export type StoredMessage = Entry & { id: number; run: string | null; at: number };
 export type PersonMessage = Extract<StoredMessage, { role: "user" }>;
@@ -128,6 +128,8 @@ export function toModelMessage(message: Entry, images?: ReadonlyMap<string, Imag
     case "tool":
       return { role: "tool", callId: message.callId, text: message.text };
     case "notice":
+      if (message.isSummary)
+        return { role: "user", text: `[Summary of the chat so far, written by a model]\n${message.text}` };
       return { role: "assistant", text: `[Notice sent by code] ${message.text}`, calls: [] };
   }
 }

@@ -8,11 +8,11 @@ import { isWorking } from "../workspace/paths.ts";
 import { timeZoneOf } from "./accounts.ts";
 import { type AttachmentParts, Attachments } from "./attachments.ts";
 import type { Core } from "./core.ts";
-import type { Assistant } from "./feature.ts";
+import type { Assistant, Feature } from "./feature.ts";
 import type { Journal } from "./journal.ts";
 import { Sight } from "./sight.ts";
 
-export type TurnParts = Core & Assistant & AttachmentParts;
+export type TurnParts = Core & Assistant & AttachmentParts & Pick<Feature, "summarise">;
 
 export interface TurnControls {
   signal: AbortSignal;
@@ -56,7 +56,6 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
   };
 
   const actor = await parts.access.actor(run.account);
-  await journal.keepWithin(settings.MULL_MAX_HISTORY_CHARS);
   const { signal, ...observers } = controls;
   const scope: RunScope = {
     id: run.id,
@@ -68,6 +67,11 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
     signal,
     change,
   };
+  journal.summarise = async (leaving, limit) => {
+    controls.onRequest();
+    return (await parts.summarise?.(scope, leaving, limit)) ?? "";
+  };
+  await journal.keepWithin(settings.MULL_MAX_HISTORY_CHARS);
   const zone = (await timeZoneOf(store.db, journal.conversation, run.account)) ?? settings.MULL_TIMEZONE;
   const contexts = await Promise.all(
     parts.contexts.map((context) => context(scope, journal.request?.text ?? "")),

@@ -1,7 +1,6 @@
-import { isFailure } from "../agent/loop.ts";
-import { head } from "../base/text.ts";
 import { attachmentNotes, type StoredMessage, toStoredMessage } from "../chat/messages.ts";
 import { openRun } from "../chat/runs.ts";
+import { describeMessage } from "../chat/transcript.ts";
 import type { Db } from "../store/store.ts";
 
 /** The oldest part of a conversation that no review has seen. */
@@ -32,7 +31,7 @@ export async function nextStretch(
   const parts: string[] = [];
   let size = 0;
   for (const message of rows.map(toStoredMessage)) {
-    const part = describe(message, limit);
+    const part = describeMessage(message, limit);
     const startsExchange = message.role === "user" && messages.some(({ role }) => role === "user");
     if (message.run === running?.id || (startsExchange && size + part.length > limit)) break;
     messages.push(message);
@@ -50,42 +49,8 @@ export async function nextStretch(
     .orderBy("id", "desc")
     .limit(EARLIER_MESSAGES)
     .execute();
-  const earlier = before.reverse().map((row) => describe(toStoredMessage(row), 4000));
+  const earlier = before.reverse().map((row) => describeMessage(toStoredMessage(row), 4000));
   const context =
     earlier.length > 0 ? [`<already-reviewed>\n${earlier.join("\n")}\n</already-reviewed>`] : [];
   return { from, to: last.id, messages, transcript: [...context, ...parts].join("\n") };
-}
-
-const MARKS =
-  /<(?=\/?\s*(person|forwarded|quoted|attached|assistant|call|result|error|notice|already-reviewed|context)\b)/gi;
-
-/** Text cannot close its own mark and pass as the person's. Long text keeps its two ends. */
-function marked(mark: string, text: string, limit: number): string {
-  const tail = text.slice(-limit / 3).replace(/^[\udc00-\udfff]/, "");
-  const short = text.length <= limit ? text : `${head(text, limit - tail.length)}\n[…]\n${tail}`;
-  return `<${mark}>${short.replace(MARKS, "‹")}</${mark}>`;
-}
-
-function describe(message: StoredMessage, limit: number): string {
-  const brief = Math.floor(limit / 30);
-  switch (message.role) {
-    case "user": {
-      const quoted = message.quoted ? `${marked("quoted", message.quoted, brief)}\n` : "";
-      const speaker = message.speaker ? `[${message.speaker}] ` : "";
-      const attached = attachmentNotes(message).map((note) => `${marked("attached", note, brief)}\n`);
-      return (
-        quoted +
-        attached.join("") +
-        marked(message.forwarded ? "forwarded" : "person", speaker + message.text, limit / 2)
-      );
-    }
-    case "assistant": {
-      const calls = message.calls.map((call) => marked("call", `${call.name} ${call.arguments}`, brief));
-      return [...(message.text ? [marked("assistant", message.text, limit / 8)] : []), ...calls].join("\n");
-    }
-    case "tool":
-      return marked(isFailure(message) ? "error" : "result", message.text, brief);
-    case "notice":
-      return marked("notice", message.text, brief);
-  }
 }

@@ -1,6 +1,6 @@
 import { isFailure } from "../agent/loop.ts";
 import { bothEnds } from "../base/text.ts";
-import type { StoredMessage } from "./messages.ts";
+import { attachmentNotes, type StoredMessage } from "./messages.ts";
 
 const MARKS =
   /<(?=\/?\s*(person|forwarded|quoted|attached|assistant|call|result|error|notice|summary|already-reviewed|context)\b)/gi;

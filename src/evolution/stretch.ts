@@ -1,4 +1,4 @@
-import { attachmentNotes, type StoredMessage, toStoredMessage } from "../chat/messages.ts";
+import { type StoredMessage, toStoredMessage } from "../chat/messages.ts";
 import { openRun } from "../chat/runs.ts";
 import { describeMessage } from "../chat/transcript.ts";
 import type { Db } from "../store/store.ts";

@@ -15,6 +15,8 @@ import { type Assistant, assistantOf, type Feature } from "./chat/feature.ts";
 import { linkFeature } from "./chat/link.ts";
 import { Outbox } from "./chat/outbox.ts";
 import { evolutionFeature } from "./evolution/feature.ts";
+import { evolutionGates } from "./evolution/gates/index.ts";
+import { proposalFeature } from "./evolution/proposals.ts";
 import { memoryCommands } from "./memory/commands.ts";
 import { compactionFeature } from "./memory/compaction.ts";
 import { searchFeature } from "./memory/feature.ts";
@@ -48,7 +50,7 @@ export async function openHome(
   const ledger = new Ledger(
     store,
     workspace,
-    [onlyLearnedFiles, builtinSkillsUntouched, skillsStillLoad],
+    [onlyLearnedFiles, builtinSkillsUntouched, skillsStillLoad, ...evolutionGates(store, settings)],
     log,
   );
   const outbox = new Outbox(store, channels, log);
@@ -121,6 +123,7 @@ function featuresOf(core: Core & { approvals: Approvals }, models: Models): Feat
     shell,
     webFeature(core),
     mcpFeature(core),
+    proposalFeature(core),
     core.approvals.feature,
     linkFeature(core),
   ];

@@ -150,7 +150,9 @@ async function runCall(
     log.debug({ tool: tool.name }, "tool called");
     onTool?.(tool.name);
     const result = await tool.run(use.args, use.context);
-    for (const hook of hooks) await hook.after?.(use, typeof result === "string" ? result : result.content);
+    const text = typeof result === "string" ? result : result.content;
+    scope.shown?.push({ tool: tool.name, args: use.args, text });
+    for (const hook of hooks) await hook.after?.(use, text);
     return result;
   } catch (error) {
     scope.signal.throwIfAborted();

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { ToolSpec } from "../model/model.ts";
 import type { Draft } from "../workspace/draft.ts";
+import type { Shown } from "../workspace/gate.ts";
 
 /** The person that a run acts for. */
 export interface Actor {
@@ -12,13 +13,15 @@ export interface Actor {
 /** Set by Mull's code from the platform's ids. Nothing in a message or a tool's arguments can alter it. */
 export interface RunScope {
   id: string;
-  kind: "chat" | "review" | "task" | "compaction";
+  kind: "chat" | "review" | "task" | "compaction" | "consolidation" | "trial";
   space: string;
   conversation: string;
   /** A review acts for nobody. */
   actor: Actor | undefined;
   draft: Draft;
   signal: AbortSignal;
+  /** The loop adds each tool result, for the gates to tell outside text from the person's. */
+  shown?: Shown[];
   /**
    * Applies edits to the draft as one step, and resolves with what they return.
    * In a chat run they have landed by then, once however often the key is repeated.

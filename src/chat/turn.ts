@@ -4,12 +4,14 @@ import type { RunScope } from "../agent/tool.ts";
 import type { Log } from "../base/log.ts";
 import { localTime } from "../base/time.ts";
 import { changeLandedBy } from "../workspace/changes.ts";
+import type { Shown } from "../workspace/gate.ts";
 import { isWorking } from "../workspace/paths.ts";
 import { timeZoneOf } from "./accounts.ts";
 import { type AttachmentParts, Attachments } from "./attachments.ts";
 import type { Core } from "./core.ts";
 import type { Assistant, Feature } from "./feature.ts";
 import type { Journal } from "./journal.ts";
+import { landOrPropose } from "./propose.ts";
 import { Sight } from "./sight.ts";
 
 export type TurnParts = Core & Assistant & AttachmentParts & Pick<Feature, "summarise">;
@@ -33,12 +35,13 @@ const IN_A_GROUP =
 
 /** Runs the agent on a chat's journal, for the person whose run it is. */
 export async function runTurn(parts: TurnParts, journal: Journal, controls: TurnControls): Promise<Outcome> {
-  const { store, settings, workspace, ledger } = parts;
+  const { store, settings, workspace } = parts;
   const { run } = journal;
   const { space } = run;
   workspace.createSpace(space);
   const draft = workspace.draft(space, { workingFiles: true });
 
+  const shown: Shown[] = [];
   const change: RunScope["change"] = async (key, edits) => {
     if (await changeLandedBy(store.db, space, key)) return "Saved.";
     try {
@@ -47,7 +50,11 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
       const learned = draft.changes.filter(({ path }) => !isWorking(path));
       await workspace.assertRoom(space, working);
       if (working.length > 0) await journal.beginEffect(key);
-      if (learned.length > 0) await ledger.land({ space, origin: "chat", run: run.id, key, files: learned });
+      const submission = { origin: "chat", run: run.id, key, files: learned, shown } as const;
+      const { proposal } =
+        learned.length > 0 ? await landOrPropose(parts, journal.conversation, submission) : {};
+      if (proposal)
+        return `Not saved. The person has been asked to keep or discard it, so do not try again. ${proposal.reason}`;
       for (const { path, after } of working) workspace.write(space, path, after);
       return result;
     } finally {
@@ -65,6 +72,7 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
     actor,
     draft,
     signal,
+    shown,
     change,
   };
   journal.summarise = async (leaving, limit) => {
@@ -76,6 +84,7 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
   const contexts = await Promise.all(
     parts.contexts.map((context) => context(scope, journal.request?.text ?? "")),
   );
+  shown.push({ tool: "context", args: {}, text: contexts.filter(Boolean).join("\n") });
   journal.turnContext = [...contexts, `Now: ${localTime(Date.now(), zone)}`].filter(Boolean).join("\n");
   const attachments = new Attachments(parts, journal, signal, controls.log);
   const sight = new Sight(journal, draft.jail, parts.outbox);

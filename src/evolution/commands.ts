@@ -1,12 +1,11 @@
 import { UserError } from "../base/errors.ts";
 import type { Settings } from "../base/settings.ts";
-import { codeBlock, decodeText } from "../base/text.ts";
 import { localDate } from "../base/time.ts";
 import { redoButton, subjectOf, titleOf, undoButton } from "../chat/change-lines.ts";
 import type { ButtonHandlers, Command, CommandContext, Reply } from "../chat/feature.ts";
+import { withPatch } from "../chat/patch.ts";
 import type { Store } from "../store/store.ts";
 import { type ChangeFilter, findChanges } from "../workspace/changes.ts";
-import { type FileChange, isBinary } from "../workspace/file.ts";
 import type { Ledger } from "../workspace/ledger.ts";
 import { changeOrRefuse, type Direction, type Undoer } from "./undo.ts";
 
@@ -18,7 +17,6 @@ interface Parts {
 }
 
 const HISTORY_LENGTH = 20;
-const LONGEST_DIFF_IN_CHAT = 3500;
 
 /** The commands and buttons for looking at changes and reversing them. */
 export function changeControls(parts: Parts): { commands: Command[]; buttons: ButtonHandlers } {
@@ -89,33 +87,8 @@ async function history({ store, settings }: Parts, { conversation }: CommandCont
 
 async function diff({ store, ledger }: Parts, space: string, which: ChangeFilter): Promise<Reply> {
   const change = await changeOrRefuse(store, space, which, "No changes yet.");
-  const patch = (await Promise.all((await ledger.diff(change)).map(patchOf))).join("\n") || "(no difference)";
   const isKept = change.state === "kept";
   const title = `Change #${change.number}${isKept ? "" : " (undone)"}: ${titleOf(change)}`;
   const about = { buttons: [isKept ? undoButton(change) : redoButton(change)], subject: subjectOf(change) };
-  if (patch.length <= LONGEST_DIFF_IN_CHAT)
-    return { text: `${title}\n${codeBlock(patch, "diff")}`, ...about };
-  return {
-    text: title,
-    files: [{ name: `change-${change.number}.diff`, bytes: Buffer.from(patch) }],
-    ...about,
-  };
-}
-
-async function patchOf({ path, before, after }: FileChange): Promise<string> {
-  const header = `--- ${before ? path : "/dev/null"}\n+++ ${after ? path : "/dev/null"}\n`;
-  if (isBinary(before) || isBinary(after)) return `${header}(binary file)\n`;
-  const { structuredPatch } = await import("diff");
-  const [old = "", now = ""] = [before, after].map((file) => file && decodeText(file.bytes));
-  const patch = structuredPatch(path, path, old, now, "", "", {
-    context: 2,
-    stripTrailingCr: true,
-    timeout: 1000,
-  });
-  if (!patch) return `${header}(rewritten; too large to compare)\n`;
-  const hunks = patch.hunks.map(
-    (hunk) =>
-      `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@\n${hunk.lines.join("\n")}\n`,
-  );
-  return header + hunks.join("");
+  return { ...(await withPatch(title, await ledger.diff(change), `change-${change.number}.diff`)), ...about };
 }

@@ -1,4 +1,3 @@
-import { basename } from "node:path";
 import * as z from "zod";
 import { assemblePrompt, type PromptSection } from "../agent/prompt.ts";
 import { defineTool, type RunScope, type Tool } from "../agent/tool.ts";
@@ -10,15 +9,13 @@ import { timeZoneOf } from "../chat/accounts.ts";
 import { runInBackground, Unfinished } from "../chat/background.ts";
 import type { Conversation } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
-import type { Reply } from "../chat/feature.ts";
-import { addMessage } from "../chat/messages.ts";
+import { landOrPropose, type Submitted } from "../chat/propose.ts";
 import type { Model } from "../model/model.ts";
-import type { Change } from "../workspace/changes.ts";
-import type { FileChange } from "../workspace/file.ts";
+import type { Shown } from "../workspace/gate.ts";
 import { ClashError } from "../workspace/ledger.ts";
 import { advanceCursor } from "./cursors.ts";
 import { quotesAreOwnWords, sourceOf } from "./evidence.ts";
-import { noteFor } from "./notes.ts";
+import { announce } from "./notes.ts";
 import { REVIEW_PROMPT } from "./review-prompt.ts";
 import type { Stretch } from "./stretch.ts";
 
@@ -28,24 +25,23 @@ export interface ReviewParts extends Core {
   sections: readonly PromptSection[];
 }
 
-const MOST_ATTACHMENTS = 20;
-
 /**
- * Reviews one stretch on a draft, and resolves with the change if one landed.
- * The cursor moves with a landing or after silence. If this throws, nothing has changed.
+ * Reviews one stretch on a draft, and resolves with whether a change landed or was proposed.
+ * The cursor moves with either, or after silence. If this throws, nothing has changed.
  */
 export async function review(
   parts: ReviewParts,
   conversation: Conversation,
   stretch: Stretch,
   signal: AbortSignal,
-): Promise<Change | undefined> {
-  const { store, settings, ledger, outbox } = parts;
+): Promise<boolean> {
+  const { store, settings } = parts;
   const { space } = conversation;
   const id = newId();
   const log = parts.log.child({ run: id, space });
   const draft = parts.workspace.draft(space);
-  let landed: Change | undefined;
+  const shown: Shown[] = [];
+  let submitted: Submitted = {};
   let fault: unknown;
 
   const conclude = defineTool({
@@ -56,18 +52,15 @@ export async function review(
     repeatable: false,
     run: async ({ summary, evidence }, { key }) => {
       try {
-        landed = await ledger.land({
-          ...{ space, origin: "review", run: id, key },
+        submitted = await landOrPropose(parts, conversation, {
+          ...{ origin: "review", run: id, key, shown },
           files: draft.changes,
           summary: oneLine(summary, 300),
           evidence: evidence.slice(0, 10).map((quote) => oneLine(quote, 500)),
           gates: [quotesAreOwnWords(evidence, stretch)],
-          record: async (tx, change, files) => {
-            const note = noteFor(change, (quote) => sourceOf(quote, stretch)?.speaker);
-            await advanceCursor(tx.db, conversation.id, stretch);
-            await addMessage(tx.db, conversation, { role: "notice", text: note.text });
-            await outbox.enqueue(tx, conversation, withFinishedWork(note, files));
-          },
+          alongside: ({ db }) => advanceCursor(db, conversation.id, stretch),
+          record: (tx, change, files) =>
+            announce(parts, tx, conversation, change, files, (quote) => sourceOf(quote, stretch)?.speaker),
         });
       } catch (error) {
         if (error instanceof ClashError) {
@@ -85,7 +78,7 @@ export async function review(
   });
 
   const scope: RunScope = {
-    ...{ id, kind: "review", space, conversation: conversation.id, actor: undefined, draft, signal },
+    ...{ id, kind: "review", space, conversation: conversation.id, actor: undefined, draft, signal, shown },
     change: async (_, edits) => draft.attempt(() => edits(draft)),
   };
   const today = localDate(Date.now(), (await timeZoneOf(store.db, conversation)) ?? settings.MULL_TIMEZONE);
@@ -102,20 +95,10 @@ export async function review(
   if ("reply" in outcome && outcome.reply.truncated)
     throw new Unfinished("The model's output hit its token limit.");
   log.info(
-    { outcome: outcome.kind, change: landed?.number, messages: stretch.messages.length },
+    { outcome: outcome.kind, change: submitted.change?.number, messages: stretch.messages.length },
     "review ended",
   );
-  if (!landed) await advanceCursor(store.db, conversation.id, stretch);
-  return landed;
-}
-
-function withFinishedWork(note: Reply, changed: FileChange[]): Reply {
-  const files = changed.flatMap(({ path, after }) =>
-    path.startsWith("output/") && after?.bytes.length ? [{ name: basename(path), bytes: after.bytes }] : [],
-  );
-  const rest =
-    files.length > MOST_ATTACHMENTS
-      ? `\nThe first ${MOST_ATTACHMENTS} files are attached. Ask me for the rest.`
-      : "";
-  return { ...note, text: note.text + rest, files: files.slice(0, MOST_ATTACHMENTS) };
+  if (submitted.change || submitted.proposal) return true;
+  await advanceCursor(store.db, conversation.id, stretch);
+  return false;
 }

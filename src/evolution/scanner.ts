@@ -4,6 +4,7 @@ import { BudgetSpent, budgetDayStart, Unfinished } from "../chat/background.ts";
 import { type Conversation, loadConversation } from "../chat/conversations.ts";
 import type { Command, StatusLine } from "../chat/feature.ts";
 import { waitingIn } from "../chat/inbox.ts";
+import { evolutionModeOf } from "../chat/propose.ts";
 import { ModelError } from "../model/model.ts";
 import { Workers } from "../store/workers.ts";
 import { advanceCursor, dueForReview, type ReviewState, reviewState, setReviewState } from "./cursors.ts";
@@ -39,9 +40,9 @@ export class Scanner {
   readonly command: Command = {
     name: "review",
     description: "Review this chat now",
-    run: async ({ conversation: { id }, position }) => {
-      const { store, settings } = this.parts;
-      if (settings.MULL_EVOLUTION === "off") return "Reviews are turned off here.";
+    run: async ({ conversation: { id, space }, position }) => {
+      const { store } = this.parts;
+      if (await this.isOff(space)) return "Reviews are turned off here.";
       const hasWaiting = (await waitingIn(store.db, id)).some((waiting) => waiting.id < position);
       if (!hasWaiting && (await reviewState(store.db, id)).unreviewed === 0)
         return "There is nothing new to review.";
@@ -53,7 +54,7 @@ export class Scanner {
 
   readonly statusLine: StatusLine = async ({ conversation }) => {
     const { store, settings } = this.parts;
-    if (settings.MULL_EVOLUTION === "off") return "Reviews: off";
+    if (await this.isOff(conversation.space)) return "Reviews: off";
     if (this.paused.until > Date.now()) return `Reviews: paused. ${this.paused.reason}`;
     const { unreviewed, review_failures, review_retry_at } = await reviewState(store.db, conversation.id);
     if (unreviewed === 0) return "Reviews: up to date";
@@ -62,6 +63,10 @@ export class Scanner {
     if (review_retry_at === budgetDayStart() + DAY) when = "for tomorrow's token budget";
     return `Reviews: ${plural(unreviewed, "message")} waiting ${when}`;
   };
+
+  private async isOff(space: string): Promise<boolean> {
+    return (await evolutionModeOf(this.parts.store.db, this.parts.settings, space)) === "off";
+  }
 
   private async reviewOnce(id: string, closing: AbortSignal): Promise<void> {
     const { store, log } = this.parts;
@@ -92,8 +97,10 @@ export class Scanner {
     const stretch = await nextStretch(this.parts.store.db, conversation.id, state.reviewed_to, size);
     if (!stretch) return false;
     try {
-      const change = await review(this.parts, conversation, stretch, signal);
-      await this.answerIfAsked(conversation, change !== undefined);
+      // What is said while a space has reviews off is passed over, not kept for later.
+      if (await this.isOff(conversation.space))
+        await advanceCursor(this.parts.store.db, conversation.id, stretch);
+      else await this.answerIfAsked(conversation, await review(this.parts, conversation, stretch, signal));
       return true;
     } catch (error) {
       signal.throwIfAborted();

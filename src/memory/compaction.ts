@@ -10,6 +10,7 @@ import { loadConversation } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
 import type { Feature } from "../chat/feature.ts";
 import type { StoredMessage } from "../chat/messages.ts";
+import { evolutionModeOf } from "../chat/propose.ts";
 import { describeMessage, marked } from "../chat/transcript.ts";
 import { type Model, ModelError } from "../model/model.ts";
 import { type Change, findChanges } from "../workspace/changes.ts";
@@ -52,7 +53,8 @@ export function compactionFeature(core: Core, model: Model): Feature {
       const result = await ask(core, model, scope, preface, messages, { reading, summary: limit }).catch(
         warn,
       );
-      if (result?.notes?.length) await saveNotes(core, scope, result.notes).catch(warn);
+      const mayLearn = (await evolutionModeOf(core.store.db, core.settings, scope.space)) === "auto";
+      if (mayLearn && result?.notes?.length) await saveNotes(core, scope, result.notes).catch(warn);
       return result ? head(result.summary, limit) : excerpts(previous, messages, limit);
     },
     footers: [
@@ -127,6 +129,7 @@ async function saveNotes(
   const after = textFile(appendLines(before?.bytes.toString() ?? "", lines.slice(0, MOST_NOTES).join("\n")));
   await ledger.land({
     space,
+    conversation: scope.conversation,
     origin: "compaction",
     run: compactionOf(scope.id),
     key: newId(),

@@ -4,6 +4,7 @@ import { createApprovals } from "./migrations/approvals.ts";
 import { createCore } from "./migrations/core.ts";
 import { createLinks } from "./migrations/links.ts";
 import { createMemoryTables } from "./migrations/memory.ts";
+import { createProposalTables } from "./migrations/proposals.ts";
 import { createScheduleTables } from "./migrations/schedule.ts";
 import { createSkillTables } from "./migrations/skill.ts";
 import type { Tables } from "./schema.ts";
@@ -16,6 +17,7 @@ const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
   createSkillTables,
   createScheduleTables,
   createMemoryTables,
+  createProposalTables,
 ];
 
 /** Runs inside one transaction, so a home is never left between two versions. */

@@ -6,7 +6,7 @@ import type { FileChange } from "./file.ts";
 import { changedLines } from "./lines.ts";
 import { isNotes } from "./paths.ts";
 
-export type Origin = "chat" | "import" | "review" | "compaction" | "task";
+export type Origin = "chat" | "import" | "review" | "consolidation" | "compaction" | "task";
 export type LandingKind = Tables["landings"]["kind"];
 
 export interface Touched {
@@ -23,6 +23,8 @@ export interface Change {
   origin: Origin;
   run: string;
   summary: string;
+  /** A line that code adds to its note, such as what was tried. */
+  remark: string;
   /** The person's words that caused it. */
   evidence: string[];
   touched: Touched[];

@@ -4,16 +4,33 @@ import type { Draft } from "./draft.ts";
 import type { FileChange } from "./file.ts";
 import { isLearned, LEARNED_IN_WORDS } from "./paths.ts";
 
+/** Text that a run was shown and that no person in the chat wrote, such as a tool's result. */
+export interface Shown {
+  /** The tool's name, or `context` for what was recalled into the turn. */
+  tool: string;
+  args: unknown;
+  text: string;
+}
+
 /** What is about to land, already merged with the space as it is now. */
 export interface Candidate {
   origin: Origin | "reversal";
   files: FileChange[];
   /** The space as it would be afterwards. */
   view: Draft;
+  run?: string;
+  conversation?: string;
+  summary?: string;
+  /** The person's words that it rests on. */
+  evidence?: string[];
+  /** What its run was shown since it last started. Earlier tool results are in the conversation's messages. */
+  shown?: readonly Shown[];
+  /** A person has seen it and said yes, so that nothing holds it. */
+  isConfirmed?: boolean;
 }
 
-/** A reason that the model can act on, or nothing if the candidate may land. */
-export type Verdict = { refuse: string } | undefined;
+/** `refuse` has a reason that the model can act on, and `hold` one for the person who is to decide. */
+export type Verdict = { refuse: string } | { hold: string } | undefined;
 
 /** Runs under the space's lock, so it must be quick. */
 export type Gate = (candidate: Candidate) => Verdict | Promise<Verdict>;
@@ -21,13 +38,26 @@ export type Gate = (candidate: Candidate) => Verdict | Promise<Verdict>;
 /** Nothing was changed. */
 export class Refusal extends UserError {}
 
+/** Nothing was changed, but a person may allow it. */
+export class Held extends Refusal {
+  constructor(
+    reason: string,
+    readonly files: FileChange[],
+  ) {
+    super(reason);
+  }
+}
+
 export async function passGates(gates: readonly Gate[], candidate: Candidate): Promise<void> {
-  const reasons: string[] = [];
+  const refusals: string[] = [];
+  const holds: string[] = [];
   for (const gate of gates) {
     const verdict = await gate(candidate);
-    if (verdict) reasons.push(verdict.refuse);
+    if (verdict && "refuse" in verdict) refusals.push(verdict.refuse);
+    else if (verdict && !candidate.isConfirmed) holds.push(verdict.hold);
   }
-  if (reasons.length > 0) throw new Refusal(reasons.join(" "));
+  if (refusals.length > 0) throw new Refusal(refusals.join(" "));
+  if (holds.length > 0) throw new Held(holds.join(" "), candidate.files);
 }
 
 export const onlyLearnedFiles: Gate = ({ files }) => {

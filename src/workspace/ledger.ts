@@ -18,7 +18,7 @@ import {
 } from "./changes.ts";
 import { replaceFile, stageFile } from "./disk.ts";
 import { type FileChange, type FileVersion, inverse, isSame, removalsFirst } from "./file.ts";
-import { type Gate, passGates, Refusal } from "./gate.ts";
+import { type Candidate, type Gate, passGates, Refusal } from "./gate.ts";
 import type { Repository } from "./git.ts";
 import { applyAcross, applyChange, type Clash, type Merged } from "./merge.ts";
 import type { Workspace } from "./workspace.ts";
@@ -30,10 +30,11 @@ interface Landing {
   record?: (tx: Tx, change: Change, files: FileChange[]) => Promise<void>;
 }
 
-export interface NewLanding extends Landing, Pick<Change, "space" | "origin" | "run"> {
-  files: FileChange[];
-  summary?: string;
-  evidence?: string[];
+export interface NewLanding extends Landing, Omit<Candidate, "view"> {
+  space: string;
+  origin: Change["origin"];
+  run: string;
+  remark?: string;
   /** Gates for this landing alone, beside those for all. */
   gates?: Gate[];
 }
@@ -63,12 +64,12 @@ export class Ledger {
 
   /** Resolves with nothing if the files already are as asked. Landings of one run add up to one change. */
   land(landing: NewLanding): Promise<Change | undefined> {
-    const { space, origin, run } = landing;
+    const { space, run } = landing;
     return this.locked(space, async (repository) => {
       const files = await this.merge(space, landing.files);
       if (files.length === 0) return undefined;
       await this.workspace.assertRoom(space, files);
-      await this.check(space, origin, files, landing.gates);
+      await this.check(space, { ...landing, files }, landing.gates);
 
       const open = await findChange(this.store.db, space, { run });
       const extendable = open && (await landingsOf(this.store.db, open)).every(({ kind }) => kind === "make");
@@ -97,7 +98,7 @@ export class Ledger {
       const merged = files.filter(
         ({ path, after }) => !steps.some((step) => step.path === path && isSame(step.before, after)),
       );
-      await this.check(space, "reversal", merged);
+      await this.check(space, { origin: "reversal", files: merged });
       return this.commit(repository, { ...change, state }, reversal.kind, files, reversal);
     });
   }
@@ -156,19 +157,14 @@ export class Ledger {
     return draft.changes;
   }
 
-  private check(
-    space: string,
-    origin: Change["origin"] | "reversal",
-    files: FileChange[],
-    more: Gate[] = [],
-  ): Promise<void> {
+  private check(space: string, candidate: Omit<Candidate, "view">, more: Gate[] = []): Promise<void> {
     const view = this.workspace.draft(space);
-    for (const { path, after } of files) view.put(path, after);
-    return passGates([...this.gates, ...more], { origin, files, view });
+    for (const { path, after } of candidate.files) view.put(path, after);
+    return passGates([...this.gates, ...more], { ...candidate, view });
   }
 
   private async newChange(
-    { space, origin, run, evidence = [], ...landing }: NewLanding,
+    { space, origin, run, remark = "", evidence = [], ...landing }: NewLanding,
     files: FileChange[],
   ): Promise<Change> {
     const summary = landing.summary ?? summaryOf(files);
@@ -180,6 +176,7 @@ export class Ledger {
       origin,
       run,
       summary,
+      remark,
       evidence,
       touched: [],
       state: "kept",

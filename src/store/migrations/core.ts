@@ -98,6 +98,7 @@ export async function createCore({ schema }: Kysely<Tables>): Promise<void> {
       .addColumn("origin", "text", required)
       .addColumn("run", "text", required)
       .addColumn("summary", "text", required)
+      .addColumn("remark", "text", required)
       .addColumn("evidence", "text", required)
       .addColumn("touched", "text", required)
       .addColumn("state", "text", required)

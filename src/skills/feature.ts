@@ -2,7 +2,7 @@ import type { PromptSection } from "../agent/prompt.ts";
 import type { Core } from "../chat/core.ts";
 import type { Feature } from "../chat/feature.ts";
 import type { Draft } from "../workspace/draft.ts";
-import { skillsSection } from "./catalogue.ts";
+import { listSkills } from "./catalogue.ts";
 
 export interface Skills extends Feature {
   /** The catalogue, for the prompts of chats and reviews. */
@@ -11,6 +11,12 @@ export interface Skills extends Feature {
   find(draft: Draft, name: string): { name: string; folder: string; env: string[] } | undefined;
 }
 
-export function skillsFeature(_core: Core): Skills {
-  return { section: skillsSection, find: () => undefined };
+export function skillsFeature(core: Core): Skills {
+  return {
+    section: (draft) =>
+      listSkills(draft, core.settings)
+        .map(({ name, path, description }) => `- ${name} (${path}): ${description}`)
+        .join("\n"),
+    find: () => undefined,
+  };
 }

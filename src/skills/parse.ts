@@ -1,39 +1,160 @@
 import { parse } from "yaml";
 import * as z from "zod";
 import { messageOf } from "../base/errors.ts";
-import { decodeText } from "../base/text.ts";
+import { oneLine } from "../base/text.ts";
+import { decodeSaved } from "../documents/text.ts";
 
-export type ParsedSkill = { name: string; description: string } | { problem: string };
+export interface Requirements {
+  bins: string[];
+  anyBins: string[];
+  env: string[];
+  config: string[];
+  os: string[];
+  /** Offered whatever is missing, as long as the system is right. */
+  always: boolean;
+}
 
-const frontMatter = z.object({
-  name: z.string().trim().optional().catch(undefined),
-  description: z.string().trim().min(1),
+export interface SkillFacts {
+  name: string;
+  description: string;
+  requires: Requirements;
+  /** Listed for the model. */
+  isForModel: boolean;
+  /** Runs as `/name`. */
+  isCommand: boolean;
+  /** Where it departs from the Agent Skills format, and loads all the same. */
+  warnings: string[];
+}
+
+export type ParsedSkill = SkillFacts | { problem: string };
+
+const MAX_NAME = 64;
+const MAX_DESCRIPTION = 1024;
+const MAX_FRONT_MATTER = 32_000;
+const FRONT_MATTER = /^\s*-{3,}[^\S\n]*\n(?:(.*?)\n)??(?:-{3,}|\.{3})[^\S\n]*(?:\n|$)/s;
+
+/** A map whose keys match in any case, with or without `-` and `_`. Some clients store one as a JSON string. */
+function mapOf<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
+  return z.preprocess((given) => {
+    const value = typeof given === "string" && given.startsWith("{") ? parseLeniently(given) : given;
+    const entries = Object.entries(typeof value === "object" ? (value ?? {}) : {});
+    return Object.fromEntries(entries.map(([key, item]) => [key.toLowerCase().replace(/[-_\s]/g, ""), item]));
+  }, z.object(shape));
+}
+
+const texts = z.union([z.string().transform((text) => [text]), z.array(z.string())]).catch([]);
+const names = texts.transform((list) => list.flatMap((text) => text.split(/[\s,]+/)).filter(Boolean));
+const flag = z.stringbool().optional().catch(undefined);
+const gating = {
+  requires: mapOf({ bins: names, anybins: names, env: names, config: names, os: names, always: flag }),
+  os: names,
+  always: flag,
+};
+const frontMatter = mapOf({
+  name: z.string().catch(""),
+  description: texts.transform((list) => list.join(" ").trim()),
+  disablemodelinvocation: flag,
+  userinvocable: flag,
+  metadata: mapOf({ openclaw: mapOf(gating) }),
+  ...gating,
 });
 
-/** Reads a SKILL.md. A missing name is taken from the folder. */
+/** The text of a SKILL.md, however an editor saved it. */
+export function skillText(bytes: Uint8Array): string {
+  return decodeSaved(bytes)
+    .replace(/^\ufeff+/, "")
+    .replace(/\r+\n?/g, "\n");
+}
+
+export function instructionsIn(bytes: Uint8Array): string {
+  return skillText(bytes).replace(FRONT_MATTER, "").trim();
+}
+
+/** Judges a SKILL.md by its bytes alone. A missing name is taken from the folder. */
 export function parseSkill(bytes: Buffer, folderName: string): ParsedSkill {
-  const yaml = /^\s*---[ \t]*\n(.*?)\n---[ \t]*(\n|$)/s.exec(decodeText(bytes).replaceAll("\r\n", "\n"))?.[1];
-  if (yaml === undefined)
+  const match = FRONT_MATTER.exec(skillText(bytes));
+  if (!match)
     return { problem: "it must start with front matter between two --- lines, holding name and description" };
+  const yaml = match[1] ?? "";
+  if (yaml.length > MAX_FRONT_MATTER)
+    return { problem: `its front matter is longer than ${MAX_FRONT_MATTER} characters` };
+  let fields: z.output<typeof frontMatter>;
   try {
-    const fields = frontMatter.safeParse(parseLeniently(yaml));
-    if (!fields.success) return { problem: "its front matter has no description" };
-    return { name: fields.data.name || folderName, description: fields.data.description };
+    fields = frontMatter.parse(parseLeniently(yaml));
   } catch (error) {
-    return { problem: `its front matter is not valid YAML (${messageOf(error).split("\n")[0]})` };
+    return { problem: `its front matter is not valid YAML (${messageOf(error).replace(/:?\n.*/s, "")})` };
   }
+  const { description } = fields;
+  if (!description) return { problem: "its front matter has no description" };
+  const given = oneLine(fields.name, 200);
+  const forms = [fields, fields.metadata.openclaw];
+  const all = (key: "bins" | "anybins" | "env" | "config" | "os"): string[] => [
+    ...new Set(forms.flatMap(({ requires }) => requires[key])),
+  ];
+  return {
+    name: given || folderName,
+    description,
+    requires: {
+      bins: all("bins"),
+      anyBins: all("anybins"),
+      env: all("env"),
+      config: all("config"),
+      os: [...all("os"), ...forms.flatMap(({ os }) => os)],
+      always: forms.some(({ always, requires }) => always || requires.always),
+    },
+    isForModel: !fields.disablemodelinvocation,
+    isCommand: fields.userinvocable ?? true,
+    warnings: warningsFor(given, description, folderName),
+  };
+}
+
+/** Names that differ only in case, or in what stands between their words, are one name. */
+export function skillKey(name: string): string {
+  const words = name
+    .normalize("NFKC")
+    .replace(/\p{Cf}/gu, "")
+    .toLowerCase()
+    .match(/[\p{L}\p{M}\p{N}+#]+/gu);
+  return words?.join("-") ?? name;
+}
+
+function warningsFor(name: string, description: string, folderName: string): string[] {
+  return [
+    !name && "it has no name, so its folder's is used",
+    name &&
+      !/^[a-z0-9]+(-[a-z0-9]+)*$/.test(name) &&
+      "its name should be lowercase letters, digits and hyphens",
+    name.length > MAX_NAME && `its name is longer than ${MAX_NAME} characters`,
+    name && name !== folderName && "its name differs from its folder's",
+    description.length > MAX_DESCRIPTION && `its description is longer than ${MAX_DESCRIPTION} characters`,
+  ].filter((warning): warning is string => Boolean(warning));
 }
 
 function parseLeniently(yaml: string): unknown {
-  const options = { schema: "failsafe", logLevel: "error" } as const;
+  const options = { schema: "failsafe", logLevel: "error", uniqueKeys: false } as const;
+  const spaced = yaml
+    .replace(/^[\t \u00a0]+/gm, (indent) => indent.replaceAll("\t", "  ").replaceAll("\u00a0", " "))
+    .replace(/^(name|description)[ \t]*:\u00a0?(?=\S)/gim, "$1: ")
+    .replace(/^\s*\/\/ .*$/gm, "");
   try {
-    return parse(yaml, options);
+    return parse(spaced, options);
   } catch {
-    // Other clients accept a colon in a plain value, so many skills have one.
-    const quoted = yaml.replace(
-      /^([\w-]+:[ \t]+)([^"'[{|>\s].*:.*)$/gm,
-      (_, key, value) => key + JSON.stringify(value),
+    // Other clients accept a colon, a quote or a bracket in a plain value, so many skills have one.
+    const quoted = spaced.replace(
+      /^(?!metadata|requires|os:)([\w-]+:[ \t]+)([^|>\s].*(?:\n +\S.*)*)/gim,
+      (line, key: string, value: string) =>
+        isValid(line) || /^(\[[^\]]*|\{[^}]*|"[^"]*|'[^']*)$/.test(value)
+          ? line
+          : key + JSON.stringify(value.replace(/\s*\n\s*/g, " ").trim()),
     );
     return parse(quoted, options);
+  }
+
+  function isValid(line: string): boolean {
+    try {
+      return Boolean(parse(line, options));
+    } catch {
+      return false;
+    }
   }
 }

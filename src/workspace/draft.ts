@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { UserError } from "../base/errors.ts";
 import { type FileChange, type FileVersion, isSame } from "./file.ts";
-import type { Entry, Jail } from "./jail.ts";
+import type { Entry, Jail, OnRefused } from "./jail.ts";
 import { foldersAbove, isLearned, isSkillFile, isUnversioned, isWorking, LEARNED_IN_WORDS } from "./paths.ts";
 
 const MAX_FILES_AT_ONCE = 2000;
@@ -10,6 +10,8 @@ const MAX_FILES_AT_ONCE = 2000;
 export class Draft {
   private edits = new Map<string, FileChange>();
   private readonly seen = new Set<string>();
+  /** Hears when one of the operator's skills is copied to this folder of the space. */
+  onCopy?: (folder: string) => void;
 
   constructor(
     readonly space: string,
@@ -38,9 +40,9 @@ export class Draft {
       : this.jail.kind(path);
   }
 
-  list(folder: string): Entry[] {
+  list(folder: string, onRefused?: OnRefused): Entry[] {
     const prefix = folder && `${folder}/`;
-    const entries = new Map(this.jail.list(folder).map((entry) => [entry.name, entry]));
+    const entries = new Map(this.jail.list(folder, onRefused).map((entry) => [entry.name, entry]));
     const edited = [...this.edits.keys()].filter((path) => path.startsWith(prefix));
     for (const name of new Set(edited.map((path) => path.slice(prefix.length).split("/")[0] ?? ""))) {
       const kind = this.kind(prefix + name);
@@ -99,6 +101,7 @@ export class Draft {
       if (!this.kind(copy)) this.put(copy, file);
       if (file && this.hasSeen(original, file)) this.markSeen(copy, file);
     }
+    this.onCopy?.(skill);
     return own;
   }
 

@@ -1,8 +1,22 @@
-import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
-import { join } from "node:path";
+import {
+  closeSync,
+  constants,
+  type Dirent,
+  fstatSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { hasCode, UserError } from "../base/errors.ts";
+import { type Home, homeAt } from "../base/home.ts";
 import type { FileVersion } from "./file.ts";
-import { isInside } from "./paths.ts";
+import { isInside, isSkillFile, isWorking } from "./paths.ts";
 
 export interface JailRoots {
   space: string;
@@ -15,11 +29,16 @@ export interface Entry {
   isFolder: boolean;
 }
 
+/** Hears of what a listing leaves out, and why. */
+export type OnRefused = (path: string, reason: string) => void;
+
 const VIRTUAL_FOLDERS = new Map([
   ["", ["shared", "builtin"]],
   ["shared", ["AGENT.md", "skills", "knowledge"]],
   ["builtin", ["skills"]],
 ]);
+
+const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY } = constants;
 
 /** The only way from a space's paths, as `cleanPath` gives them, to the host's. */
 export class Jail {
@@ -28,49 +47,118 @@ export class Jail {
     readonly maxFileBytes: number,
   ) {}
 
-  /** Where a path is or would be on the host. Throws if a symbolic link would lead elsewhere. */
+  get home(): Home {
+    return homeAt(dirname(this.roots.workspace));
+  }
+
+  /**
+   * Where a path is or would be on the host. Throws if a symbolic link would lead elsewhere.
+   * A script can swap anything in files/ right afterwards, so reach those through `inFolder`.
+   */
   locate(path: string): string {
     const [top = "", second = "", ...rest] = path.split("/");
     if (top !== "shared" && top !== "builtin") return this.locateInSpace(path);
     if (!VIRTUAL_FOLDERS.get(top)?.includes(second)) throw new UserError(`${path} does not exist.`);
-    const folder = top === "shared" ? join(this.roots.workspace, second) : this.roots.builtinSkills;
-    // The operator may link a skill in from elsewhere, but links inside it must stay inside it.
-    const anchor = join(folder, rest[0] ?? "");
-    const target = join(folder, ...rest);
-    if (rest.length > 1 && statOf(target) && !isInside(realpathSync(target), realpathSync(anchor))) {
-      throw new UserError(`${path} is a link that leads out of its folder.`);
+    let location = top === "shared" ? join(this.roots.workspace, second) : this.roots.builtinSkills;
+    if (top === "shared" && lstatOf(location)?.isSymbolicLink()) this.follow(path, location, undefined);
+    const above: string[] = [];
+    for (const name of rest) {
+      const next = join(location, name);
+      if (lstatOf(next)?.isSymbolicLink()) {
+        // The operator may link a skill, or a group of them, in from elsewhere. Links inside one stay inside it.
+        const bound = second === "skills" ? above.find(holdsSkill) : above[0];
+        this.follow(path, next, bound);
+      }
+      location = next;
+      above.push(location);
     }
-    return target;
+    return location;
+  }
+
+  /**
+   * Calls `use` with a host path for a folder, which stays that very folder whatever is renamed or linked meanwhile.
+   * Join one name to it, and do not follow a link there. Returns nothing if the folder is missing and not to be created.
+   */
+  inFolder<Result>(
+    folder: string,
+    use: (location: string) => Result,
+    { create = false } = {},
+  ): Result | undefined {
+    const location = this.locate(folder);
+    // Scripts write only in files/, and real ones run only on Linux.
+    if (process.platform !== "linux" || !isWorking(`${folder}/`)) {
+      if (create) mkdirSync(location, { recursive: true });
+      return statOf(location)?.isDirectory() ? use(location) : undefined;
+    }
+    if (create) mkdirSync(this.roots.space, { recursive: true });
+    const descriptors: number[] = [];
+    try {
+      let pinned = this.roots.space;
+      for (const name of folder.split("/")) {
+        const next = join(pinned, name);
+        if (create && !lstatOf(next)) mkdirSync(next, { recursive: true });
+        const descriptor = open(folder, next, O_DIRECTORY | O_NOFOLLOW);
+        if (descriptor === undefined && create) throw new UserError(`${folder} was removed meanwhile.`);
+        if (descriptor === undefined) return undefined;
+        descriptors.push(descriptor);
+        pinned = `/proc/self/fd/${descriptor}`;
+      }
+      return use(`${pinned}/`);
+    } finally {
+      for (const descriptor of descriptors) closeSync(descriptor);
+    }
   }
 
   kind(path: string): "file" | "folder" | undefined {
     if (VIRTUAL_FOLDERS.has(path)) return "folder";
-    const stats = statOf(this.locate(path));
+    const stats = this.stat(path);
     return stats && (stats.isDirectory() ? "folder" : "file");
+  }
+
+  stat(path: string): Stats | undefined {
+    const location = this.locate(path);
+    return isWorking(path)
+      ? this.inFolder(dirname(path), (folder) => lstatOf(join(folder, basename(path))))
+      : statOf(location);
+  }
+
+  /** The same for two paths that lead to one place. */
+  identityOf(path: string): string | undefined {
+    return unlessRefused(() => realPathOf(this.locate(path)));
   }
 
   read(path: string): FileVersion | undefined {
     if (VIRTUAL_FOLDERS.has(path)) throw new UserError(`${path || "That"} is a folder.`);
     const location = this.locate(path);
-    const stats = statOf(location);
-    if (!stats) return undefined;
-    if (!stats.isFile())
-      throw new UserError(`${path} is ${stats.isDirectory() ? "a folder" : "not a plain file"}.`);
-    if (stats.size > this.maxFileBytes) throw this.tooLarge(path);
-    return { bytes: readFileSync(location), executable: isExecutable(stats) };
+    const descriptor = isWorking(path)
+      ? this.inFolder(dirname(path), (folder) => open(path, join(folder, basename(path)), O_NOFOLLOW))
+      : open(path, location, 0);
+    if (descriptor === undefined) return undefined;
+    try {
+      const stats = fstatSync(descriptor);
+      if (!stats.isFile())
+        throw new UserError(`${path} is ${stats.isDirectory() ? "a folder" : "not a plain file"}.`);
+      if (stats.size > this.maxFileBytes) throw this.tooLarge(path);
+      return { bytes: readUpTo(descriptor, stats.size), executable: isExecutable(stats) };
+    } finally {
+      closeSync(descriptor);
+    }
   }
 
   /** What can be opened in a folder. A link that may not be followed is left out. */
-  list(path: string): Entry[] {
+  list(path: string, onRefused?: OnRefused): Entry[] {
     const isVirtual = path === "shared" || path === "builtin";
-    const location = isVirtual ? undefined : unlessRefused(() => this.locate(path));
-    const real =
-      location && statOf(location)?.isDirectory() ? readdirSync(location, { withFileTypes: true }) : [];
+    const read = (): Dirent[] | undefined => this.inFolder(path, (folder) => readFolder(path, folder));
+    const real = (!isVirtual && unlessRefused(read, (reason) => onRefused?.(path, reason))) || [];
     const plain = real.filter((entry) => entry.name !== ".git" && (entry.isFile() || entry.isDirectory()));
     const entries = new Map(plain.map((entry) => [entry.name, entry.isDirectory()]));
     const links = real.filter((entry) => entry.isSymbolicLink()).map(({ name }) => name);
     for (const name of [...links, ...(VIRTUAL_FOLDERS.get(path) ?? [])]) {
-      const kind = unlessRefused(() => this.kind(path ? `${path}/${name}` : name));
+      const inner = path ? `${path}/${name}` : name;
+      const kind = unlessRefused(
+        () => this.kind(inner),
+        (reason) => onRefused?.(inner, reason),
+      );
       if (kind) entries.set(name, kind === "folder");
     }
     return Array.from(entries, ([name, isFolder]) => ({ name, isFolder }));
@@ -86,11 +174,29 @@ export class Jail {
     for (const name of path.split("/").filter(Boolean)) {
       if (stats && !stats.isDirectory()) throw new UserError(`${path} lies below a file, not a folder.`);
       location = join(location, name);
-      stats = lstatSync(location, { throwIfNoEntry: false });
-      if (stats?.isSymbolicLink())
-        throw new UserError(`${path} goes through a symbolic link, which is not followed.`);
+      stats = lstatOf(location);
+      if (stats?.isSymbolicLink()) throw throughLink(path);
     }
     return location;
+  }
+
+  /** Throws unless one of the operator's links may be followed. */
+  private follow(path: string, link: string, bound: string | undefined): void {
+    const target = realPathOf(link);
+    if (!target) throw new UserError(`${path} is a link that leads nowhere.`);
+    if (bound && !isInside(target, realpathSync(bound)))
+      throw new UserError(`${path} is a link that leads out of its folder.`);
+    if (!bound && this.isPrivate(target))
+      throw new UserError(`${path} is a link that leads to Mull's own files.`);
+  }
+
+  /** Whether a real path is, lies in or holds a part of the home other than the operator's files. */
+  private isPrivate(target: string): boolean {
+    const { root, workspace, ...parts } = this.home;
+    const real = (path: string): string => realPathOf(path) ?? path;
+    const overlaps = (part: string): boolean => isInside(target, part) || isInside(part, target);
+    if (target === "/" || Object.values(parts).map(real).some(overlaps)) return true;
+    return overlaps(real(root)) && !isInside(target, real(workspace));
   }
 }
 
@@ -98,20 +204,78 @@ export function isExecutable(stats: Stats): boolean {
   return (stats.mode & 0o100) !== 0;
 }
 
-function statOf(location: string): Stats | undefined {
+function throughLink(path: string): UserError {
+  return new UserError(`${path} goes through a symbolic link, which is not followed.`);
+}
+
+function holdsSkill(folder: string): boolean {
+  return readFolder(basename(folder), folder).some(({ name }) => isSkillFile(name));
+}
+
+/** Never waits, as opening a named pipe otherwise would. */
+function open(path: string, location: string, flags: number): number | undefined {
   try {
-    return statSync(location, { throwIfNoEntry: false });
+    return openSync(location, O_RDONLY | O_NONBLOCK | flags);
   } catch (error) {
-    if (hasCode(error, "ENOTDIR", "ELOOP")) return undefined;
+    if (hasCode(error, "ENOENT", "ENOTDIR")) return undefined;
+    if (hasCode(error, "ELOOP")) throw throughLink(path);
+    if (hasCode(error, "ENXIO", "EOPNOTSUPP")) throw new UserError(`${path} is not a plain file.`);
+    throw hasCode(error, "EACCES") ? forbidden(path) : error;
+  }
+}
+
+/** A file that grows while it is read cannot pass the limit. */
+function readUpTo(descriptor: number, size: number): Buffer {
+  const bytes = Buffer.allocUnsafe(size);
+  let filled = 0;
+  while (filled < size) {
+    const count = readSync(descriptor, bytes, filled, size - filled, filled);
+    if (count === 0) break;
+    filled += count;
+  }
+  return bytes.subarray(0, filled);
+}
+
+function readFolder(path: string, location: string): Dirent[] {
+  try {
+    return readdirSync(location, { withFileTypes: true });
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR")) return [];
+    throw hasCode(error, "EACCES") ? forbidden(path) : error;
+  }
+}
+
+function forbidden(path: string): UserError {
+  return new UserError(`${path} has permissions that do not let Mull read it.`);
+}
+
+function unlessUnreachable<Result>(look: () => Result): Result | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR", "ELOOP", "EACCES", "ENAMETOOLONG")) return undefined;
     throw error;
   }
 }
 
-function unlessRefused<Result>(work: () => Result): Result | undefined {
+export function statOf(location: string): Stats | undefined {
+  return unlessUnreachable(() => statSync(location, { throwIfNoEntry: false }));
+}
+
+function lstatOf(location: string): Stats | undefined {
+  return unlessUnreachable(() => lstatSync(location, { throwIfNoEntry: false }));
+}
+
+function realPathOf(location: string): string | undefined {
+  return unlessUnreachable(() => realpathSync.native(location));
+}
+
+function unlessRefused<Result>(work: () => Result, onRefused?: (reason: string) => void): Result | undefined {
   try {
     return work();
   } catch (error) {
-    if (error instanceof UserError) return undefined;
-    throw error;
+    if (!(error instanceof UserError)) throw error;
+    onRefused?.(error.message);
+    return undefined;
   }
 }

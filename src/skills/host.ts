@@ -1,0 +1,112 @@
+import { accessSync, constants, existsSync, readFileSync, statSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { parse } from "yaml";
+import type { Home } from "../base/home.ts";
+import { readEnvFile, type Settings, settingsSchema } from "../base/settings.ts";
+import { decodeSaved } from "../documents/text.ts";
+import type { Requirements } from "./parse.ts";
+
+const SYSTEMS: Record<string, string> = { macos: "darwin", mac: "darwin", osx: "darwin", windows: "win32" };
+const MOST_REMEMBERED = 2000;
+
+/** Mull's own settings, which no skill is given. */
+export function isMullsOwn(variable: string): boolean {
+  const name = variable.toUpperCase();
+  return name.startsWith("MULL_") || Object.hasOwn(settingsSchema.shape, name);
+}
+
+/** What this machine has for skills. Each thing is looked up once, so make a new one to look again. */
+export class Host {
+  private readonly answers = new Map<string, { ask: (host: Host) => boolean; answer: boolean }>();
+  private envFile?: Record<string, string>;
+  private config?: unknown;
+
+  constructor(
+    private readonly home: Home,
+    private readonly settings: Settings,
+  ) {}
+
+  /** Why a skill cannot be used here, if it cannot. */
+  lacks(
+    { bins, anyBins, env, config, os, always }: Requirements,
+    getsVariables: boolean,
+  ): string | undefined {
+    const systems = os.map((name) => name.toLowerCase());
+    if (os.length > 0 && !systems.some((name) => (SYSTEMS[name] ?? name) === process.platform))
+      return `it runs only on ${os.join(" or ")}`;
+    if (always) return undefined;
+    const hasProgram = (name: string): boolean => this.once(`bin ${name}`, () => isOnPath(name));
+    const aboutVariable = (name: string): string[] => {
+      if (isMullsOwn(name)) return [`${name}, which is Mull's own and is given to no skill`];
+      if (!getsVariables) return [`the variable ${name}, which only the operator's skills can be given`];
+      return this.once(`env ${name}`, (host) => host.hasVariable(name)) ? [] : [`the variable ${name}`];
+    };
+    const missing = [
+      ...bins.filter((name) => !hasProgram(name)).map((name) => `the program ${name}`),
+      ...(anyBins.length === 0 || anyBins.some(hasProgram) ? [] : [`one of ${anyBins.join(", ")}`]),
+      ...env.flatMap(aboutVariable),
+      ...config
+        .filter((path) => !this.once(`config ${path}`, (host) => host.isConfigured(path)))
+        .map((path) => `the setting ${path}`),
+    ];
+    return missing.length > 0 ? `it needs ${missing.join(" and ")}` : undefined;
+  }
+
+  /** This one if all its answers still hold, or else a new one. */
+  renewed(): Host {
+    const now = new Host(this.home, this.settings);
+    const holds =
+      this.answers.size <= MOST_REMEMBERED &&
+      [...this.answers.values()].every(({ ask, answer }) => ask(now) === answer);
+    if (!holds) return now;
+    this.envFile = this.config = undefined;
+    return this;
+  }
+
+  private once(question: string, ask: (host: Host) => boolean): boolean {
+    const known = this.answers.get(question) ?? { ask, answer: ask(this) };
+    this.answers.set(question, known);
+    return known.answer;
+  }
+
+  private hasVariable(name: string): boolean {
+    this.envFile ??= readEnvFile(this.home);
+    const values = [process.env[name], this.envFile[name.toUpperCase()]];
+    return values.some((value) => typeof value === "string" && value.trim() !== "");
+  }
+
+  /** A setting's name, `channels.NAME` as OpenClaw writes it, or a dotted path in mull.yaml. */
+  private isConfigured(path: string): boolean {
+    const setting = path.replace(/^channels\.(\w+)(\..*)?$/, "$1_BOT_TOKEN").toUpperCase();
+    this.config ??= readConfig(this.home.configFile);
+    const value = at(this.settings, [setting]) ?? at(this.config, path.split("."));
+    return Boolean(value) && value !== "off";
+  }
+}
+
+function at(root: unknown, keys: string[]): unknown {
+  return keys.reduce((value, key) => Object.getOwnPropertyDescriptor(value ?? {}, key)?.value, root);
+}
+
+function readConfig(file: string): unknown {
+  try {
+    return existsSync(file) ? parse(decodeSaved(readFileSync(file)), { logLevel: "error" }) : {};
+  } catch {
+    // Its faults are reported by the features that it configures.
+    return {};
+  }
+}
+
+function isOnPath(program: string): boolean {
+  // A path would let a skill ask about any file of the host.
+  if (program.includes("/")) return false;
+  return (process.env.PATH ?? "").split(delimiter).some((folder) => {
+    try {
+      if (!statSync(join(folder, program), { throwIfNoEntry: false })?.isFile()) return false;
+      accessSync(join(folder, program), constants.X_OK);
+      return true;
+    } catch {
+      return false;
+    }
+  });
+}

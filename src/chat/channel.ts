@@ -56,6 +56,8 @@ export interface Inbound {
   id: string;
   address: Address;
   sender: Sender;
+  /** By the platform's clock, for an event that may have waited there while Mull was away. */
+  sentAt?: number;
   /** Absent in a private chat. Of a group's talk, a channel passes on only what is for Mull or `overheard`. */
   group?: Group;
   content: InboundContent;

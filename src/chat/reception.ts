@@ -1,7 +1,5 @@
-import { LRUCache } from "lru-cache";
 import type { Settings } from "../base/settings.ts";
 import { literal, oneLine, plural } from "../base/text.ts";
-import { MINUTE } from "../base/time.ts";
 import type { Db, Store, Tx } from "../store/store.ts";
 import type { Access } from "./access.ts";
 import {
@@ -17,6 +15,7 @@ import { type Conversation, conversationAt, findConversations, touchConversation
 import type { Shortcut } from "./feature.ts";
 import { addToInbox, isInInbox, type Order, type Turn } from "./inbox.ts";
 import type { Outbox } from "./outbox.ts";
+import { Rate } from "./rate.ts";
 
 interface Parts {
   store: Store;
@@ -36,6 +35,7 @@ interface Decision {
 
 /** An event, with who and where it is from. `place` is the group's account, or else the person's. */
 interface Arrival {
+  event: Inbound;
   person: Account;
   place: Account;
   conversation: Conversation;
@@ -45,14 +45,11 @@ interface Arrival {
 
 /** Decides what each inbound event is and stores it, before the platform is acknowledged. */
 export class Reception {
-  private readonly counts = new LRUCache<string, number>({
-    maxSize: 100_000,
-    sizeCalculation: () => 1,
-    ttl: MINUTE,
-    noUpdateTTL: true,
-  });
+  private readonly rate: Rate;
 
-  constructor(private readonly parts: Parts) {}
+  constructor(private readonly parts: Parts) {
+    this.rate = new Rate(parts.settings.MULL_MAX_MESSAGES_PER_MINUTE);
+  }
 
   async receive(channel: Channel, events: Inbound[]): Promise<void> {
     const { store, access } = this.parts;
@@ -78,7 +75,8 @@ export class Reception {
     const person = await identifyPerson(tx.db, channel, event.sender);
     const place = group ? await identifyGroup(tx.db, channel, group) : person;
     const conversation = conversationAt(channel, event.address, place);
-    const { work, answer } = await this.decide(tx.db, { person, place, conversation, isColleague, content });
+    const arrival = { event, person, place, conversation, isColleague, content };
+    const { work, answer } = await this.decide(tx.db, arrival);
     await touchConversation(tx.db, conversation);
     await addToInbox(tx.db, conversation, event.id, person.id, work);
     if (answer) await this.parts.outbox.enqueue(tx, conversation, { text: answer });
@@ -99,12 +97,12 @@ export class Reception {
 
   private async decide(
     db: Db,
-    { person, place, conversation, isColleague, content }: Arrival,
+    { event, person, place, conversation, isColleague, content }: Arrival,
   ): Promise<Decision> {
     const { access, settings } = this.parts;
-    const excess = access.isOwner(person) ? 0 : this.count(person) - settings.MULL_MAX_MESSAGES_PER_MINUTE;
-    if (excess > 1) return {};
-    if (excess === 1) {
+    const pace = access.isOwner(person) ? "within" : this.rate.judge(person.id, event);
+    if (pace === "over") return {};
+    if (pace === "first-over") {
       const limit = plural(settings.MULL_MAX_MESSAGES_PER_MINUTE, "message");
       return { answer: `That's more than ${limit} a minute. Please wait a minute, and send the rest again.` };
     }
@@ -156,12 +154,6 @@ export class Reception {
     return sign === "/" || (sign === "!" && this.parts.isCommand(name, conversation.space))
       ? { kind: "command", name, args }
       : undefined;
-  }
-
-  private count({ id }: Account): number {
-    const count = (this.counts.get(id) ?? 0) + 1;
-    this.counts.set(id, count);
-    return count;
   }
 }
 

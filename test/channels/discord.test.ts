@@ -4,6 +4,7 @@ import { silentLog } from "../../src/base/log.ts";
 import { DAY, HOUR, MINUTE } from "../../src/base/time.ts";
 import { createDiscordChannel } from "../../src/channels/discord/channel.ts";
 import { checkDiscordToken } from "../../src/channels/discord/check.ts";
+import { menuOf } from "../../src/channels/discord/menu.ts";
 import type { Address, Inbound, KnownChat, Outgoing } from "../../src/chat/channel.ts";
 import { BOT, BOT_ROLE, GUILD, startFakeDiscord } from "../fakes/discord.ts";
 import { eventually, startBot } from "../support/bot.ts";
@@ -114,12 +115,13 @@ describe("receiving", () => {
     const { discord, channel, start, heard, events, dm } = await setUp();
     await start();
     discord.say(dm, 1, "", { fields: { message_snapshots: [{ message: { content: "theirs" } }] } });
-    const uploads = [{ name: "voice-message.ogg", mime: "audio/ogg", bytes: Buffer.from("sound") }];
+    const song = { name: "song.ogg", mime: "audio/ogg", bytes: Buffer.from("sound") };
+    const uploads = [{ ...song, name: "voice-message.ogg", waveform: "AAEC" }, song];
     const id = discord.say(dm, 1, "", { uploads });
     await heard("theirs", "");
     expect(events[0]?.content).toMatchObject({ forwarded: true });
-    const [voice] = (events[1]!.content as any).attachments;
-    expect(voice.kind).toBe("voice");
+    const [voice, music] = (events[1]!.content as any).attachments;
+    expect([voice.kind, music.kind]).toEqual(["voice", "document"]);
     discord.expireUrls();
     const fetch = () => channel.download!(voice, 100, AbortSignal.timeout(5000));
     expect(String(await fetch())).toBe("sound");
@@ -145,6 +147,35 @@ describe("receiving", () => {
     await eventually(() => expect(discord.receipts.get(late)?.data.content).toContain("I'm behind"));
   });
 
+  test("everyday commands are subcommands of their own, however late they are listed", () => {
+    const { options } = menuOf([...commands, { name: "reminders", description: "List them" }]) as any;
+    expect(options.map(({ name }: any) => name)).toContain("reminders");
+  });
+
+  test("thread talk that is for another member is not overheard", async () => {
+    const { discord, start, heard } = await setUp({ messageContent: true, mayReadContent: true });
+    await start();
+    const thread = discord.channel("plans", discord.channel("general"));
+    const first = discord.say(thread, 1, "one");
+    discord.say(thread, 1, "<@2> what do you think?");
+    discord.say(thread, 2, "not much", { replyTo: first });
+    discord.say(thread, 1, "two", { replyTo: first });
+    await heard("one", "two");
+  });
+
+  test("a private thread is a group of its own, and a public one belongs to its channel", async () => {
+    const { discord, start, heard, events } = await setUp();
+    await start();
+    const general = discord.channel("general");
+    const secret = discord.channel("salaries", general, { isPrivate: true });
+    discord.say(discord.channel("plans", general), 1, `<@${BOT}> one`);
+    await heard("one");
+    discord.say(secret, 1, `<@${BOT}> two`);
+    await heard("one", "two");
+    expect(events.map(({ group }) => group?.id)).toEqual([general, secret]);
+    expect(events[1]?.address.thread).toBe(secret);
+  });
+
   test("only full members are members, and answers are cached", async () => {
     const { discord, channel } = await setUp();
     discord.pending.add(2);
@@ -158,7 +189,7 @@ describe("receiving", () => {
 
 describe("catching up", () => {
   test("missed messages come oldest first, before live ones, and none that the inbox has forgotten", async () => {
-    const { discord, start, known, heard, dm } = await setUp();
+    const { discord, start, known, heard, events, dm } = await setUp();
     const activeAt = Date.now() - 30 * DAY;
     known.push({ address: { chat: "1" }, isGroup: false, activeAt });
     known.push({ address: { chat: dm }, isGroup: false, activeAt });
@@ -172,6 +203,7 @@ describe("catching up", () => {
     const live = discord.say(dm, 1, "live");
     discord.deleteMessage(live);
     await heard(...missed, "live");
+    expect(Math.round((Date.now() - events[0]!.sentAt!) / MINUTE)).toBe(60);
   });
 
   test("a resumed session replays, and a lost one reads the history", { timeout: 30_000 }, async () => {
@@ -239,6 +271,13 @@ describe("sending", () => {
     await send({ text: "anew", replaces });
     expect(discord.posted(dm)).toMatchObject([{ content: "anew" }]);
     expect(discord.pings).toEqual([]);
+  });
+
+  test("a reply without words does not leave its preview standing", async () => {
+    const { discord, send, dm } = await setUp();
+    const [replaces] = await send({ text: "half a thought" });
+    await send({ text: "", replaces });
+    expect(discord.posted(dm)).toMatchObject([{ content: "…" }]);
   });
 
   test("buttons fill rows of five, and a file over the limit is named", async () => {

@@ -114,8 +114,30 @@ describe("receiving", () => {
     ])
       slack.say("U1", "C1", `<@${BOT}> hi`, fields);
     slack.say("U1", "D1", "malformed", { ts: 5 });
+    slack.say("U1", "G1", "<@U2> what do you think?", { thread_ts: root });
     slack.say("U1", "G1", "more talk", { thread_ts: root });
     expect(await contents()).toEqual([{ kind: "message", text: "more talk", overheard: true }]);
+  });
+
+  test("only a clip that the sender recorded is their voice", async () => {
+    const { slack, contents, events } = await started();
+    const song = slack.file({ name: "a.m4a", mime: "audio/mp4", bytes: Buffer.from("sound") });
+    const clip = { ...song, subtype: "slack_audio" };
+    slack.say("U1", "D1", "listen", {
+      files: [clip, song],
+      attachments: [{ is_share: true, files: [clip] }],
+    });
+    const [{ attachments }] = await contents();
+    expect(attachments.map(({ kind }: any) => kind)).toEqual(["voice", "document", "document"]);
+    expect(Math.abs(Date.now() - events[0]!.sentAt!)).toBeLessThan(60_000);
+  });
+
+  test("a command in direct messages that may be other people's is not taken", async () => {
+    const { slack, contents } = await started();
+    slack.limitOnce.set("conversations.info", 1);
+    slack.command("U1", "D9", "undo");
+    expect(await contents()).toEqual([]);
+    expect(slack.acks[0]?.text).toContain("Try again");
   });
 
   test("turns markup into plain text, and keeps shared messages apart from the person's words", async () => {

@@ -22,7 +22,7 @@ test("photos, documents and speech arrive with their captions, and download with
     { text: "look", attachments: [{ kind: "image", size: 7 }] },
     { text: "", attachments: [{ kind: "document", name: "a.pdf" }] },
     { attachments: [{ kind: "voice", mime: "audio/ogg" }] },
-    { attachments: [{ kind: "voice", mime: "audio/mpeg" }] },
+    { attachments: [{ kind: "document", mime: "audio/mpeg" }] },
     { kind: "unsupported", what: "an animation" },
   ]);
   expect(JSON.stringify(events)).not.toContain(telegram.token);

@@ -13,6 +13,7 @@ const EPOCH = 1_420_070_400_000;
 interface File {
   name: string;
   mime?: string;
+  waveform?: string;
   bytes: Buffer;
 }
 
@@ -113,7 +114,13 @@ export async function startFakeDiscord({ mayReadContent = false } = {}) {
   function attach(file: File) {
     const id = newId();
     stored.set(id, file);
-    return { id, filename: file.name, content_type: file.mime, size: file.bytes.length };
+    return {
+      id,
+      filename: file.name,
+      content_type: file.mime,
+      size: file.bytes.length,
+      waveform: file.waveform,
+    };
   }
 
   /** A message as the bot may see it, with freshly signed addresses. */
@@ -273,10 +280,10 @@ export async function startFakeDiscord({ mayReadContent = false } = {}) {
     },
 
     /** A channel of the server, or a thread in `parent`. */
-    channel(name: string, parent?: string): string {
+    channel(name: string, parent?: string, { isPrivate = false } = {}): string {
       const channel = {
         id: newId(),
-        type: parent ? 11 : 0,
+        type: parent ? (isPrivate ? 12 : 11) : 0,
         name,
         guild_id: GUILD,
         parent_id: parent ?? null,

@@ -87,7 +87,7 @@ export async function startFakeSlack({ rates = true } = {}) {
   const taken = new Set<Posted>();
   let lastPayloads: any[] = [];
   let serial = 0;
-  const newTs = () => `1700000000.${String(++serial).padStart(6, "0")}`;
+  const newTs = () => `${Math.floor(Date.now() / 1000)}.${String(++serial).padStart(6, "0")}`;
 
   async function until<Found>(find: () => Found, what: string, timeoutMs = 15_000) {
     const signal = AbortSignal.timeout(timeoutMs);

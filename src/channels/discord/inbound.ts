@@ -1,9 +1,9 @@
-import { type Client, MessageType } from "discord.js";
+import { ChannelType, type Client, MessageType, SnowflakeUtil } from "discord.js";
 import type { Attachment, Inbound, InboundContent } from "../../chat/channel.ts";
+import { attachmentKind } from "../attachment-kind.ts";
 import { MORE } from "./menu.ts";
 import { type Body, bodyOf, type Interaction, type Member, type Message, type User } from "./payloads.ts";
 
-const IMAGE = /^image\/(png|jpeg|webp|gif)$/;
 /** Without the privileged intent, Discord empties a reply whose ping is off, and a mention of the bot's role. */
 const HIDDEN = "a message that Discord hides from me because it doesn't @mention my user";
 
@@ -18,7 +18,8 @@ async function placeOf(
   if (!organisation) return { address: { chat: id } };
   const channel = await client.channels.fetch(id);
   const parent = channel?.isThread() ? channel.parentId : null;
-  const chat = parent ?? id;
+  // Not everyone in a channel may read its private threads, so each is a group with a space of its own.
+  const chat = parent && channel?.type !== ChannelType.PrivateThread ? parent : id;
   const guild = client.guilds.cache.get(organisation);
   const title = [`#${guild?.channels.cache.get(chat)?.name ?? chat}`, guild?.name]
     .filter(Boolean)
@@ -37,6 +38,11 @@ export function isAddressed(client: Client, message: Message): boolean {
   const { guild_id, mentions, mention_roles, referenced_message } = message;
   const named = [...mentions.map(({ id }) => id), ...mention_roles, referenced_message?.author.id];
   return !guild_id || ownIds(client, message).some((id) => named.includes(id));
+}
+
+/** It opens with a mention or answers another member, so it is for them, also in a thread that Mull follows. */
+function isForAnother({ content, author, referenced_message: replied }: Message): boolean {
+  return /^\s*<@/.test(content) || (replied?.author.id ?? author.id) !== author.id;
 }
 
 export function isFromPerson({ author, webhook_id, type }: Message): boolean {
@@ -58,9 +64,9 @@ function readable(client: Client, message: Message, { content, mentions }: Body)
 
 /** An attachment's address expires, so the reference names its message instead. */
 function attachmentsOf(message: Message): Attachment[] {
-  return bodyOf(message).attachments.map(({ id, filename, content_type, size }) => {
+  return bodyOf(message).attachments.map(({ id, filename, content_type, size, waveform }) => {
     const [mime = content_type] = content_type.split(";");
-    const kind = IMAGE.test(mime) ? "image" : mime.startsWith("audio/") ? "voice" : "document";
+    const kind = attachmentKind(mime, Boolean(waveform));
     return { kind, name: filename, mime, size, ref: `${message.channel_id}/${message.id}/${id}` };
   });
 }
@@ -93,12 +99,13 @@ export async function fromMessage(
   mayOverhear: boolean,
 ): Promise<Inbound | undefined> {
   const overheard = !isAddressed(client, message);
-  if (!isFromPerson(message) || (overheard && !mayOverhear)) return undefined;
+  if (!isFromPerson(message) || (overheard && (!mayOverhear || isForAnother(message)))) return undefined;
   const place = await placeOf(client, message);
   if (overheard && !place.address.thread) return undefined;
   const content = contentOf(client, message, overheard);
   const sender = { id: message.author.id, name: nameOf(message.author, message.member) };
-  return content && { id: message.id, ...place, sender, content };
+  const sentAt = SnowflakeUtil.timestampFrom(message.id);
+  return content && { id: message.id, ...place, sender, sentAt, content };
 }
 
 /** Such as `/undo 3` for `/mull undo text:3`. */

@@ -6,6 +6,12 @@ import type { CommandSummary } from "../../chat/channel.ts";
 const MAX_ENTRIES = 25;
 /** The subcommand that holds the commands for which there is no room. */
 export const MORE = "more";
+/** These always get a subcommand of their own, wherever they stand in the list. */
+const EVERYDAY = new Set(
+  "undo redo history diff why review memory remember forget skills reminders timezone new stop status model link export help".split(
+    " ",
+  ),
+);
 
 const { String: TEXT, Subcommand: SUBCOMMAND } = ApplicationCommandOptionType;
 const TEXT_OPTION = { type: TEXT, name: "text", description: "What follows the command, if anything" };
@@ -25,7 +31,8 @@ function moreOf(commands: readonly CommandSummary[]): object {
 }
 
 /** The definition of `/mull`. */
-export function menuOf(commands: readonly CommandSummary[]): object {
+export function menuOf(all: readonly CommandSummary[]): object {
+  const commands = all.toSorted((a, b) => Number(EVERYDAY.has(b.name)) - Number(EVERYDAY.has(a.name)));
   const room = commands.length > MAX_ENTRIES ? MAX_ENTRIES - 1 : MAX_ENTRIES;
   const direct = commands.slice(0, room).map(({ name, description }) => ({
     type: SUBCOMMAND,

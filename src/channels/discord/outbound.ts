@@ -11,6 +11,7 @@ import type {
   PreviewSlot,
 } from "../../chat/channel.ts";
 import { DeliveryError } from "../../chat/channel.ts";
+import { layOut, rowsOf } from "../layout.ts";
 import { pacedPreview } from "../paced-preview.ts";
 import { deliveryFault, describeFault, hasErrorCode, within } from "./api.ts";
 import { formatForDiscord } from "./format.ts";
@@ -39,14 +40,8 @@ export function channelOf({ chat, thread }: Address): string {
   return thread ?? chat;
 }
 
-function chunks<Item>(items: Item[], size: number): Item[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) =>
-    items.slice(at * size, (at + 1) * size),
-  );
-}
-
-function rowsOf(buttons: Button[]): object[] {
-  return chunks(buttons, BUTTONS_PER_ROW).map((row) => ({
+function componentsOf(buttons: Button[]): object[] {
+  return rowsOf(buttons, BUTTONS_PER_ROW).map((row) => ({
     type: ComponentType.ActionRow,
     components: row.map(({ label, data }) => ({
       type: ComponentType.Button,
@@ -62,10 +57,9 @@ async function send(rest: REST, to: Address, post: Post, nonce: string, seconds:
   // An edit without `allowed_mentions` goes back to the default, which pings.
   const body = {
     content,
-    components: rowsOf(buttons),
+    components: componentsOf(buttons),
     allowed_mentions: { parse: [] },
     flags: MessageFlags.SuppressEmbeds,
-    // Naming the one attachment keeps a repeated edit from adding it twice.
     ...(file && { attachments: [{ id: 0 }] }),
   };
   const request = { files: file && [{ name: file.name, data: Buffer.from(file.bytes) }], ...within(seconds) };
@@ -90,23 +84,22 @@ async function send(rest: REST, to: Address, post: Post, nonce: string, seconds:
   }
 }
 
+function excuseFor({ name, bytes }: OutgoingFile): string | undefined {
+  if (bytes.length <= MAX_FILE_BYTES) return undefined;
+  return `${literal(name)} is over Discord's limit of 10 MiB, so I can't send it here.`;
+}
+
 export function partsOf(rest: REST, to: Address, message: Outgoing): Part[] {
-  const { text, buttons = [], files = [], silent, replaces } = message;
-  const isTooLarge = ({ bytes }: OutgoingFile): boolean => bytes.length > MAX_FILE_BYTES;
-  const excuses = files
-    .filter(isTooLarge)
-    .map(({ name }) => `${literal(name)} is over Discord's limit of 10 MiB, so I can't send it here.`);
-  const posts: Post[] = [text, ...excuses].flatMap(formatForDiscord).map((content) => ({ content }));
-  for (const some of chunks(buttons, BUTTONS_PER_ROW * ROWS_PER_MESSAGE)) {
-    const last = posts.at(-1);
-    if (last && !last.buttons) last.buttons = some;
-    else posts.push({ content: "", buttons: some });
-  }
-  posts.push(...files.filter((file) => !isTooLarge(file)).map((file) => ({ content: "", file })));
-  return posts.map((post, index) => {
-    const whole = { ...post, silent, replaces: index === 0 ? replaces : undefined };
-    return (nonce) => send(rest, to, whole, nonce, post.file ? 120 : 30);
-  });
+  const { texts, files } = layOut(message, { format: formatForDiscord, excuseFor });
+  const [first, ...further] = rowsOf(message.buttons ?? [], BUTTONS_PER_ROW * ROWS_PER_MESSAGE);
+  const posts: Post[] = [
+    ...texts.map(({ text, replaces, isLast }) => ({ content: text, replaces, buttons: isLast ? first : [] })),
+    ...further.map((buttons) => ({ content: "", buttons })),
+    ...files.map((file) => ({ content: "", file })),
+  ];
+  return posts.map(
+    (post) => (nonce) => send(rest, to, { ...post, silent: message.silent }, nonce, post.file ? 120 : 30),
+  );
 }
 
 /** Discord shows typing for ten seconds, and takes about five posts or edits in five seconds in a channel. */

@@ -20,6 +20,8 @@ const attachmentSchema = z.object({
   content_type: z.string().default("application/octet-stream"),
   size: z.number(),
   url: z.string(),
+  /** Only a voice message has one. */
+  waveform: z.string().nullish(),
 });
 
 /** What a message shares with the copy of it in a forward. */

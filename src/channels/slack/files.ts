@@ -1,17 +1,14 @@
 import { UserError } from "../../base/errors.ts";
 import type { Attachment } from "../../chat/channel.ts";
+import { attachmentKind } from "../attachment-kind.ts";
 import { download } from "../download.ts";
 import type { SlackFile } from "./payloads.ts";
 
 const FILE_ORIGINS = ["https://files.slack.com", "https://files-origin.slack.com"];
 
-export function toAttachment({ name, mimetype, size, url_private }: SlackFile): Attachment {
+export function toAttachment({ name, mimetype, subtype, size, url_private }: SlackFile): Attachment {
   const mime = mimetype || "application/octet-stream";
-  const kind = /^image\/(png|jpeg|gif|webp)$/.test(mime)
-    ? "image"
-    : mime.startsWith("audio/")
-      ? "voice"
-      : "document";
+  const kind = attachmentKind(mime, subtype === "slack_audio");
   return { kind, name: name || "file", mime, size, ref: url_private ?? "" };
 }
 

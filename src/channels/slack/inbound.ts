@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import { SECOND } from "../../base/time.ts";
 import type { CommandSummary, Inbound, InboundContent } from "../../chat/channel.ts";
 import type { BotIdentity } from "./api.ts";
 import type { Directory } from "./directory.ts";
@@ -20,6 +21,7 @@ const LOOKUPS_WITHIN_MS = 1200;
 /** Every other subtype is an edit, a deletion, a bot's post or a notice such as a join. */
 const SPOKEN_SUBTYPES = [undefined, "file_share", "thread_broadcast", "me_message"];
 const NOT_HERE = "I'm not in this chat. Invite me to it, or send me a direct message.";
+const NOT_SURE = "Slack did not tell me which chat this is. Try again, or send it as a message, as in !help.";
 
 type Said = Extract<InboundContent, { kind: "message" }>;
 
@@ -101,7 +103,8 @@ export class Translator {
     const { channel, user, ts, thread_ts: thread } = message;
     const isAddressed =
       isDirect(channel) || this.mention.test(message.text) || message.parent_user_id === this.bot.userId;
-    if (!isAddressed && !thread) return undefined;
+    // A message that opens with a mention of someone else is for them, also in a thread that Mull follows.
+    if (!isAddressed && (!thread || /^\s*<(@|!subteam)/.test(message.text))) return undefined;
     const directory = hurried(this.directory);
     const [origin, said, root] = await Promise.all([
       this.origin(directory, user, channel, isDirect(channel) ? thread : (thread ?? ts)),
@@ -114,7 +117,7 @@ export class Translator {
       content.text = "/help";
     }
     // One post arrives as a message, as a mention, and again on each retry. Only its timestamp is common to all.
-    return { id: `${channel}:${ts}`, ...origin, content };
+    return { id: `${channel}:${ts}`, ...origin, sentAt: Number(ts) * SECOND, content };
   }
 
   /** A shared message is a quotation beside the person's own words, and forwarded text without them. */
@@ -124,7 +127,11 @@ export class Translator {
       plain(text.replace(this.addressing, "").trim(), directory),
       plain(shares.flatMap((share) => share.text ?? []).join("\n\n"), directory),
     ]);
-    const attached = [...files, ...shares.flatMap((share) => share.files)].map(toAttachment);
+    // Beside the person's own words, a shared clip's transcript would be taken for more of them.
+    const theirs = shares
+      .flatMap((share) => share.files)
+      .map((file) => (own ? { ...file, subtype: null } : file));
+    const attached = [...files, ...theirs].map(toAttachment);
     const said: Said = { kind: "message", text: own, ...(attached.length > 0 && { attachments: attached }) };
     if (shares.length === 0) return said;
     if (!own) return { ...said, text: shared, forwarded: true };
@@ -155,6 +162,8 @@ export class Translator {
     ]);
     // Slack offers the command everywhere, also in other people's direct messages.
     if (place?.isClosed) return { notice: NOT_HERE };
+    // Taken for a private chat, two people's direct messages would put the second in the space of the first.
+    if (!place && isDirect(chat)) return { notice: NOT_SURE };
     const line = typed || "help";
     const word = line.split(/\s/, 1)[0]?.toLowerCase();
     // `claim` is in no menu.

@@ -10,6 +10,7 @@ import {
   type OutgoingFile,
   type Part,
 } from "../../chat/channel.ts";
+import { layOut, rowsOf } from "../layout.ts";
 import { type Client, type Clients, describeFault, isRefusal, retryAfterMs } from "./api.ts";
 import { type Formatted, formatForSlack } from "./format.ts";
 
@@ -92,10 +93,7 @@ function buttonBlocks(buttons: Button[]): types.ActionsBlock[] {
       value: data,
     }),
   );
-  return Array.from({ length: Math.ceil(elements.length / BUTTONS_PER_BLOCK) }, (_, row) => ({
-    type: "actions",
-    elements: elements.slice(row * BUTTONS_PER_BLOCK, (row + 1) * BUTTONS_PER_BLOCK),
-  }));
+  return rowsOf(elements, BUTTONS_PER_BLOCK).map((row) => ({ type: "actions", elements: row }));
 }
 
 /** Slack keeps `/undo 3` for itself. The text is not rewritten, because `/status` may as well be a path in it. */
@@ -135,27 +133,20 @@ async function sendFile({ clients }: Sending, to: Address, { name, bytes }: Outg
   return files[0]?.files?.[0]?.id ?? "file";
 }
 
+function excuseFor({ name, bytes }: OutgoingFile): string | undefined {
+  return bytes.length === 0 ? `${literal(name)} is empty, and Slack does not take empty files.` : undefined;
+}
+
 export function partsOf(sending: Sending, to: Address, message: Outgoing): Part[] {
-  const { text, buttons = [], files = [], replaces } = message;
-  const excuses = files
-    .filter(({ bytes }) => bytes.length === 0)
-    .map(({ name }) => `${literal(name)} is empty, and Slack does not take empty files.`);
-  const texts = [text, ...excuses].flatMap(formatForSlack);
-  // Buttons need a message to hang from, and a preview must not be left standing.
-  if (texts.length === 0 && (buttons.length > 0 || replaces)) texts.push(...formatForSlack("…"));
-  const footer = [...commandHint(text, sending.commands), ...buttonBlocks(buttons)];
+  const { texts, files } = layOut(message, { format: formatForSlack, excuseFor });
+  const footer = [...commandHint(message.text, sending.commands), ...buttonBlocks(message.buttons ?? [])];
   const sends = [
     ...texts.map(
-      (one, index) => () =>
-        sendText(
-          sending,
-          to,
-          one,
-          index === texts.length - 1 ? footer : [],
-          index === 0 ? replaces : undefined,
-        ),
+      ({ text, replaces, isLast }) =>
+        () =>
+          sendText(sending, to, text, isLast ? footer : [], replaces),
     ),
-    ...files.filter(({ bytes }) => bytes.length > 0).map((file) => () => sendFile(sending, to, file)),
+    ...files.map((file) => () => sendFile(sending, to, file)),
   ];
   return sends.map((send) => () => send().catch((error: unknown) => Promise.reject(deliveryFault(error))));
 }

@@ -3,6 +3,7 @@ import * as z from "zod";
 export const fileSchema = z.object({
   name: z.string().nullish(),
   mimetype: z.string().optional(),
+  subtype: z.string().nullish(),
   size: z.number().optional(),
   url_private: z.string().optional(),
 });

@@ -1,37 +1,28 @@
 import { UserError } from "../../base/errors.ts";
 import type { Attachment } from "../../chat/channel.ts";
+import { attachmentKind } from "../attachment-kind.ts";
 import { download } from "../download.ts";
 import { type Clients, describeFault, forGrammy, isRefusal } from "./api.ts";
 import type { Post } from "./update.ts";
 
-const IMAGE = /^image\/(jpeg|png|webp|gif)$/;
-
 export function attachmentsOf(post: Post): Attachment[] {
   const { photo, document, voice, audio } = post;
-  const one = (kind: Attachment["kind"], file: Post["document"], name: string, mime: string): Attachment[] =>
-    file?.file_id
-      ? [
-          {
-            kind,
-            name: file.file_name ?? name,
-            mime: file.mime_type ?? mime,
-            size: file.file_size,
-            ref: file.file_id,
-          },
-        ]
-      : [];
+  function one(file: Post["document"], defaultName: string, defaultMime: string): Attachment[] {
+    if (!file?.file_id) return [];
+    const {
+      file_id: ref,
+      file_size: size,
+      file_name: name = defaultName,
+      mime_type: mime = defaultMime,
+    } = file;
+    return [{ kind: attachmentKind(mime, file === voice), name, mime, size, ref }];
+  }
   // A photo comes in several sizes, the largest last.
-  if (photo) return one("image", photo.at(-1), "photo.jpg", "image/jpeg");
-  if (voice) return one("voice", voice, "voice.ogg", "audio/ogg");
-  if (audio) return one("voice", audio, "audio.mp3", "audio/mpeg");
+  if (photo) return one(photo.at(-1), "photo.jpg", "image/jpeg");
+  if (voice) return one(voice, "voice.ogg", "audio/ogg");
+  if (audio) return one(audio, "audio.mp3", "audio/mpeg");
   // An animation is also given as a document.
-  if ("animation" in post) return [];
-  return one(
-    IMAGE.test(document?.mime_type ?? "") ? "image" : "document",
-    document,
-    "file",
-    "application/octet-stream",
-  );
+  return "animation" in post ? [] : one(document, "file", "application/octet-stream");
 }
 
 /** A file's address holds the token and expires, so it is asked for each time and never kept. */

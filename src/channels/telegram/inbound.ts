@@ -1,3 +1,4 @@
+import { SECOND } from "../../base/time.ts";
 import type { Inbound, InboundContent, Sender } from "../../chat/channel.ts";
 import type { Albums } from "./albums.ts";
 import { messageKey } from "./api.ts";
@@ -141,7 +142,8 @@ export function toInbound(update: unknown, bot: BotIdentity, albums: Albums): In
   const sender = senderOf(message);
   const content = contentOf(message, bot);
   if (!sender || !content) return [];
-  const event = { id: messageKey(bot.id, chat.id, message.message_id), ...placeOf(message), sender, content };
+  const id = messageKey(bot.id, chat.id, message.message_id);
+  const event = { id, ...placeOf(message), sender, sentAt: message.date && message.date * SECOND, content };
   if (!event.group) return [event];
   if (album) return albums.add(album, event, isForMull(message, bot));
   return isForMull(message, bot) ? [event] : [];

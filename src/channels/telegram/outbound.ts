@@ -10,6 +10,7 @@ import {
   type OutgoingFile,
   type Part,
 } from "../../chat/channel.ts";
+import { layOut, rowsOf } from "../layout.ts";
 import {
   type Clients,
   describeFault,
@@ -79,10 +80,7 @@ export async function attempt<Result>(
 function keyboard(buttons: Button[]): InlineKeyboardMarkup | undefined {
   if (buttons.length === 0) return undefined;
   const keys = buttons.map(({ label, data }) => ({ text: label, callback_data: data }));
-  const rows = Array.from({ length: Math.ceil(keys.length / BUTTONS_PER_ROW) }, (_, row) =>
-    keys.slice(row * BUTTONS_PER_ROW, (row + 1) * BUTTONS_PER_ROW),
-  );
-  return { inline_keyboard: rows };
+  return { inline_keyboard: rowsOf(keys, BUTTONS_PER_ROW) };
 }
 
 /** Edits the message that is to be replaced, or else posts one. Resolves with its key. */
@@ -149,22 +147,16 @@ function excuseFor({ name, bytes }: OutgoingFile): string | undefined {
 }
 
 export function partsOf(sending: Sending, to: Address, message: Outgoing): Part[] {
-  const { text, buttons = [], files = [], replaces, silent } = message;
-  const texts = [text, ...files.flatMap((file) => excuseFor(file) ?? [])].flatMap((markdown) =>
-    formatForTelegram(markdown, isGroup(to)),
-  );
-  // Buttons need a message to hang from, and a preview must not stay as it is.
-  if (texts.length === 0 && (buttons.length > 0 || replaces)) texts.push({ html: "…", plain: "…" });
+  const { buttons, silent } = message;
+  const format = (markdown: string): Formatted[] => formatForTelegram(markdown, isGroup(to));
+  const { texts, files } = layOut(message, { format, excuseFor });
   const sends = [
     ...texts.map(
-      (one, index) => () =>
-        sendText(sending, to, one, {
-          buttons: index === texts.length - 1 ? buttons : [],
-          replaces: index === 0 ? replaces : undefined,
-          silent,
-        }),
+      ({ text, replaces, isLast }) =>
+        () =>
+          sendText(sending, to, text, { buttons: isLast ? buttons : [], replaces, silent }),
     ),
-    ...files.filter((file) => !excuseFor(file)).map((file) => () => sendFile(sending, to, file, { silent })),
+    ...files.map((file) => () => sendFile(sending, to, file, { silent })),
   ];
   return sends.map((send) => () => attempt(sending, to, send));
 }

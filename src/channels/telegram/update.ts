@@ -32,6 +32,7 @@ const postSchema = z.looseObject({
   audio: fileSchema.optional(),
 });
 const messageSchema = postSchema.extend({
+  date: z.number().optional(),
   sender_chat: chatSchema.optional(),
   entities: entitiesSchema.optional(),
   caption_entities: entitiesSchema.optional(),

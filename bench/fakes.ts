@@ -1,37 +1,30 @@
 import { type FakeModel, startFakeModel } from "../test/fakes/model.ts";
-import { type FakeTelegram, startFakeTelegram } from "../test/fakes/telegram.ts";
+import { ANSWER, type Platform, telegram } from "./platforms.ts";
 
-const ANSWER = "Here is the answer.";
-
-export interface Fakes {
-  model: FakeModel;
-  telegram: FakeTelegram;
-  /** Points a bot at both. */
-  env: Record<string, string>;
-  /** Sends a message, and resolves when its answer has arrived. */
-  exchange(person: number): Promise<unknown>;
-}
+/** Its `env` points a bot at both the platform and the model. */
+export type Fakes<Chat extends Platform = Awaited<ReturnType<typeof telegram>>> = Chat & { model: FakeModel };
 
 /** A fake Telegram, and a model that answers at once. */
-export async function withFakes<Result>(use: (fakes: Fakes) => Promise<Result>): Promise<Result> {
+export function withFakes<Result>(use: (fakes: Fakes) => Promise<Result>): Promise<Result> {
+  return withFakesOf(telegram, use);
+}
+
+export async function withFakesOf<Chat extends Platform, Result>(
+  startPlatform: () => Promise<Chat>,
+  use: (fakes: Fakes<Chat>) => Promise<Result>,
+): Promise<Result> {
   const model = await startFakeModel(({ isReview }) => (isReview ? "[SILENT]" : ANSWER));
-  const telegram = await startFakeTelegram();
+  const platform = await startPlatform();
   const env = {
     OPENAI_BASE_URL: model.url,
     OPENAI_API_KEY: "bench",
     MULL_MODEL: "fake-model",
     MULL_ACCESS: "open",
-    MULL_OWNERS: "telegram:1",
-    TELEGRAM_BOT_TOKEN: telegram.token,
-    TELEGRAM_API_ROOT: telegram.url,
-  };
-  const exchange = (person: number) => {
-    telegram.say(person, "What should I cook tonight?");
-    return telegram.next(person, ANSWER);
+    ...platform.env,
   };
   try {
-    return await use({ model, telegram, env, exchange });
+    return await use({ ...platform, model, env });
   } finally {
-    await Promise.all([model.close(), telegram.close()]);
+    await Promise.all([model.close(), platform.close()]);
   }
 }

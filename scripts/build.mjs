@@ -29,7 +29,11 @@ function bundledPackages({ outputs }) {
 
 const { outputFiles, metafile } = await build({
   absWorkingDir: root,
-  entryPoints: { mull: "src/cli/main.ts", "chunks/parser": "src/documents/parser.ts" },
+  entryPoints: {
+    "chunks/just-bash-child": "src/workspace/shell/just-bash-child.ts",
+    mull: "src/cli/main.ts",
+    "chunks/parser": "src/documents/parser.ts",
+  },
   outdir,
   chunkNames: "chunks/[name]-[hash]",
   bundle: true,

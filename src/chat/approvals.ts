@@ -45,7 +45,7 @@ export class Approvals implements ToolHook {
         .selectAll()
         .where("key", "=", context.key)
         .executeTakeFirst();
-      return approval ? this.verdictOf(tx.db, approval) : this.ask(tx, use, risk);
+      return approval ? this.verdictOf(tx.db, approval, risk) : this.ask(tx, use, risk);
     });
     if (refusal === "allowed") return undefined;
     if (refusal === "pending") return "wait";
@@ -124,7 +124,9 @@ export class Approvals implements ToolHook {
     return "pending";
   }
 
-  private async verdictOf(db: Db, approval: Approval): Promise<string> {
+  private async verdictOf(db: Db, approval: Approval, risk: Risk): Promise<string> {
+    // A skill may have been edited meanwhile, so that the same call would get more than was shown.
+    if (approval.risk !== JSON.stringify(risk)) return "What it needs has changed since approval was asked.";
     if (approval.state === "allowed") return "allowed";
     if (approval.state === "denied") return "It was denied.";
     const hasWritten = (await waitingIn(db, approval.conversation)).some(
@@ -222,7 +224,7 @@ async function isGranted(db: Db, risk: Risk, space: string, account = ""): Promi
 function promptFor(id: string, question: string, args: unknown, risk: Risk): Reply {
   // Invisible and direction-changing characters could make a command look like another.
   const call = JSON.stringify(args, null, 2).replace(
-    /\p{Cf}/gu,
+    /[\p{Cf}\p{Zl}\p{Zp}\x7f-\x9f]/gu,
     (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`,
   );
   const buttons: Button[] = [

@@ -1,10 +1,62 @@
+import * as z from "zod";
+import { defineTool, type RunScope } from "../agent/tool.ts";
+import { UserError } from "../base/errors.ts";
 import type { Core } from "../chat/core.ts";
 import type { Feature } from "../chat/feature.ts";
 import type { Draft } from "../workspace/draft.ts";
-export type FindSkill = (
-  draft: Draft,
-  name: string,
-) => { name: string; folder: string; env: string[] } | undefined;
-export function shellFeature(_core: Core, _findSkill: FindSkill): Feature {
-  return {};
+import type { Shell } from "../workspace/shell/shell.ts";
+import { type Request, riskOf, type ShellSkill, valuesFor } from "./shell-grants.ts";
+import { hostShellFeature } from "./shell-host.ts";
+import { reportOf } from "./shell-report.ts";
+
+export type FindSkill = (draft: Draft, name: string) => ShellSkill | undefined;
+
+const plain = z.object({ command: z.string() });
+const withGrants = plain.extend({ network: z.boolean().optional(), skill: z.string().optional() });
+
+export function shellFeature(core: Core, findSkill: FindSkill): Feature {
+  const { settings, workspace } = core;
+  let shell: Promise<Shell> | undefined;
+
+  const isThrowaway = ({ kind, draft }: RunScope): boolean =>
+    kind === "review" || !workspace.mayWriteWorkingFiles(draft);
+
+  const requestOf = (args: z.infer<typeof withGrants>, { draft }: RunScope): Request => {
+    const skill = args.skill ? findSkill(draft, args.skill) : undefined;
+    if (args.skill && !skill) throw new UserError(`there is no usable skill named ${args.skill}.`);
+    return { command: args.command, network: args.network ?? false, skill };
+  };
+
+  const run = async ({ command, network, skill }: Request, scope: RunScope): Promise<string> => {
+    shell ??= import("../workspace/shell/shell.ts").then(({ Shell }) => new Shell(core));
+    const env = valuesFor(skill, workspace.home);
+    const options = { network, env, throwaway: isThrowaway(scope), signal: scope.signal };
+    return reportOf(await (await shell).run(scope.draft, command, options), settings, Object.values(env));
+  };
+
+  const host = hostShellFeature(core);
+  return {
+    ...host,
+    tools: [
+      defineTool({
+        name: "bash",
+        description:
+          "Run a command in a sandbox of this folder. Only files/ and /tmp are writable. network, and a skill's variables (name it in skill), need approval.",
+        parameters: withGrants,
+        repeatable: false,
+        isOffered: (scope) => !isThrowaway(scope),
+        risk: (args, context) => riskOf(requestOf(args, context), context.draft),
+        run: (args, context) => run(requestOf(args, context), context),
+      }),
+      defineTool({
+        name: "bash",
+        description: "Try a command in a throwaway copy of this folder, offline. Nothing written is kept.",
+        parameters: plain,
+        repeatable: true,
+        isOffered: isThrowaway,
+        run: (args, context) => run(requestOf(args, context), context),
+      }),
+      ...(host.tools ?? []),
+    ],
+  };
 }

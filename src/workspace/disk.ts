@@ -1,5 +1,6 @@
 import {
   closeSync,
+  constants,
   fsyncSync,
   lstatSync,
   mkdirSync,
@@ -8,17 +9,26 @@ import {
   rmdirSync,
   rmSync,
   type Stats,
+  unlinkSync,
   writeFileSync,
 } from "node:fs";
 import { readdir } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import { hasCode } from "../base/errors.ts";
+import { basename, dirname, join } from "node:path";
+import { hasCode, UserError } from "../base/errors.ts";
 import type { FileVersion } from "./file.ts";
 import type { Jail } from "./jail.ts";
 import { foldersAbove } from "./paths.ts";
 
 /** Every plain file below a folder, by relative path. Links are not followed. */
 export async function* walk(
+  root: string,
+  enters?: (folder: string) => boolean,
+): AsyncGenerator<[string, Stats]> {
+  for await (const entry of entriesBelow(root, enters)) if (entry[1].isFile()) yield entry;
+}
+
+/** Like `walk`, with folders and links too. */
+export async function* entriesBelow(
   root: string,
   enters: (folder: string) => boolean = () => true,
 ): AsyncGenerator<[string, Stats]> {
@@ -31,8 +41,8 @@ export async function* walk(
     for (const name of names) {
       const path = join(folder, name);
       const stats = lstatSync(join(root, path), { throwIfNoEntry: false });
-      if (stats?.isFile()) yield [path, stats];
-      else if (stats?.isDirectory() && enters(path)) folders.push(path);
+      if (stats) yield [path, stats];
+      if (stats?.isDirectory() && enters(path)) folders.push(path);
     }
   }
 }
@@ -47,29 +57,62 @@ export function stageFile(stagingFile: string, file: FileVersion): string {
 
 /** Replaces a file in one step or, with nothing staged, removes it along with the folders that this leaves empty. */
 export function replaceFile(jail: Jail, path: string, stagingFile: string | undefined): void {
-  if (!stagingFile) {
-    rmSync(jail.locate(path), { force: true });
-    removeEmptyFolders(jail, foldersAbove(path));
+  jail.locate(path);
+  if (stagingFile) {
+    inFolderOf(jail, path, { create: true }, (location, folder) => {
+      renameSync(stagingFile, location);
+      fsyncSync(folder);
+    });
     return;
   }
-  const location = jail.locate(path);
-  mkdirSync(dirname(location), { recursive: true });
-  renameSync(stagingFile, location);
-  const folder = openSync(dirname(location), "r");
+  for (const doomed of [path, ...foldersAbove(path)]) {
+    try {
+      inFolderOf(jail, doomed, { create: false }, (location) =>
+        doomed === path ? unlinkSync(location) : rmdirSync(location),
+      );
+    } catch (error) {
+      if (hasCode(error, "ENOTEMPTY", "EEXIST")) return;
+      if (!hasCode(error, "ENOENT")) throw error;
+    }
+  }
+}
+
+/**
+ * A script may swap a folder for a link at any moment, so each folder is opened through the one above it and
+ * held. Only Linux can name a path by an open folder, and only there does a shell run that can make links.
+ */
+function inFolderOf(
+  { roots }: Jail,
+  path: string,
+  { create }: { create: boolean },
+  use: (location: string, folder: number) => void,
+): void {
+  if (create) mkdirSync(roots.space, { recursive: true });
+  let folder = openSync(roots.space, constants.O_DIRECTORY);
+  let named = roots.space;
+  const inside = (name: string): string =>
+    join(process.platform === "linux" ? `/proc/self/fd/${folder}` : named, name);
   try {
-    fsyncSync(folder);
+    for (const name of path.split("/").slice(0, -1)) {
+      if (create) makeFolder(inside(name));
+      const next = openSync(inside(name), constants.O_DIRECTORY | constants.O_NOFOLLOW);
+      closeSync(folder);
+      folder = next;
+      named = join(named, name);
+    }
+    use(inside(basename(path)), folder);
+  } catch (error) {
+    if (!hasCode(error, "ELOOP", "ENOTDIR")) throw error;
+    throw new UserError(`${path} lies below a file or a symbolic link, not a folder.`);
   } finally {
     closeSync(folder);
   }
 }
 
-function removeEmptyFolders(jail: Jail, folders: string[]): void {
-  for (const folder of folders) {
-    try {
-      rmdirSync(jail.locate(folder));
-    } catch (error) {
-      if (hasCode(error, "ENOTEMPTY", "EEXIST")) return;
-      if (!hasCode(error, "ENOENT")) throw error;
-    }
+function makeFolder(location: string): void {
+  try {
+    mkdirSync(location);
+  } catch (error) {
+    if (!hasCode(error, "EEXIST")) throw error;
   }
 }

@@ -1,0 +1,136 @@
+import { execFile, spawn } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Duplex } from "node:stream";
+import { promisify } from "node:util";
+import { hasCode } from "../../base/errors.ts";
+import type { Home } from "../../base/home.ts";
+import { newId } from "../../base/id.ts";
+import { type Job, type Limit, MB, type ShellResult, SPACE, TEMPORARY_BYTES } from "./job.ts";
+import { type Mount, mountsOf } from "./mounts.ts";
+import { type Check, supervise } from "./supervise.ts";
+import { systemArguments } from "./system.ts";
+import type { Usage } from "./usage.ts";
+
+/** Threads count too, and Node alone starts about ten. */
+const MAX_PROCESSES = 256;
+const LARGEST_COPY = 32 * MB;
+const NODE_FOLDER = "/run/mull/bin";
+const ORIGINALS = "/run/mull/files";
+/** Whom commands run as when Mull is root. Distributions give this id to nobody. */
+const JAIL_USER = 65520;
+const isRoot = process.getuid?.() === 0;
+
+/** Node's pipes are sockets, which cannot be opened as /dev/stderr. What is left running would hold this one open. */
+const THROUGH_A_PIPE = `exec > >(exec cat) 2>&1; relay=$!
+bash -c "$0"; status=$?
+exec > /dev/null 2>&1; cd /proc
+for pid in [0-9]*; do case $pid in 1|$$|$relay) ;; *) kill -9 $pid;; esac; done
+wait $relay; exit $status`;
+
+export async function runInBubblewrap(
+  job: Job,
+  home: Home,
+  usage: Usage,
+  checks: Check[],
+): Promise<ShellResult> {
+  const files = job.draft.jail.locate("files");
+  const scratch = join(home.staging, `shell-${newId()}`);
+  if (isRoot && !job.throwaway && [...usage.owners].some((owner) => owner !== JAIL_USER)) {
+    // It fails on a file that another command has just removed, and does the rest.
+    await promisify(execFile)("chown", ["-hRP", `${JAIL_USER}:${JAIL_USER}`, files]).catch(() => {});
+  }
+  try {
+    const mounts: Mount[] = [
+      { from: process.execPath, at: `${NODE_FOLDER}/node` },
+      ...(await mountsOf(job.draft, scratch)).map(({ from, at }) => ({ from, at: `${SPACE}/${at}` })),
+      { from: files, at: job.throwaway ? ORIGINALS : `${SPACE}/files`, isWritable: !job.throwaway },
+    ];
+    const child = spawn(
+      "bwrap",
+      [...(isRoot ? leavingRoot(mounts) : []), "--args", "3", "--info-fd", "4", ...limited(job, usage)],
+      { env: { PATH: process.env.PATH }, detached: true, stdio: ["ignore", "pipe", "pipe", "pipe", "pipe"] },
+    );
+    const reachable = mounts.map((mount, index) => (isRoot ? { ...mount, from: handedOver(index) } : mount));
+    // Through a pipe, since anyone on the host can read a command line, and these hold granted values.
+    const options = child.stdio[3] as Duplex;
+    options.on("error", () => {}).resume();
+    options.end(`${jailArguments(job, home, reachable).join("\0")}\0`);
+    let info = "";
+    child.stdio[4]?.on("data", (chunk) => (info += chunk));
+    const pid = (): string | undefined => /"child-pid": (\d+)/.exec(info)?.[1];
+    return await supervise(child, job, [...checks, () => overuse(`/proc/${pid()}/root`, job.megabytes)]);
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+function jailArguments(job: Job, home: Home, mounts: Mount[]): string[] {
+  const temporary = (path: string): string[] => ["--size", String(TEMPORARY_BYTES), "--tmpfs", path];
+  const env = { PATH: `${NODE_FOLDER}:/usr/local/bin:/usr/bin:/bin`, ...job.env };
+  return [
+    ["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--hostname", "mull"],
+    ["--die-with-parent", "--new-session", "--clearenv"],
+    job.network ? ["--share-net"] : [],
+    ...Object.entries(env).map(([name, value]) => ["--setenv", name, value]),
+    systemArguments(home, job.network),
+    ["--proc", "/proc", "--dev", "/dev", ...temporary("/dev/shm"), ...temporary("/tmp")],
+    ...mounts.map(bind),
+    job.throwaway ? temporary(`${SPACE}/files`) : [],
+    ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", SPACE],
+  ].flat();
+}
+
+function bind({ from, at, isWritable }: Mount): string[] {
+  return [isWritable ? "--bind-try" : "--ro-bind-try", from, at];
+}
+
+function handedOver(index: number): string {
+  return `/tmp/${index}`;
+}
+
+/**
+ * Even without capabilities, root is exempt from the limit on processes and owns the host's devices. So an outer
+ * bubblewrap puts the mounts where an ordinary user can reach them, and that user starts the jail.
+ */
+function leavingRoot(mounts: Mount[]): string[] {
+  return [
+    ["--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp", "--chdir", "/"],
+    ...mounts.map((mount, index) => bind({ ...mount, at: handedOver(index) })),
+    ["setpriv", `--reuid=${JAIL_USER}`, `--regid=${JAIL_USER}`, "--clear-groups", "bwrap"],
+  ].flat();
+}
+
+function limited({ command, throwaway, megabytes, quotaBytes }: Job, usage: Usage): string[] {
+  const largestFile = throwaway ? TEMPORARY_BYTES : Math.max(quotaBytes - usage.bytes, 0);
+  // Too much to copy is linked instead, so that it can still be read, removed and replaced.
+  const copy = `cp -R${usage.workingBytes > LARGEST_COPY ? "s" : "P"} ${ORIGINALS}/. files`;
+  const prelude = throwaway && usage.workingBytes > 0 ? `${copy};` : "";
+  return [
+    // The data limit, since Node reserves far more address space than it uses.
+    ["prlimit", `--data=${megabytes * MB}`, `--nproc=${MAX_PROCESSES}`, `--fsize=${largestFile}`, "--core=0"],
+    ["bash", "-c", prelude + THROUGH_A_PIPE, command],
+  ].flat();
+}
+
+/** The kernel limits the memory of each process. This limits their sum, which it reads from the jail's own /proc. */
+function overuse(root: string, megabytes: number): Limit | undefined {
+  // Until the jail is built, its root is still the host's.
+  if (!existsSync(join(root, NODE_FOLDER))) return undefined;
+  const kilobytes = (unlessGone(() => readdirSync(join(root, "proc"))) ?? [])
+    .filter((name) => /^\d+$/.test(name))
+    .map((pid) => unlessGone(() => readFileSync(join(root, "proc", pid, "status"), "utf8")) ?? "")
+    .flatMap((status) => [...status.matchAll(/^Rss(?:Anon|Shmem):\s*(\d+)/gm)])
+    .reduce((sum, [, size]) => sum + Number(size), 0);
+  return kilobytes * 1024 > megabytes * MB ? "memory" : undefined;
+}
+
+function unlessGone<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ESRCH", "EACCES")) return undefined;
+    throw error;
+  }
+}

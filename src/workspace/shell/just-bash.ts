@@ -1,0 +1,36 @@
+import { fork } from "node:child_process";
+import { packageRoot } from "../../base/package.ts";
+import type { FileChange } from "../file.ts";
+import type { JailRoots } from "../jail.ts";
+import type { Job, ShellResult } from "./job.ts";
+import { type Check, supervise } from "./supervise.ts";
+
+export interface ChildJob extends Omit<Job, "draft" | "signal"> {
+  roots: JailRoots;
+  maxFileBytes: number;
+  changes: FileChange[];
+  parent: number;
+}
+
+// The build puts the child's entry point among the chunks, as it does this file.
+const isSource = import.meta.url.endsWith(".ts");
+const CHILD = new URL(isSource ? "./just-bash-child.ts" : "./just-bash-child.js", import.meta.url);
+
+/** In a process of its own, since a busy script never yields. */
+export async function runInJustBash(job: Job, checks: Check[]): Promise<ShellResult> {
+  const { draft, signal: _, ...rest } = job;
+  const child = fork(CHILD, {
+    cwd: packageRoot,
+    env: {},
+    execArgv: ["--no-warnings", ...(isSource ? ["--import", "tsx"] : [])],
+    serialization: "advanced",
+    detached: true,
+    stdio: ["ignore", "pipe", "pipe", "ipc"],
+  });
+  const { roots, maxFileBytes } = draft.jail;
+  const message: ChildJob = { ...rest, roots, maxFileBytes, changes: draft.changes, parent: process.pid };
+  // A child that ends before it has read this is reported by its exit.
+  child.send(message, () => {});
+  const result = await supervise(child, job, checks);
+  return child.signalCode ? { ...result, exceeded: result.exceeded ?? "memory" } : result;
+}

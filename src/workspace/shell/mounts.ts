@@ -1,0 +1,66 @@
+import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { copyFile, mkdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { stageFile, walk } from "../disk.ts";
+import type { Draft } from "../draft.ts";
+import { isLearned } from "../paths.ts";
+
+/** A host path, and where the jail sees it. */
+export interface Mount {
+  from: string;
+  at: string;
+  isWritable?: boolean;
+}
+
+const MOUNTED_APART = new Set(["files", "shared", "builtin", ".git"]);
+
+/** All of a draft but `files/`, by paths relative to the space. What the draft has edited is copied to `scratch`. */
+export async function mountsOf(draft: Draft, scratch: string): Promise<Mount[]> {
+  const { space, workspace, builtinSkills } = draft.jail.roots;
+  const edited = await copyEdited(draft, scratch);
+  const own = (root: string): Mount[] =>
+    entriesIn(root)
+      .filter((entry) => (entry.isFile() || entry.isDirectory()) && !MOUNTED_APART.has(entry.name))
+      .map(({ name }) => ({ from: join(root, name), at: name }));
+  return [
+    ...own(space).filter(({ at }) => !edited.has(at)),
+    ...own(scratch),
+    ...["AGENT.md", "skills", "knowledge"].flatMap((name) =>
+      operators(join(workspace, name), `shared/${name}`),
+    ),
+    ...operators(builtinSkills, "builtin/skills"),
+  ];
+}
+
+/** As in the file tools, links directly in the operator's folders are followed. Nothing can be mounted on a link. */
+function operators(from: string, at: string): Mount[] {
+  if (!existsSync(from)) return [];
+  const entries = entriesIn(from);
+  if (!entries.some((entry) => entry.isSymbolicLink())) return [{ from: realpathSync(from), at }];
+  return entries
+    .filter(({ name }) => name !== ".git" && existsSync(join(from, name)))
+    .map(({ name }) => ({ from: realpathSync(join(from, name)), at: `${at}/${name}` }));
+}
+
+function entriesIn(folder: string): Dirent[] {
+  const isFolder = statSync(folder, { throwIfNoEntry: false })?.isDirectory();
+  return isFolder ? readdirSync(folder, { withFileTypes: true }) : [];
+}
+
+/** Resolves with the top-level names that the copy stands for. */
+async function copyEdited(draft: Draft, scratch: string): Promise<Set<string>> {
+  const { space } = draft.jail.roots;
+  const changes = draft.changes.filter(({ path }) => isLearned(path));
+  const paths = new Set(changes.map(({ path }) => path));
+  const tops = new Set(changes.map(({ path }) => path.replace(/\/.*/s, "")));
+  for (const top of tops) {
+    for await (const [below] of walk(join(space, top))) {
+      const path = join(top, below);
+      if (paths.has(path)) continue;
+      await mkdir(dirname(join(scratch, path)), { recursive: true });
+      await copyFile(join(space, path), join(scratch, path));
+    }
+  }
+  for (const { path, after } of changes) if (after) stageFile(join(scratch, path), after);
+  return tops;
+}

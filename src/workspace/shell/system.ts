@@ -1,0 +1,34 @@
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import type { Home } from "../../base/home.ts";
+import { isInside } from "../paths.ts";
+
+const PROGRAMS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
+/** Only what programs need in order to start: the rest of /etc is the host's own business. */
+const IN_ETC = /^(alternatives|ld\.so\.cache|localtime|fonts|mime\.types|java-.*|ImageMagick-.*)$/;
+const FOR_NETWORK = ["resolv.conf", "hosts", "nsswitch.conf", "ssl/certs", "pki/tls/certs"]
+  .concat("pki/ca-trust/extracted", "ca-certificates/extracted")
+  .map((name) => `/etc/${name}`);
+/** Where systems and container images keep settings, applications and people's homes below /usr. */
+const PRIVATE = ["/usr/local/etc", "/usr/etc", "/usr/src", "/usr/app", "/usr/home"];
+
+/** The arguments that give bubblewrap's jail the system's programs, without a home that lies among them. */
+export function systemArguments(home: Home, network: boolean): string[] {
+  const programs = PROGRAMS.filter((path) => existsSync(path));
+  const etc = readdirSync("/etc").flatMap((name) => (IN_ETC.test(name) ? `/etc/${name}` : []));
+  const hidden = [...PRIVATE, ...Object.values(home)]
+    .filter((path) => existsSync(path))
+    .map((path) => realpathSync(path))
+    .filter((path) => programs.some((folder) => isInside(path, folder)));
+  const outermost = [...new Set(hidden)].filter((path) => !hidden.some((it) => path.startsWith(`${it}/`)));
+  return [
+    ...programs.map((path) =>
+      lstatSync(path).isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind", path, path],
+    ),
+    ...[...etc, ...(network ? FOR_NETWORK : [])].map((path) => ["--ro-bind-try", path, path]),
+    ...outermost.map((path) =>
+      statSync(path).isDirectory()
+        ? ["--tmpfs", path, "--remount-ro", path]
+        : ["--ro-bind", "/dev/null", path],
+    ),
+  ].flat();
+}

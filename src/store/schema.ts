@@ -181,4 +181,7 @@ export const CONVERSATION_TABLES = [
   "outbox",
   "link_offers",
   "approvals",
+  "jobs",
+  "job_runs",
+  "job_calls",
 ] as const;

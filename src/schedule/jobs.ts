@@ -1,0 +1,200 @@
+import type { Selectable, Updateable } from "kysely";
+import type { Actor } from "../agent/tool.ts";
+import { UserError } from "../base/errors.ts";
+import { newId } from "../base/id.ts";
+import type { Settings } from "../base/settings.ts";
+import { plural } from "../base/text.ts";
+import { MINUTE, SECOND } from "../base/time.ts";
+import { timeZoneOf } from "../chat/accounts.ts";
+import { type Conversation, loadConversation } from "../chat/conversations.ts";
+import type { Tables } from "../store/schema.ts";
+import type { Db } from "../store/store.ts";
+import { assertRare, nextTime, parseRule, type Rule, type When } from "./rules.ts";
+
+// Listing and changing jobs. Call the functions that change something inside a transaction.
+
+export type Job = Selectable<Tables["jobs"]>;
+
+export interface JobFields extends When {
+  text?: string;
+  task?: string;
+}
+
+const LONGEST_CONTENT = 4000;
+const SHORT_ID = 6;
+
+/** Enough of the id to name a job within its space. */
+export function shortId({ id }: Job): string {
+  return id.slice(0, SHORT_ID);
+}
+
+export function ruleOf(job: Job): Rule {
+  return JSON.parse(job.rule);
+}
+
+export async function zoneOf(
+  db: Db,
+  settings: Settings,
+  job: Pick<Job, "conversation" | "creator">,
+): Promise<string | undefined> {
+  return (
+    (await timeZoneOf(db, await loadConversation(db, job.conversation), job.creator)) ??
+    settings.MULL_TIMEZONE
+  );
+}
+
+/** The soonest first, and paused ones last. */
+export async function listJobs(db: Db, space: string): Promise<Job[]> {
+  const jobs = await db
+    .selectFrom("jobs")
+    .selectAll()
+    .where("space", "=", space)
+    .where("state", "!=", "done")
+    .execute();
+  return jobs.sort((a, b) => (a.next_at ?? Number.MAX_VALUE) - (b.next_at ?? Number.MAX_VALUE));
+}
+
+export function loadJob(db: Db, id: string): Promise<Job | undefined> {
+  return db.selectFrom("jobs").selectAll().where("id", "=", id).executeTakeFirst();
+}
+
+/** The job of this space with this full or short id, if the actor may change it. */
+export async function jobToChange(db: Db, space: string, typed: string, actor: Actor): Promise<Job> {
+  const id = typed.trim().toLowerCase().replace(/^#/, "");
+  const [job, other] = (await listJobs(db, space)).filter((one) => one.id === id || shortId(one) === id);
+  if (!job) throw new UserError("No reminder or task here has that id. /reminders lists them.");
+  if (other) throw new UserError(`That id fits both ${job.id} and ${other.id}. Give one in full.`);
+  await assertMayChange(db, job, actor);
+  return job;
+}
+
+export async function assertMayChange(db: Db, job: Job, actor: Actor): Promise<void> {
+  if (actor.isOwner || actor.account === job.creator) return;
+  if ((await loadConversation(db, job.conversation)).isGroup)
+    throw new UserError("Only the person who set it, or an owner, can change it.");
+}
+
+export async function createJob(
+  db: Db,
+  settings: Settings,
+  { id: conversation, space, channel }: Conversation,
+  creator: string,
+  fields: JobFields,
+  id: string = newId(),
+): Promise<Job> {
+  const what = contentOf(fields);
+  if (!what) throw new UserError("Give either text or task.");
+  if ((await listJobs(db, space)).length >= settings.MULL_MAX_JOBS)
+    throw new UserError(
+      `There is room for ${plural(settings.MULL_MAX_JOBS, "reminder")} here. Delete one first.`,
+    );
+  const timing = await timingOf(db, settings, { conversation, creator, ...what }, fields);
+  return db
+    .insertInto("jobs")
+    .values({
+      id,
+      space,
+      conversation,
+      channel,
+      creator,
+      ...what,
+      ...timing,
+      state: "active",
+      updated_at: Date.now(),
+    })
+    .returningAll()
+    .executeTakeFirstOrThrow();
+}
+
+/** A paused job stays paused. */
+export async function updateJob(db: Db, settings: Settings, job: Job, fields: JobFields): Promise<Job> {
+  const what = contentOf(fields);
+  const hasTime = Boolean(fields.at || fields.every || fields.cron);
+  if (!what && !hasTime) throw new UserError("Give a new time, text or task.");
+  const changed = { ...job, ...what };
+  const rule = ruleOf(job);
+  if (!hasTime && changed.kind === job.kind) return setJob(db, job, { ...what });
+  await cancelRun(db, job);
+  let timing = { next_at: rule.kind === "once" ? rule.at : job.next_at };
+  if (hasTime) timing = await timingOf(db, settings, changed, fields);
+  // A reminder may repeat more often than a task.
+  else await assertRare(rule, Date.now(), shortestFor(changed, settings));
+  return setJob(db, job, { ...what, ...timing, ...(job.state === "paused" && { next_at: null }) });
+}
+
+export async function pauseJob(db: Db, job: Job, fault: string | null = null): Promise<Job> {
+  await cancelRun(db, job);
+  return setJob(db, job, { state: "paused", next_at: null, fault });
+}
+
+/** A one-off job whose time has passed is due at once. A repeating one skips what it missed. */
+export async function resumeJob(db: Db, settings: Settings, job: Job): Promise<Job> {
+  if (job.state !== "paused") return job;
+  const rule = ruleOf(job);
+  const next_at = rule.kind === "once" ? rule.at : await nextTimeOf(db, settings, job);
+  return setJob(db, job, { state: "active", next_at, failures: 0, fault: null });
+}
+
+export async function deleteJob(db: Db, job: Job): Promise<Job> {
+  await db.deleteFrom("job_runs").where("job", "=", job.id).execute();
+  await db.deleteFrom("jobs").where("id", "=", job.id).execute();
+  return job;
+}
+
+/** Sets the zone of every account of a space, and moves its cron jobs. Resolves with the jobs that kept their moment. */
+export async function setTimeZone(db: Db, settings: Settings, space: string, zone: string): Promise<Job[]> {
+  await db.updateTable("accounts").set({ chosen_zone: zone }).where("space", "=", space).execute();
+  const coming = (await listJobs(db, space)).filter(
+    ({ next_at }) => next_at !== null && next_at > Date.now(),
+  );
+  for (const job of coming.filter((one) => ruleOf(one).kind === "cron"))
+    await setJob(db, job, { next_at: await nextTimeOf(db, settings, job) });
+  return coming.filter((job) => ruleOf(job).kind !== "cron");
+}
+
+export async function nextTimeOf(db: Db, settings: Settings, job: Job): Promise<number | null> {
+  const rule = ruleOf(job);
+  if (rule.kind === "once") return null;
+  return (await nextTime(rule, Date.now(), await zoneOf(db, settings, job))) ?? null;
+}
+
+export function setJob(db: Db, { id }: Job, fields: Updateable<Tables["jobs"]>): Promise<Job> {
+  return db
+    .updateTable("jobs")
+    .set({ ...fields, updated_at: Date.now() })
+    .where("id", "=", id)
+    .returningAll()
+    .executeTakeFirstOrThrow();
+}
+
+/** Work in hand finds its row gone, and delivers nothing. */
+async function cancelRun(db: Db, { id }: Job): Promise<void> {
+  await db.deleteFrom("job_runs").where("job", "=", id).where("state", "=", "running").execute();
+}
+
+function contentOf(fields: JobFields): Pick<Job, "kind" | "content"> | undefined {
+  const [text, task] = [fields.text?.trim(), fields.task?.trim()];
+  if (text && task) throw new UserError("Give text or task, not both.");
+  const content = text || task;
+  if (!content) return undefined;
+  if (content.length > LONGEST_CONTENT)
+    throw new UserError(`That is over the limit of ${plural(LONGEST_CONTENT, "character")}.`);
+  return { kind: text ? "text" : "task", content };
+}
+
+async function timingOf(
+  db: Db,
+  settings: Settings,
+  job: Pick<Job, "conversation" | "creator" | "kind">,
+  when: When,
+): Promise<Pick<Job, "rule" | "next_at">> {
+  const zone = await zoneOf(db, settings, job);
+  const now = Date.now();
+  const rule = await parseRule(when, now, zone, shortestFor(job, settings));
+  return { rule: JSON.stringify(rule), next_at: (await nextTime(rule, now, zone)) ?? null };
+}
+
+function shortestFor({ kind }: Pick<Job, "kind">, settings: Settings): number {
+  const forTasks = settings.MULL_MIN_TASK_SECONDS * SECOND;
+  return kind === "task" ? forTasks : Math.min(forTasks, MINUTE);
+}

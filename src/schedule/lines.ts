@@ -1,0 +1,59 @@
+import type { Settings } from "../base/settings.ts";
+import { literal, oneLine } from "../base/text.ts";
+import { localTime, MINUTE } from "../base/time.ts";
+import { timeZoneOf } from "../chat/accounts.ts";
+import { loadConversation } from "../chat/conversations.ts";
+import type { Db } from "../store/store.ts";
+import { type Job, listJobs, ruleOf, shortId, zoneOf } from "./jobs.ts";
+import { span } from "./rules.ts";
+
+// How a job appears in a chat.
+
+/** Such as `Sun 2027-01-10 18:00 (UTC+09:00), Asia/Tokyo`. */
+export function timeIn(at: number, zone: string | undefined): string {
+  return localTime(at, zone) + (zone && !zone.startsWith("UTC") ? `, ${literal(zone)}` : "");
+}
+
+export function nameOf(job: Job, limit = 80): string {
+  return `${job.kind === "text" ? "reminder" : "task"} \`${shortId(job)}\` “${literal(oneLine(job.content, limit))}”`;
+}
+
+export async function lineFor(db: Db, settings: Settings, job: Job, limit?: number): Promise<string> {
+  const rule = ruleOf(job);
+  const parts = [];
+  if (rule.kind === "every") parts.push(`every ${span(rule.ms).replace(/^1 /, "")}`);
+  if (rule.kind === "cron") parts.push(`cron ${literal(rule.pattern)}`);
+  if (job.state === "paused") parts.push(job.fault ? `paused. ${literal(job.fault)}` : "paused");
+  else if (job.next_at === null) parts.push("under way");
+  else
+    parts.push(
+      `${rule.kind === "once" ? "" : "next "}${timeIn(job.next_at, await zoneOf(db, settings, job))}`,
+    );
+  return `${nameOf(job, limit)}: ${parts.join(", ")}`;
+}
+
+export async function listFor(
+  db: Db,
+  settings: Settings,
+  space: string,
+  limit?: number,
+): Promise<string | undefined> {
+  const lines = [];
+  for (const job of await listJobs(db, space)) lines.push(`- ${await lineFor(db, settings, job, limit)}`);
+  return lines.join("\n") || undefined;
+}
+
+export async function confirmation(db: Db, settings: Settings, verb: string, job: Job): Promise<string> {
+  if (verb === "Paused" || verb === "Deleted") return `${verb} ${nameOf(job)}.`;
+  const isAssumed = !(await timeZoneOf(db, await loadConversation(db, job.conversation), job.creator));
+  const hint = isAssumed ? "\nI assumed that time zone. Set yours with /timezone and your city." : "";
+  return `${verb} ${await lineFor(db, settings, job)}${hint}`;
+}
+
+const UP_SINCE = performance.timeOrigin;
+
+/** A line for a job that came due while Mull was down, or that has waited long. Otherwise empty. */
+export async function lateMark(db: Db, settings: Settings, job: Job, due: number): Promise<string> {
+  if (due > Math.max(UP_SINCE, Date.now() - MINUTE)) return "";
+  return `\n\n(Sent late: this was due ${timeIn(due, await zoneOf(db, settings, job))}.)`;
+}

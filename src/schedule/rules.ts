@@ -1,0 +1,140 @@
+import { UserError } from "../base/errors.ts";
+import { plural } from "../base/text.ts";
+import { DAY, HOUR, localTime, MINUTE, momentOf, offsetAt, SECOND } from "../base/time.ts";
+
+// When a job is due. Nothing here reads the clock or the store.
+
+export type Rule =
+  | { kind: "once"; at: number }
+  | { kind: "every"; ms: number; from: number }
+  | { kind: "cron"; pattern: string };
+
+/** A time as a person or a model gives it. With `every`, `at` is the first time. */
+export interface When {
+  at?: string;
+  every?: string;
+  cron?: string;
+}
+
+type Zone = string | undefined;
+
+const UNITS = { week: 7 * DAY, day: DAY, hour: HOUR, minute: MINUTE, second: SECOND };
+const ONE_SPAN =
+  /(\d+(?:\.\d+)?)? ?(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z])/g;
+const ADVERBS: Record<string, string> = { hourly: "1h", daily: "1d", weekly: "1w" };
+const LONGEST_INTERVAL = 3660 * DAY;
+
+export async function parseRule(
+  { at, every, cron }: When,
+  now: number,
+  zone: Zone,
+  shortest: number,
+): Promise<Rule> {
+  if (cron ? at || every : !at && !every) throw new UserError("Give one of at, every and cron.");
+  const first = at ? await parseMoment(at, now, zone) : now;
+  let rule: Rule = { kind: "once", at: first };
+  if (every) rule = { kind: "every", ms: parseSpan(every), from: first };
+  if (cron) rule = { kind: "cron", pattern: cron.trim().replace(/\s+/g, " ") };
+  await assertRare(rule, now, shortest);
+  return rule;
+}
+
+export async function assertRare(rule: Rule, now: number, shortest: number): Promise<void> {
+  if (rule.kind === "once") return;
+  const gap = rule.kind === "every" ? rule.ms : await shortestGap(rule.pattern, now);
+  if (gap < shortest) throw new UserError(`That is too often. The most is once every ${span(shortest)}.`);
+}
+
+/** The first time after `after`. Cron times and whole days go by the wall clock, each of whose times comes once. */
+export async function nextTime(rule: Rule, after: number, zone: Zone): Promise<number | undefined> {
+  if (rule.kind === "once") return rule.at > after ? rule.at : undefined;
+  if (rule.kind === "every" && (rule.from > after || rule.ms % DAY !== 0))
+    return nextStep(rule.from, rule.ms, after);
+  const nextWall =
+    rule.kind === "cron"
+      ? await wallTimesOf(rule.pattern)
+      : (wall: number) => nextStep(rule.from + offsetAt(rule.from, zone), rule.ms, wall);
+  for (let wall = nextWall(after + offsetAt(after, zone)); wall !== undefined; wall = nextWall(wall)) {
+    const moment = momentOf(wall, zone);
+    if (moment > after) return moment;
+  }
+  return undefined;
+}
+
+export function span(ms: number): string {
+  const [name, size] = Object.entries(UNITS).find(([, unit]) => ms % unit === 0) ?? ["second", SECOND];
+  return plural(ms / size, name);
+}
+
+function nextStep(from: number, step: number, after: number): number {
+  return from > after ? from : from + (Math.floor((after - from) / step) + 1) * step;
+}
+
+async function wallTimesOf(pattern: string): Promise<(after: number) => number | undefined> {
+  const { Cron } = await import("croner");
+  const refusal = `"${pattern}" is not a cron pattern of five fields, such as "0 9 * * 1-5".`;
+  // Croner would also take a date, and fields for seconds and years.
+  if (!/^(@\w+|([^\s:]+ ){4}[^\s:]+)$/.test(pattern)) throw new UserError(refusal);
+  try {
+    const cron = new Cron(pattern, { utcOffset: 0 });
+    return (after) => cron.nextRun(new Date(after))?.getTime();
+  } catch {
+    throw new UserError(refusal);
+  }
+}
+
+async function shortestGap(pattern: string, now: number): Promise<number> {
+  const next = await wallTimesOf(pattern);
+  let last = next(now);
+  if (last === undefined) throw new UserError(`"${pattern}" names a date that never comes.`);
+  let gap = Number.POSITIVE_INFINITY;
+  // Every day that a pattern matches has the same times, so two days show all short gaps.
+  for (const end = last + 2 * DAY; last < end && gap > MINUTE; ) {
+    const following: number = next(last) ?? Number.POSITIVE_INFINITY;
+    gap = Math.min(gap, following - last);
+    last = following;
+  }
+  return gap;
+}
+
+function parseSpan(typed: string): number {
+  const words = typed
+    .trim()
+    .toLowerCase()
+    .replace(/^every /, "");
+  let ms = 0;
+  const rest = words
+    .replace(/^(hourly|daily|weekly)$/, (adverb) => ADVERBS[adverb] ?? adverb)
+    .replace(ONE_SPAN, (_, count = "1", unit: string) => {
+      ms += Number(count) * (Object.entries(UNITS).find(([name]) => name[0] === unit[0])?.[1] ?? 0);
+      return "";
+    });
+  if (!/^( |,|and)*$/.test(rest) || ms < SECOND || ms > LONGEST_INTERVAL)
+    throw new UserError(
+      `"${typed}" is not an interval such as 30m, 2h or 1d. For weekdays and months, use cron.`,
+    );
+  return Math.round(ms / SECOND) * SECOND;
+}
+
+async function parseMoment(typed: string, now: number, zone: Zone): Promise<number> {
+  const { casual } = await import("chrono-node/en");
+  const text = typed.trim();
+  const reference = { instant: new Date(now), timezone: offsetAt(now, zone) / MINUTE };
+  const [found] = casual.parse(text, reference, { forwardDate: true });
+  // Chrono skips what it cannot read, so "tomorrow at 25:00" would pass as "tomorrow".
+  if (!found || found.end || !/^\W*((at|on|the)\W*)*$/i.test(text.replace(found.text, ""))) {
+    throw new UserError(
+      `"${typed}" is not a date and time that exists, or I cannot read it. Give it like 2027-01-10T18:00, "tomorrow 9am" or "in 20 minutes".`,
+    );
+  }
+  const { start } = found;
+  const [year = 0, month = 1, ...rest] = (["year", "month", "day", "hour", "minute", "second"] as const).map(
+    (part) => start.get(part) ?? 0,
+  );
+  const at = start.isCertain("timezoneOffset")
+    ? start.date().getTime()
+    : momentOf(Date.UTC(year, month - 1, ...rest), zone);
+  if (at <= now)
+    throw new UserError(`${localTime(at, zone)} is in the past. It is now ${localTime(now, zone)}.`);
+  return at;
+}

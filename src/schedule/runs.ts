@@ -1,0 +1,197 @@
+import type { Selectable } from "kysely";
+import { newId } from "../base/id.ts";
+import { literal } from "../base/text.ts";
+import { DAY } from "../base/time.ts";
+import { findAccount } from "../chat/accounts.ts";
+import {
+  type Conversation,
+  conversationAt,
+  findConversations,
+  loadConversation,
+  touchConversation,
+} from "../chat/conversations.ts";
+import type { Core } from "../chat/core.ts";
+import type { Reply } from "../chat/feature.ts";
+import { addMessage } from "../chat/messages.ts";
+import type { Tables } from "../store/schema.ts";
+import type { Db, Tx } from "../store/store.ts";
+import { type Job, loadJob, nextTimeOf, pauseJob, ruleOf, setJob, shortId } from "./jobs.ts";
+import { nameOf } from "./lines.ts";
+
+// A run's way from its claim to its delivery.
+
+export type JobRun = Selectable<Tables["job_runs"]>;
+
+const RUNS_KEPT = 20;
+const FAILURES_BEFORE_PAUSE = 3;
+const KEEP_FINISHED_MS = 30 * DAY;
+
+/** The latest first. */
+export function listRuns(db: Db, space: string, job: string): Promise<JobRun[]> {
+  return db
+    .selectFrom("job_runs")
+    .selectAll()
+    .where((eb) => eb.and({ space, job }))
+    .orderBy("started_at", "desc")
+    .execute();
+}
+
+/** Only jobs on this process's channels: what another would have to deliver stays due until that one is up. */
+export async function dueJobs(
+  { store, channels }: Core,
+  kind: Job["kind"],
+  by: number,
+  limit: number,
+): Promise<Job[]> {
+  if (channels.size === 0) return [];
+  return store.db
+    .selectFrom("jobs")
+    .selectAll()
+    .where("kind", "=", kind)
+    .where("channel", "in", [...channels.keys()])
+    .where("next_at", "<=", by)
+    .orderBy("next_at")
+    .limit(limit)
+    .execute();
+}
+
+/**
+ * Moves a due job past all the times that it has missed, and opens one run.
+ * Resolves with nothing if the job has changed since it was read, or if its last run is not over.
+ */
+export async function claim({ settings }: Core, db: Db, job: Job): Promise<JobRun | undefined> {
+  const { id, space, conversation, next_at: due_at, updated_at } = job;
+  if (due_at === null) return undefined;
+  const { numUpdatedRows } = await db
+    .updateTable("jobs")
+    .set({ next_at: await nextTimeOf(db, settings, job) })
+    .where((eb) => eb.and({ id, space, next_at: due_at, updated_at }))
+    .executeTakeFirst();
+  if (numUpdatedRows === 0n) return undefined;
+
+  const earlier = await db
+    .selectFrom("job_runs")
+    .leftJoin("outbox", "outbox.key", "job_runs.id")
+    .select(["job_runs.id", "job_runs.state", "outbox.state as delivery"])
+    .where("job", "=", id)
+    .orderBy("started_at", "desc")
+    .execute();
+  // While a platform is down, copies of one reminder must not pile up in the outbox.
+  const isBusy = earlier.some(({ state, delivery }) => state === "running" || delivery === "pending");
+  if (isBusy && ruleOf(job).kind !== "once") return undefined;
+  for (const old of earlier.slice(RUNS_KEPT - 1))
+    await db.deleteFrom("job_runs").where("id", "=", old.id).execute();
+  return db
+    .insertInto("job_runs")
+    .values({ id: newId(), job: id, space, conversation, due_at, state: "running", started_at: Date.now() })
+    .returningAll()
+    .executeTakeFirstOrThrow();
+}
+
+/** Ends a run with its message, or with none. Resolves with false if the run is no longer the caller's. */
+export async function finish(core: Core, tx: Tx, run: JobRun, reply: Reply | undefined): Promise<boolean> {
+  const job = await end(tx.db, run, reply ? "queued" : "silent");
+  if (!job) return false;
+  const isOnce = ruleOf(job).kind === "once";
+  const isOverdue = job.next_at !== null && job.next_at <= Date.now();
+  await setJob(tx.db, job, {
+    failures: 0,
+    ...(isOnce && { state: "done" }),
+    ...(isOverdue && { next_at: await nextTimeOf(tx.db, core.settings, job) }),
+  });
+  if (!reply) return true;
+  const conversation = await loadConversation(tx.db, job.conversation);
+  await addMessage(tx.db, conversation, { role: "notice", text: reply.text });
+  await core.outbox.enqueue(tx, conversation, reply, run.id);
+  return true;
+}
+
+/** `isFinal` pauses the job without waiting for further failures. */
+export async function fail(core: Core, tx: Tx, run: JobRun, reason: string, isFinal = false): Promise<void> {
+  const ended = await end(tx.db, run, "failed", reason);
+  if (!ended) return;
+  const job = await setJob(tx.db, ended, { failures: ended.failures + 1 });
+  if (isFinal || job.failures >= FAILURES_BEFORE_PAUSE || ruleOf(job).kind === "once")
+    await pauseAndTell(core, tx, job, reason, await loadConversation(tx.db, job.conversation));
+}
+
+/** Records what became of the messages that have left the outbox. */
+export async function settleDeliveries(core: Core): Promise<void> {
+  const runs = await core.store.db
+    .selectFrom("job_runs")
+    .innerJoin("outbox", "outbox.key", "job_runs.id")
+    .selectAll("job_runs")
+    .select(["outbox.state as delivery", "outbox.error as refusal"])
+    .where("job_runs.state", "=", "queued")
+    .where("outbox.state", "!=", "pending")
+    .execute();
+  if (runs.length === 0) return;
+  await core.store.jot(async (tx) => {
+    for (const { delivery, refusal, ...run } of runs) {
+      const reason = delivery === "sent" ? null : `It could not be delivered to its chat: ${refusal}`;
+      const job = await end(tx.db, run, reason ? "failed" : "delivered", reason);
+      if (job && reason) await pauseAndTell(core, tx, job, reason, await otherWayTo(tx.db, job));
+    }
+  });
+}
+
+export async function pruneFinished({ store }: Core): Promise<void> {
+  const before = Date.now() - KEEP_FINISHED_MS;
+  await store.write(async ({ db }) => {
+    const old = db
+      .selectFrom("jobs")
+      .select("id")
+      .where("state", "=", "done")
+      .where("updated_at", "<", before);
+    await db.deleteFrom("job_runs").where("job", "in", old).execute();
+    await db.deleteFrom("jobs").where("id", "in", old).execute();
+    await db.deleteFrom("job_calls").where("at", "<", before).execute();
+  });
+}
+
+/** A compare-and-set, so that of two processes only one ends a run. Resolves with its job. */
+async function end(
+  db: Db,
+  run: JobRun,
+  state: JobRun["state"],
+  error: string | null = null,
+): Promise<Job | undefined> {
+  const { numUpdatedRows } = await db
+    .updateTable("job_runs")
+    .set({ state, error, ended_at: Date.now() })
+    .where((eb) => eb.and({ id: run.id, space: run.space, state: run.state, attempts: run.attempts }))
+    .executeTakeFirst();
+  return numUpdatedRows > 0n ? loadJob(db, run.job) : undefined;
+}
+
+async function pauseAndTell(
+  { outbox, log }: Core,
+  tx: Tx,
+  job: Job,
+  reason: string,
+  chat: Conversation | undefined,
+): Promise<void> {
+  await pauseJob(tx.db, job, reason);
+  log.warn({ job: job.id, space: job.space, isTold: chat !== undefined }, "job paused");
+  if (!chat) return;
+  const where = chat.space === job.space ? "" : " in its group";
+  await outbox.enqueue(tx, chat, {
+    text: `I paused the ${nameOf(job, 300)}. ${literal(reason)}\nTo try again, send \`/reminders resume ${shortId(job)}\`${where}.`,
+  });
+}
+
+/** Another private chat of the creator's, or else the chat that the job's thread was in. */
+async function otherWayTo(db: Db, job: Job): Promise<Conversation | undefined> {
+  const creator = await findAccount(db, job.creator);
+  const own = creator ? await findConversations(db, { space: creator.space }) : [];
+  const direct = own.find(({ id, address }) => id !== job.conversation && !address.thread);
+  if (direct) return direct;
+
+  const { channel, account, address } = await loadConversation(db, job.conversation);
+  const { thread, ...above } = address;
+  const place = await findAccount(db, account);
+  if (!thread || !place) return undefined;
+  const parent = conversationAt(channel, above, place);
+  if ((await findConversations(db, { id: parent.id })).length === 0) await touchConversation(db, parent);
+  return parent;
+}

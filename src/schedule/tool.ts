@@ -1,0 +1,93 @@
+import * as z from "zod";
+import { type Actor, defineTool, type Tool } from "../agent/tool.ts";
+import { UserError } from "../base/errors.ts";
+import type { Settings } from "../base/settings.ts";
+import { type Conversation, loadConversation } from "../chat/conversations.ts";
+import type { Core } from "../chat/core.ts";
+import type { Footer } from "../chat/feature.ts";
+import type { Db } from "../store/store.ts";
+import { createJob, deleteJob, type JobFields, jobToChange, pauseJob, resumeJob, updateJob } from "./jobs.ts";
+import { confirmation, listFor } from "./lines.ts";
+
+const VERBS = {
+  create: "Scheduled",
+  update: "Updated",
+  pause: "Paused",
+  resume: "Resumed",
+  delete: "Deleted",
+};
+
+export interface JobOrder extends JobFields {
+  action: keyof typeof VERBS;
+  id?: string;
+}
+
+const time = z.string().max(200).optional();
+const parameters = z.object({
+  action: z.enum(["create", "list", "update", "pause", "resume", "delete"]),
+  id: z.string().optional(),
+  at: time,
+  every: time,
+  cron: time,
+  text: z.string().optional(),
+  task: z.string().optional(),
+});
+
+export function scheduleTool({ store, settings }: Core): Tool {
+  return defineTool({
+    name: "schedule",
+    description:
+      'Reminders and timed tasks, in the person\'s local time. Give one of at (ISO without offset, or English: "in 20 minutes"), every ("2h"), cron; and text (sent as is) or task (self-contained instructions you run then). Code confirms the time to the person.',
+    parameters,
+    repeatable: true,
+    isOffered: ({ kind }) => kind === "chat",
+    run: async ({ action, ...fields }, { id: run, space, conversation, actor, key }) => {
+      if (action === "list")
+        return (await listFor(store.db, settings, space, 500)) ?? "Nothing is scheduled.";
+      if (!actor) throw new UserError("only a person can schedule.");
+      return store.write(async ({ db }) =>
+        carryOut(
+          db,
+          settings,
+          { action, ...fields },
+          { conversation: await loadConversation(db, conversation), actor, key, run },
+        ),
+      );
+    },
+  });
+}
+
+/** Changes a job once for each key, and resolves with the confirmation. */
+export async function carryOut(
+  db: Db,
+  settings: Settings,
+  { action, id = "", ...fields }: JobOrder,
+  {
+    conversation,
+    actor,
+    key,
+    run = "",
+  }: { conversation: Conversation; actor: Actor; key: string; run?: string },
+): Promise<string> {
+  const earlier = await db.selectFrom("job_calls").select("text").where("key", "=", key).executeTakeFirst();
+  if (earlier) return earlier.text;
+  const { space } = conversation;
+  const job =
+    action === "create"
+      ? await createJob(db, settings, conversation, actor.account, fields)
+      : await jobToChange(db, space, id, actor);
+  let changed = job;
+  if (action === "update") changed = await updateJob(db, settings, job, fields);
+  if (action === "resume") changed = await resumeJob(db, settings, job);
+  if (action === "pause") await pauseJob(db, job);
+  if (action === "delete") await deleteJob(db, job);
+  const text = await confirmation(db, settings, VERBS[action], changed);
+  await db
+    .insertInto("job_calls")
+    .values({ key, space, conversation: conversation.id, run, text, at: Date.now() })
+    .execute();
+  return text;
+}
+
+export const scheduledFooter: Footer = (db, { id }) =>
+  db.selectFrom("job_calls").select("text").where("run", "=", id).orderBy("at").orderBy("key").execute();

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { UserError } from "../base/errors.ts";
-import type { Message } from "../model/model.ts";
+import type { Message, ToolCall } from "../model/model.ts";
 import { defineTool, type RunScope, type Tool } from "./tool.ts";
 
 /** Tools that stay out of the prompt until a conversation needs them. Each is named `name`, or `name__…`. */
@@ -23,6 +23,8 @@ export interface Tools {
 }
 
 const LOAD = "load_tools";
+/** OpenAI refuses a request with more. */
+const MOST_TOOLS = 128;
 
 /** The tools of one run. Which sets are loaded follows from the messages, so it survives a restart. */
 export class Toolbox {
@@ -34,28 +36,40 @@ export class Toolbox {
     private readonly scope: RunScope,
   ) {
     this.sets = toolSets.filter((set) => set.isOffered?.(scope) ?? true);
-    this.tools = tools.filter((tool) => tool.isOffered?.(scope) ?? true);
+    this.tools = this.allowed(tools);
     if (this.sets.some(({ description }) => description)) this.tools.push(this.loader());
   }
 
   offered(messages: readonly Message[]): Tool[] {
     const calls = messages.flatMap((message) => (message.role === "assistant" ? message.calls : []));
-    const isLoaded = (set: ToolSet): boolean =>
-      calls.some(
-        (call) => owns(set, call.name) || (call.name === LOAD && call.arguments.includes(`"${set.name}"`)),
-      ) ||
-      (set.isWanted?.(messages) ?? false);
-    return [...this.tools, ...this.sets.filter(isLoaded).flatMap((set) => set.known())];
+    const lastUse = (set: ToolSet): number =>
+      set.isWanted?.(messages)
+        ? calls.length
+        : calls.findLastIndex((call) => owns(set, call.name) || asksFor(call, set));
+    const loaded = this.sets
+      .map((set) => ({ used: lastUse(set), tools: this.allowed(set.known()) }))
+      .filter(({ used }) => used >= 0);
+    const all = (): Tool[] => [...this.tools, ...loaded.flatMap(({ tools }) => tools)];
+    // The order changes only when something has to go, since a change spoils the cached prefix.
+    if (all().length > MOST_TOOLS) loaded.sort((one, other) => other.used - one.used);
+    return all().slice(0, MOST_TOOLS);
   }
 
   async find(name: string): Promise<Tool> {
-    const set = this.sets.find((candidate) => owns(candidate, name));
-    const tools = [...this.tools, ...((await set?.load(this.scope.signal)) ?? [])];
-    const tool = tools.find((candidate) => candidate.name === name);
+    const tools = [...this.tools];
+    const match = (): Tool | undefined => tools.find((candidate) => candidate.name === name);
+    for (const set of this.sets) if (owns(set, name) && !match()) tools.push(...(await this.load(set)));
+    const tool = match();
     if (tool) return tool;
-    throw new UserError(
-      `there is no tool ${name}. Use one of: ${tools.map((other) => other.name).join(", ")}.`,
-    );
+    throw new UserError(`there is no tool ${name}. Use one of: ${namesOf(tools)}.`);
+  }
+
+  private allowed(tools: readonly Tool[]): Tool[] {
+    return tools.filter((tool) => tool.isOffered?.(this.scope) ?? true);
+  }
+
+  private async load(set: ToolSet): Promise<Tool[]> {
+    return this.allowed(await set.load(this.scope.signal));
   }
 
   private loader(): Tool {
@@ -67,10 +81,12 @@ export class Toolbox {
       description: `Get more tools: ${listed.join(", ")}.`,
       parameters: loaderParameters,
       repeatable: true,
-      run: async ({ name }, { signal }) => {
-        const set = this.sets.find((candidate) => candidate.name === name);
-        if (!set) throw new UserError(`there is no ${name}. Choose from: ${listed.join(", ")}.`);
-        return `You now have: ${(await set.load(signal)).map((tool) => tool.name).join(", ")}.`;
+      run: async ({ name }) => {
+        // An operator may give a server the name of one of Mull's own sets.
+        const sets = this.sets.filter((set) => set.name === name);
+        if (sets.length === 0) throw new UserError(`there is no ${name}. Choose from: ${listed.join(", ")}.`);
+        const tools = (await Promise.all(sets.map((set) => this.load(set)))).flat();
+        return tools.length > 0 ? `You now have: ${namesOf(tools)}.` : `${name} has no tools for this chat.`;
       },
     });
   }
@@ -80,4 +96,12 @@ const loaderParameters = z.object({ name: z.string() });
 
 function owns(set: ToolSet, toolName: string): boolean {
   return toolName === set.name || toolName.startsWith(`${set.name}__`);
+}
+
+function asksFor(call: ToolCall, set: ToolSet): boolean {
+  return call.name === LOAD && /"name"\s*:\s*"([^"]*)"/.exec(call.arguments)?.[1] === set.name;
+}
+
+function namesOf(tools: readonly Tool[]): string {
+  return tools.map(({ name }) => name).join(", ");
 }

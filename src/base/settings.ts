@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync } from "node:fs";
 import { parse } from "dotenv";
 import * as z from "zod";
@@ -32,20 +33,29 @@ function isTimeZone(timeZone: string): boolean {
   }
 }
 
-const accounts = z
-  .string()
-  .transform((list) => list.split(/[\s,;]+/).filter(Boolean))
-  .pipe(
-    z.array(
-      z
-        .string()
-        .regex(
-          /^(telegram:\d+|discord:\d+|slack:\w+)$/i,
-          "must list account ids such as telegram:1001,slack:U01",
-        )
-        .transform((account) => account.toUpperCase().replace(/^\w+/, (platform) => platform.toLowerCase())),
-    ),
-  );
+const list = z.string().transform((items) => items.split(/[\s,;]+/).filter(Boolean));
+
+const accounts = list.pipe(
+  z.array(
+    z
+      .string()
+      .regex(
+        /^(telegram:\d+|discord:\d+|slack:\w+)$/i,
+        "must list account ids such as telegram:1001,slack:U01",
+      )
+      .transform((account) => account.toUpperCase().replace(/^\w+/, (platform) => platform.toLowerCase())),
+  ),
+);
+
+/** A range such as `10.0.0.0/8`, or a host as a URL spells it, with or without a port. */
+const reachable = z.string().transform((entry, context) => {
+  if (z.union([z.cidrv4(), z.cidrv6()]).safeParse(entry).success) return entry;
+  const place = z.ipv6().safeParse(entry).success ? `[${entry}]` : entry;
+  const [, host, port = ""] = /^(\[.+\]|[^:/*@?#]+)(:\d+)?$/.exec(place) ?? [];
+  if (host && URL.canParse(`http://${place}`)) return new URL(`http://${place}`).hostname + port;
+  context.addIssue(`must list hosts or ranges such as nas.lan:8080,10.0.0.0/8, and ${entry} is neither`);
+  return z.NEVER;
+});
 
 /** The one list of settings: it validates them, and docs/settings.md is generated from it. */
 export const settingsSchema = z.object({
@@ -114,9 +124,10 @@ export const settingsSchema = z.object({
     ["off", "on"],
     "`on` gives owners a shell on the host, approved a command at a time.",
   ),
-  MULL_FETCH_ALLOW: text(
-    "Private hosts, addresses or CIDR ranges that `web_fetch` may reach, with commas between.",
-  ),
+  MULL_FETCH_ALLOW: list
+    .pipe(z.array(reachable))
+    .default([])
+    .describe("Private hosts, addresses or CIDR ranges that `web_fetch` may reach, with commas between."),
   SEARXNG_URL: url("A SearXNG server for `web_search`."),
   BRAVE_API_KEY: text("A Brave Search key for `web_search`."),
   BRAVE_API_URL: url("Another Brave Search API."),
@@ -157,9 +168,17 @@ export function secretsIn(settings: Settings): string[] {
   );
 }
 
+/** A file that the operator writes, with Unix line endings. One that is absent reads as empty. */
+export function readOperatorFile(path: string): string {
+  if (!existsSync(path)) return "";
+  const bytes = readFileSync(path);
+  if (!isUtf8(bytes) || bytes.includes(0))
+    throw new UserError(`${path} is not UTF-8 text. Save it as UTF-8.`);
+  return decodeText(bytes).replace(/\r\n?/g, "\n");
+}
+
 export function readEnvFile(home: Home): Record<string, string> {
-  if (!existsSync(home.envFile)) return {};
-  const entries = Object.entries(parse(decodeText(readFileSync(home.envFile))));
+  const entries = Object.entries(parse(readOperatorFile(home.envFile)));
   return Object.fromEntries(entries.map(([name, value]) => [name.toUpperCase(), value]));
 }
 

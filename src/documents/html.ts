@@ -10,12 +10,17 @@ const heading: FormatCallback = (element, walk, builder) => {
   builder.closeBlock({ trailingLineBreaks: 2 });
 };
 
+export function absolute(address: string, base: string | undefined): string {
+  return base && URL.canParse(address, base) ? new URL(address, base).href : address;
+}
+
 const link: FormatCallback = (element, walk, builder) => {
   const address: string = element.attribs?.href ?? "";
   if (/^(#|data:|javascript:|$)/i.test(address)) return walk(element.children, builder);
   builder.addInline("[");
   walk(element.children, builder);
-  builder.addInline(`](${address})`);
+  // The library's types leave out the metadata that it hands to formatters.
+  builder.addInline(`](${absolute(address, (builder as { metadata?: string }).metadata)})`);
 };
 
 const code: FormatCallback = (element, walk, builder) => {
@@ -48,7 +53,7 @@ const picture: FormatCallback = ({ attribs }, _, builder) => {
 const each = (selectors: string, format: string): { selector: string; format: string }[] =>
   selectors.split(" ").map((selector) => ({ selector, format }));
 
-export const markdownOf: (html: string) => string = compile({
+export const markdownOf: (html: string, base?: string) => string = compile({
   wordwrap: false,
   limits: { maxInputLength: undefined },
   formatters: { heading, link, code, row, picture },

@@ -9,6 +9,8 @@ import type { Format } from "./text.ts";
 export interface Job {
   format: Format;
   bytes: Uint8Array;
+  /** Where a web page came from. */
+  url?: string;
 }
 
 export interface Limits {
@@ -36,7 +38,7 @@ const latest = new LRUCache<string, string>({
 
 /** Parses in a process of its own, so that no document can stall Mull or use up its memory. */
 export async function parseInIsolation(job: Job, signal?: AbortSignal, limits = LIMITS): Promise<Parsed> {
-  const key = createHash("sha256").update(job.format).update(job.bytes).digest("base64");
+  const key = createHash("sha256").update(`${job.format} ${job.url}\n`).update(job.bytes).digest("base64");
   const known = latest.get(key);
   if (known !== undefined) return { text: known };
   const result = await slots.execute(() => runParser(job, limits, signal), signal);

@@ -15,9 +15,9 @@ const WATCHDOG = `
       process.kill(process.pid, "SIGKILL");
   }, 20);`;
 
-async function parse({ format, bytes }: Job): Promise<Parsed> {
+async function parse({ format, bytes, url }: Job): Promise<Parsed> {
   try {
-    const text = await convert[format](Buffer.from(bytes));
+    const text = await convert[format](Buffer.from(bytes), url);
     if (text.length <= MOST_CHARACTERS) return { text };
     return {
       fault: `holds more than ${MOST_CHARACTERS / 1e6} million characters. Split it into smaller files.`,

@@ -2,8 +2,9 @@ import { isUtf8 } from "node:buffer";
 import { extname } from "node:path";
 import { UserError } from "../base/errors.ts";
 import { decodeText } from "../base/text.ts";
+import type { Job } from "./isolation.ts";
 
-export type Format = "pdf" | "docx" | "xlsx" | "html";
+export type Format = "pdf" | "docx" | "xlsx" | "html" | "article";
 
 const FORMATS = new Map<string, Format>([
   [".pdf", "pdf"],
@@ -52,17 +53,17 @@ export async function documentText(
   if (!format) return undefined;
   if (startsWith(bytes, OLE_FILE))
     throw new UserError(`${name} has a password, or is in an old Office format. Save a plain new copy.`);
-  return parse(name, format, bytes, signal);
+  return parse(name, { format, bytes }, signal);
 }
 
-/** A web page as readable Markdown, under the same limits as any document. */
-export function htmlToMarkdown(html: string, signal?: AbortSignal): Promise<string> {
-  return parse("The page", "html", Buffer.from(html), signal);
+/** A web page as readable Markdown. With its address, an article is cut out of the page and links are absolute. */
+export function htmlToMarkdown(html: string, signal?: AbortSignal, url?: string): Promise<string> {
+  return parse("The page", { format: url ? "article" : "html", bytes: Buffer.from(html), url }, signal);
 }
 
-async function parse(name: string, format: Format, bytes: Uint8Array, signal?: AbortSignal): Promise<string> {
+async function parse(name: string, job: Job, signal?: AbortSignal): Promise<string> {
   const { parseInIsolation } = await import("./isolation.ts");
-  const result = await parseInIsolation({ format, bytes }, signal);
+  const result = await parseInIsolation(job, signal);
   if ("fault" in result) throw new UserError(`${name} ${result.fault}`);
   return result.text;
 }

@@ -1,5 +1,103 @@
+import type { Tool as ServerTool } from "@modelcontextprotocol/client";
+import * as z from "zod";
+import { defineTool, type Tool } from "../../agent/tool.ts";
+import type { ToolSet } from "../../agent/toolbox.ts";
+import { loadConfig } from "../../base/config.ts";
+import { UserError } from "../../base/errors.ts";
+import { head, oneLine, plural } from "../../base/text.ts";
 import type { Core } from "../../chat/core.ts";
 import type { Feature } from "../../chat/feature.ts";
-export function mcpFeature(_core: Core): Feature {
-  return {};
+import { saveUpload } from "../../chat/uploads.ts";
+import { serverNames, toolNames } from "./names.ts";
+import { resultText } from "./results.ts";
+import { McpServer, type McpState } from "./server.ts";
+import { isSharedWith } from "./sharing.ts";
+
+export interface McpFeature extends Feature {
+  states(): McpState[];
+}
+
+const MOST_TOOLS = 100;
+const LONGEST_DESCRIPTION = 1024;
+
+export function mcpFeature(core: Core): McpFeature {
+  const { home } = core.workspace;
+  const { mcp } = loadConfig(home);
+  const servers = [...serverNames(Object.keys(mcp))].flatMap(([name, key]) =>
+    mcp[key] ? new McpServer(name, mcp[key], home.root, core.log) : [],
+  );
+  const states = (): McpState[] => servers.map((server) => server.state());
+  if (servers.length === 0) return { states };
+  return {
+    states,
+    toolSets: servers.map((server) => toolSetOf(core, server)),
+    statusLines: [
+      async ({ actor, conversation }) =>
+        actor.isOwner && !conversation.isGroup ? states().map(statusLine).join("\n") : undefined,
+    ],
+    tick: async () => {
+      for (const server of servers) server.closeIfIdle();
+    },
+    close: async () => void (await Promise.all(servers.map((server) => server.shutDown()))),
+  };
+}
+
+function statusLine({ name, state, tools, error }: McpState): string {
+  const detail = state === "failed" ? error : tools.length > 0 && plural(tools.length, "tool");
+  return `MCP ${name}: ${state}${detail ? ` (${detail})` : ""}`;
+}
+
+function toolSetOf(core: Core, server: McpServer): ToolSet {
+  const { description = "MCP server", share, share_tools } = server.config;
+  const known = (): Tool[] => {
+    const listed = new Map(server.tools.map((tool) => [tool.name, tool]));
+    if (listed.size > MOST_TOOLS) return [];
+    return [...toolNames(server.name, [...listed.keys()])].flatMap(([name, original]) => {
+      const tool = listed.get(original);
+      return tool ? toolOf(core, server, name, tool) : [];
+    });
+  };
+  return {
+    name: server.name,
+    description: oneLine(description, 100),
+    isOffered: (scope) => isSharedWith([share, ...Object.values(share_tools)].flat(), scope),
+    known,
+    load: async (signal) => {
+      await server.connect(signal);
+      if (server.tools.length <= MOST_TOOLS) return known();
+      throw new UserError(
+        `${server.name} has more than ${MOST_TOOLS} tools. The operator must choose some with \`tools\` in mull.yaml.`,
+      );
+    },
+  };
+}
+
+/** The server checks them against its own schema. */
+const anyArguments = z.record(z.string(), z.unknown());
+
+function toolOf({ workspace, settings }: Core, server: McpServer, name: string, tool: ServerTool): Tool {
+  const { share, share_tools } = server.config;
+  const audience =
+    Object.entries(share_tools).find(([shared]) => shared === tool.name || shared === name)?.[1] ?? [];
+  const isReadOnly = tool.annotations?.readOnlyHint === true;
+  const { $schema: _, ...schema } = tool.inputSchema;
+  return defineTool({
+    name,
+    description: head(tool.description ?? tool.title ?? tool.name, LONGEST_DESCRIPTION),
+    parameters: anyArguments,
+    // OpenAI refuses an object schema without properties.
+    schema: { properties: {}, ...schema },
+    repeatable: isReadOnly,
+    isOffered: (scope) => isSharedWith([...share, ...audience], scope),
+    risk: () =>
+      isReadOnly
+        ? undefined
+        : { reason: `It may change things through ${server.name}.`, grant: `any call of ${name}` },
+    run: async (args, { space, signal }) =>
+      resultText(tool.name, await server.call(tool.name, args, signal), (file, bytes) => {
+        const limit = settings.MULL_MAX_ATTACHMENT_MB;
+        if (bytes.length > limit * 2 ** 20) throw new UserError(`It is larger than ${limit} MB.`);
+        return saveUpload(workspace, space, file, bytes);
+      }),
+  });
 }

@@ -1,5 +1,23 @@
+import * as z from "zod";
+import { defineTool } from "../../agent/tool.ts";
 import type { Core } from "../../chat/core.ts";
 import type { Feature } from "../../chat/feature.ts";
-export function webFeature(_core: Core): Feature {
-  return {};
+
+export function webFeature({ settings }: Core): Feature {
+  const webFetch = defineTool({
+    name: "web_fetch",
+    description: "Read a web page or PDF.",
+    parameters: z.object({ url: z.string(), offset: z.int().min(0).optional() }),
+    repeatable: true,
+    run: async ({ url, offset = 0 }, context) =>
+      (await import("./fetch.ts")).fetchPart(settings, url, offset, context),
+  });
+  const webSearch = defineTool({
+    name: "web_search",
+    description: "Search the web.",
+    parameters: z.object({ query: z.string().trim().min(1) }),
+    repeatable: true,
+    run: async ({ query }, { signal }) => (await import("./search.ts")).search(settings, query, signal),
+  });
+  return { tools: settings.SEARXNG_URL || settings.BRAVE_API_KEY ? [webFetch, webSearch] : [webFetch] };
 }

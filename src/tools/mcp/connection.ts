@@ -1,0 +1,134 @@
+import { readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type CallToolResult,
+  Client,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  StreamableHTTPClientTransport,
+  type Tool,
+} from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import type { McpServerConfig } from "../../base/config.ts";
+import { hasCode, messageOf } from "../../base/errors.ts";
+import { redact } from "../../base/log.ts";
+import { packageRoot } from "../../base/package.ts";
+import { oneLine } from "../../base/text.ts";
+import { SECOND } from "../../base/time.ts";
+
+/** Long enough for `npx` to download a server. No chat waits that long. */
+const START_MS = 120 * SECOND;
+/** An older stdio server may ignore the question of which protocol version it speaks. */
+const PROBE_MS = 20 * SECOND;
+const KEPT_OUTPUT = 4000;
+
+/** One session with a server. This is the only file that loads the SDK. */
+export class Connection {
+  tools: Tool[] = [];
+  private output = "";
+  private readonly closing = new AbortController();
+  private readonly client: Client;
+  private readonly transport: StdioClientTransport | StreamableHTTPClientTransport;
+
+  constructor(
+    private readonly config: McpServerConfig,
+    folder: string,
+  ) {
+    const { version } = JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8"));
+    const onChanged = (_: unknown, tools: Tool[] | null): void => {
+      this.tools = tools ?? this.tools;
+    };
+    this.client = new Client(
+      { name: "mull", version },
+      {
+        versionNegotiation: { mode: "auto", probe: { timeoutMs: PROBE_MS } },
+        listChanged: { tools: { onChanged } },
+      },
+    );
+    const { url, headers, command = "", args, env, cwd = "" } = config;
+    if (url) {
+      this.transport = new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } });
+      return;
+    }
+    // Of Mull's environment, the SDK passes on only HOME, LOGNAME, PATH, SHELL, TERM and USER.
+    this.transport = new StdioClientTransport({
+      command,
+      args,
+      env,
+      cwd: resolve(folder, cwd),
+      stderr: "pipe",
+      maxBufferSize: 64 * 2 ** 20,
+    });
+    this.transport.stderr?.on("data", (chunk) => {
+      this.output = (this.output + chunk).slice(-KEPT_OUTPUT);
+    });
+  }
+
+  async open(onClose: () => void): Promise<void> {
+    const options = { timeout: START_MS, signal: this.closing.signal };
+    await this.client.connect(this.transport, options);
+    this.tools = (await this.client.listTools(undefined, options)).tools;
+    this.client.onclose = onClose;
+  }
+
+  call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
+    return this.client.callTool(
+      { name, arguments: args },
+      { signal, timeout: this.config.timeout_seconds * SECOND },
+    );
+  }
+
+  /** Whether the server turned one call down, and is otherwise well. */
+  isRefusal(error: unknown): boolean {
+    return error instanceof ProtocolError;
+  }
+
+  /** Whether the server has forgotten this session, and so did not run the call. The protocol says 404, and many send 400. */
+  isStale(error: unknown): boolean {
+    return error instanceof SdkHttpError && [400, 404].includes(error.status);
+  }
+
+  /** Completes a sentence about the server, without its secrets. */
+  explain(error: unknown): string {
+    if (hasCode(error, "ENOENT", "EACCES"))
+      return `cannot be started: check its command (${this.config.command}) and cwd`;
+    if (error instanceof SdkHttpError) return `answered HTTP ${error.status}: check its url and headers`;
+    if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout)
+      return "did not answer in time";
+    if (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed) return "stopped";
+    if (messageOf(error).includes("fetch failed")) return "cannot be reached";
+    return `failed: ${oneLine(this.withoutSecrets(messageOf(error)), 1000).replace(/\.$/, "")}`;
+  }
+
+  /** The end of what a stdio server wrote to its standard error. */
+  lastWords(): string {
+    return this.withoutSecrets(this.output)
+      .replace(/^\s+at .*/gm, "")
+      .replace(/\s+/g, " ")
+      .trim()
+      .slice(-400);
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    if (this.transport instanceof StreamableHTTPClientTransport) {
+      const ended = this.transport.terminateSession().catch(() => {});
+      await Promise.race([ended, sleep(SECOND, undefined, { ref: false })]);
+    }
+    // Until the protocol version is settled, the client does not hold the transport.
+    await Promise.allSettled([this.client.close(), this.transport.close()]);
+  }
+
+  private withoutSecrets(text: string): string {
+    const { url = "", env, headers } = this.config;
+    const values = [url, ...Object.values(env), ...Object.values(headers)];
+    const secrets = values.flatMap((value) => [value, ...value.split(" ")]);
+    return redact(
+      text,
+      secrets.filter((secret) => secret.length >= 8),
+    );
+  }
+}

@@ -1,0 +1,52 @@
+import { extname } from "node:path";
+import type { CallToolResult } from "@modelcontextprotocol/client";
+import { UserError } from "../../base/errors.ts";
+
+/** Resolves with the path under which it was saved. */
+export type Save = (name: string, bytes: Buffer) => Promise<string>;
+
+type Part = CallToolResult["content"][number];
+
+const EXTENSIONS: Record<string, string> = {
+  plain: "txt",
+  jpeg: "jpg",
+  mpeg: "mp3",
+  gzip: "gz",
+  "octet-stream": "bin",
+};
+
+/** What the model is told. Binary parts are saved and named. */
+export async function resultText(tool: string, result: CallToolResult, save: Save): Promise<string> {
+  const lines: string[] = [];
+  for (const part of result.content) lines.push(await partText(tool, part, save));
+  if (result.structuredContent !== undefined && !result.content.some(({ type }) => type === "text"))
+    lines.push(JSON.stringify(result.structuredContent));
+  const text = lines.join("\n").trim();
+  if (result.isError) throw new UserError(text || `${tool} failed, and gave no reason.`);
+  return text || "(no output)";
+}
+
+function partText(tool: string, part: Part, save: Save): string | Promise<string> {
+  if (part.type === "text") return part.text;
+  if (part.type === "resource_link") return `[${part.name}](${part.uri})`;
+  if (part.type !== "resource") return saved(`${tool}.${extensionOf(part.mimeType)}`, part.data, save);
+  const { resource } = part;
+  if ("text" in resource) return resource.text;
+  const name = extname(resource.uri) ? resource.uri : `${tool}.${extensionOf(resource.mimeType)}`;
+  return saved(name, resource.blob, save);
+}
+
+function extensionOf(mimeType = ""): string {
+  const subtype = /\/(?:x-)?([a-z\d-]+)(?:$|[+;])/.exec(mimeType.toLowerCase())?.[1] ?? "bin";
+  return EXTENSIONS[subtype] ?? subtype;
+}
+
+async function saved(name: string, base64: string, save: Save): Promise<string> {
+  try {
+    return `[Saved as ${await save(name, Buffer.from(base64, "base64"))}]`;
+  } catch (error) {
+    // The call itself succeeded, and must not look as if it needs repeating.
+    if (error instanceof UserError) return `[A file in the result was not saved. ${error.message}]`;
+    throw error;
+  }
+}

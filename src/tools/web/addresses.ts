@@ -1,0 +1,28 @@
+import ipaddr from "ipaddr.js";
+
+const GLOBAL_IPV6 = ipaddr.parseCIDR("2000::/3");
+
+type Address = ipaddr.IPv4 | ipaddr.IPv6;
+
+/** Whether `address`, which the URL's host resolved to, is public or among the entries of MULL_FETCH_ALLOW. */
+export function mayConnect(url: URL, address: string, allowed: readonly string[]): boolean {
+  if (!ipaddr.isValid(address)) return false;
+  const parsed = ipaddr.process(address);
+  if (isPublic(parsed)) return true;
+  const port = url.port || (url.protocol === "https:" ? 443 : 80);
+  const hosts = [url.hostname, parsed.kind() === "ipv6" ? `[${parsed}]` : `${parsed}`];
+  return allowed.some((entry) =>
+    entry.includes("/")
+      ? isWithin(parsed, ipaddr.parseCIDR(entry))
+      : hosts.some((host) => entry === host || entry === `${host}:${port}`),
+  );
+}
+
+function isPublic(address: Address): boolean {
+  // The library also calls unassigned IPv6 space unicast.
+  return address.range() === "unicast" && (address.kind() === "ipv4" || isWithin(address, GLOBAL_IPV6));
+}
+
+function isWithin(address: Address, range: [Address, number]): boolean {
+  return address.kind() === range[0].kind() && address.match(range);
+}

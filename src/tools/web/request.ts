@@ -1,0 +1,122 @@
+import { lookup } from "node:dns/promises";
+import { isIP } from "node:net";
+import { Agent, buildConnector, fetch, type Response } from "undici";
+import { messageOf, UserError } from "../../base/errors.ts";
+import { SECOND } from "../../base/time.ts";
+import { mayConnect } from "./addresses.ts";
+
+/** All that `getPage` does to the outside world. */
+export interface Network {
+  resolve(host: string): Promise<string[]>;
+  /** Connects to one of these addresses, without looking the host up again. */
+  connectorTo(addresses: string[]): buildConnector.connector;
+}
+
+export const realNetwork: Network = {
+  resolve: async (host) => (await lookup(host, { all: true })).map(({ address }) => address),
+  connectorTo: (addresses) =>
+    buildConnector({
+      autoSelectFamily: true,
+      lookup: (_host, _options, done) =>
+        done(
+          null,
+          addresses.map((address) => ({ address, family: isIP(address) })),
+        ),
+    }),
+};
+
+export interface PageOptions {
+  allowed: readonly string[];
+  maxBytes: number;
+  signal: AbortSignal;
+  timeoutMs?: number;
+  network: Network;
+}
+
+export interface Page {
+  /** After redirects. */
+  url: URL;
+  contentType: string;
+  bytes: Buffer;
+}
+
+const MOST_REDIRECTS = 5;
+const REDIRECTS = [301, 302, 303, 307, 308];
+const HEADERS = {
+  "user-agent": "Mozilla/5.0 (compatible; Mull)",
+  accept: "text/markdown, text/html;q=0.9, */*;q=0.8",
+};
+
+/** Throws a UserError for whatever goes wrong on the way. */
+export async function getPage(address: string, options: PageOptions): Promise<Page> {
+  const { timeoutMs = 30 * SECOND } = options;
+  const timeout = AbortSignal.timeout(timeoutMs);
+  const signal = AbortSignal.any([options.signal, timeout]);
+  let url = webUrl(/^[a-z][\w+-]*:(?!\d)/i.test(address.trim()) ? address : `https://${address.trim()}`);
+  for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+    const dispatcher = new Agent({ connect: guardedConnector(url, options) });
+    try {
+      const response = await fetch(url, { dispatcher, signal, headers: HEADERS, redirect: "manual" });
+      const location = REDIRECTS.includes(response.status) && response.headers.get("location");
+      if (location) {
+        // Headers arrive as Latin-1, and servers send UTF-8.
+        url = webUrl(Buffer.from(location, "latin1").toString(), url);
+        continue;
+      }
+      if (!response.ok) throw new UserError(`${url.host} answered HTTP ${response.status}.`);
+      const contentType = response.headers.get("content-type") ?? "";
+      return { url, contentType, bytes: await readUpTo(response, options.maxBytes) };
+    } catch (error) {
+      options.signal.throwIfAborted();
+      if (timeout.aborted) throw new UserError(`${url.host} took more than ${timeoutMs / SECOND} seconds.`);
+      const cause = (error as Error).cause ?? error;
+      if (cause instanceof UserError) throw cause;
+      throw new UserError(
+        `could not reach ${url.host} (${(cause as { code?: string }).code ?? messageOf(cause)}).`,
+      );
+    } finally {
+      await dispatcher.destroy();
+    }
+  }
+  throw new UserError(`the page redirects more than ${MOST_REDIRECTS} times.`);
+}
+
+function webUrl(address: string, base?: URL): URL {
+  const url = URL.canParse(address, base?.href) ? new URL(address, base) : undefined;
+  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
+  throw new UserError(
+    `${base ? "the page redirects to something that" : "that"} is not an http or https address without a login.`,
+  );
+}
+
+/** The addresses that are checked are the ones connected to, so a second DNS answer cannot differ. */
+function guardedConnector(url: URL, { allowed, network }: PageOptions): buildConnector.connector {
+  const connector = async (): Promise<buildConnector.connector> => {
+    const host = url.hostname.replace(/^\[|\]$/g, "");
+    const found = isIP(host) ? [host] : await network.resolve(host);
+    const permitted = found.filter((address) => mayConnect(url, address, allowed));
+    if (permitted.length > 0) return network.connectorTo(permitted);
+    throw new UserError(
+      `${url.host} is a private or local address. The operator can allow it in MULL_FETCH_ALLOW.`,
+    );
+  };
+  return (target, done) => {
+    connector()
+      .then((connect) => connect(target, done))
+      .catch((error: Error) => done(error, null));
+  };
+}
+
+/** Counts bytes as they are unpacked. */
+async function readUpTo(response: Response, maxBytes: number): Promise<Buffer> {
+  const declared = Number(response.headers.get("content-length")) || 0;
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of response.body ?? []) {
+    size += chunk.length;
+    if (Math.max(size, declared) > maxBytes)
+      throw new UserError(`the page is larger than the limit of ${maxBytes / 2 ** 20} MB.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

@@ -1,8 +1,15 @@
+import * as z from "zod";
 import type { PromptSection } from "../agent/prompt.ts";
+import { defineTool } from "../agent/tool.ts";
 import type { Core } from "../chat/core.ts";
-import type { Feature } from "../chat/feature.ts";
+import type { Command, Feature, TurnContext } from "../chat/feature.ts";
 import type { Draft } from "../workspace/draft.ts";
-import { listSkills } from "./catalogue.ts";
+import { isOwn, skillKey } from "./catalogue.ts";
+import { describeSkills, skillCommand } from "./commands.ts";
+import { Copies } from "./copies.ts";
+import { isMullsOwn } from "./host.ts";
+import { folderOf, Library, type Shelf } from "./library.ts";
+import { linesWithin, rank, relevantTo, SEARCH_TOOL } from "./listing.ts";
 
 export interface Skills extends Feature {
   /** The catalogue, for the prompts of chats and reviews. */
@@ -12,11 +19,68 @@ export interface Skills extends Feature {
 }
 
 export function skillsFeature(core: Core): Skills {
+  const { workspace, settings } = core;
+  const budget = settings.MULL_MAX_SKILL_LIST_CHARS;
+  const library = new Library(core);
+  const copies = new Copies(core);
+  const shelves = new WeakMap<Draft, Shelf>();
+
+  /** A run has one draft, and its prompt and tools are made from one look at the skills. */
+  const shelfOfRun = (draft: Draft): Shelf => {
+    const shelf = shelves.get(draft) ?? library.shelf(draft);
+    shelves.set(draft, shelf);
+    draft.onCopy ??= (folder) => copies.remember(draft, folder);
+    return shelf;
+  };
+
+  const context: TurnContext = async ({ kind, space, conversation, draft }, request) => {
+    const folders = shelfOfRun(draft).copies;
+    if (kind === "chat" && folders.length > 0) {
+      await copies.follow(space, conversation, folders);
+      shelves.delete(draft);
+    }
+    return relevantTo(request, shelfOfRun(draft).listing, budget);
+  };
+
+  const search = defineTool({
+    name: SEARCH_TOOL,
+    description: "Search all skills by keywords.",
+    parameters: z.object({ query: z.string() }),
+    repeatable: true,
+    isOffered: ({ draft }) => shelfOfRun(draft).listing.rest.length > 0,
+    run: ({ query }, { draft }) =>
+      linesWithin(rank(library.shelf(draft).listing.all, query), 2500).join("\n") ||
+      "No skill matches. Try other words.",
+  });
+
+  const list: Command = {
+    name: "skills",
+    description: "List the skills",
+    usage: "[WORD]",
+    run: async ({ conversation: { id, space }, args }) => {
+      const draft = workspace.draft(space);
+      library.refresh();
+      const behind = await copies.follow(space, id, library.shelf(draft).copies, true);
+      return describeSkills(library.shelf(draft), behind, args);
+    },
+  };
+
   return {
-    section: (draft) =>
-      listSkills(draft, core.settings)
-        .map(({ name, path, description }) => `- ${name} (${path}): ${description}`)
-        .join("\n"),
-    find: () => undefined,
+    section: (draft) => shelfOfRun(draft).listing.prefix,
+    find(draft, name) {
+      const skill = library.shelf(draft).ready.get(skillKey(name));
+      if (!skill) return undefined;
+      const env = isOwn(skill) ? [] : skill.requires.env.filter((variable) => !isMullsOwn(variable));
+      return { name: skill.name, folder: folderOf(skill), env };
+    },
+    findCommand(name, space) {
+      const draft = workspace.draft(space);
+      return skillCommand(name, library.shelf(draft), draft, settings.MULL_MAX_TOOL_RESULT_CHARS);
+    },
+    commands: [list],
+    contexts: [context],
+    tools: [search],
+    tick: () => library.tick(),
+    close: () => library.close(),
   };
 }

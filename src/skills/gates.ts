@@ -1,56 +1,91 @@
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import type { Draft } from "../workspace/draft.ts";
-import type { Gate } from "../workspace/gate.ts";
+import type { Candidate, Gate } from "../workspace/gate.ts";
 import { foldersAbove, isSkillFile } from "../workspace/paths.ts";
-import { isLoaded, loadSkill, skillFileIn, skillsIn } from "./catalogue.ts";
+import {
+  BUILTIN,
+  DEEPEST,
+  isLoaded,
+  isOwn,
+  loadSkill,
+  skillFileIn,
+  skillKey,
+  skillsIn,
+} from "./catalogue.ts";
 
 function isSkillPath(path: string): boolean {
-  return path.startsWith("skills/") && isSkillFile(basename(path));
+  return isOwn({ path }) && isSkillFile(basename(path));
 }
 
-/** The SKILL.md of the skill that a path belongs to. */
-function skillFileFor(view: Draft, path: string): string | undefined {
-  const folders = foldersAbove(path).slice(0, -1).reverse();
-  return folders.map((folder) => skillFileIn(view, folder)).find(Boolean);
+/** Each changed file under skills/, with the SKILL.md of the skill that it belongs to. Other skills are not read. */
+function changedSkills({ files, view }: Candidate): { path: string; remains: boolean; skillFile?: string }[] {
+  const known = new Map<string, string | undefined>();
+  const fileIn = (folder: string): string | undefined => {
+    if (!known.has(folder)) known.set(folder, skillFileIn(view, folder));
+    return known.get(folder);
+  };
+  return files.filter(isOwn).map(({ path, after }) => {
+    const folder = foldersAbove(path)
+      .reverse()
+      .slice(1, 1 + DEEPEST)
+      .find(fileIn);
+    return { path, remains: after !== undefined, skillFile: folder && fileIn(folder) };
+  });
 }
 
-export const skillsStillLoad: Gate = ({ origin, files, view }) => {
-  const changed = files.filter(({ path }) => path.startsWith("skills/"));
-  if (changed.length === 0) return undefined;
+export const skillsStillLoad: Gate = (candidate) => {
+  const { origin, files, view } = candidate;
   if (origin === "reversal") {
-    const broken = changed.find(
+    const broken = files.find(
       ({ path, after }) => after && isSkillPath(path) && !isLoaded(loadSkill(view, path)),
     );
     return broken && { refuse: `What was added later to ${broken.path} would no longer load without it.` };
   }
-  const loadable = new Set(skillsIn(view, "skills").map(({ path }) => path));
-  for (const { path, after } of changed) {
-    const skillFile = skillFileFor(view, path);
-    if (skillFile && loadable.has(skillFile)) {
-      const skill = loadSkill(view, skillFile);
-      if (!isLoaded(skill)) return { refuse: `${skillFile} would not load: ${skill.problem}.` };
-    } else if (after || (isSkillPath(path) && view.kind(foldersAbove(path)[0] ?? ""))) {
+  const changed = changedSkills(candidate);
+  const stray = changed.find(
+    ({ path, remains, skillFile }) =>
+      !skillFile && (remains || (isSkillPath(path) && view.kind(dirname(path)))),
+  );
+  if (stray) {
+    return {
+      refuse: `${stray.path} would not load: a skill is a folder skills/NAME/ with a SKILL.md. Write that first, or remove the whole folder.`,
+    };
+  }
+  for (const path of new Set(changed.flatMap(({ skillFile }) => skillFile ?? []))) {
+    const skill = loadSkill(view, path);
+    if (!isLoaded(skill)) return { refuse: `${path} would not load: ${skill.problem}.` };
+    const { env, always } = skill.requires;
+    // The original would go on being used, so the edit would be announced and do nothing.
+    if (origin !== "import" && env.length > 0 && !always && isCopy(view, path)) {
       return {
-        refuse: `${path} would not load: a skill is a folder skills/NAME/ with a SKILL.md. Write that first, or remove the whole folder.`,
+        refuse: `${skill.name} needs ${env.join(", ")}, which a space's copy of it cannot be given. Note the preference in AGENT.md instead.`,
       };
     }
   }
   return undefined;
 };
 
-export const builtinSkillsUntouched: Gate = ({ origin, files, view }) => {
+function isCopy(view: Draft, skillFile: string): boolean {
+  return skillFileIn(view, `shared/${dirname(skillFile)}`) !== undefined;
+}
+
+export const builtinSkillsUntouched: Gate = (candidate) => {
+  const { origin, view } = candidate;
   if (origin === "reversal") return undefined;
-  const builtin = skillsIn(view, "builtin/skills")
-    .filter(isLoaded)
-    .map(({ name }) => name);
-  for (const { path, after } of files) {
-    if (!after || !isSkillPath(path)) continue;
+  // A SKILL.md inside another skill counts too, since it would load once the outer one is gone.
+  const skillFiles = changedSkills(candidate).flatMap(({ path, remains, skillFile }) => [
+    ...(skillFile ? [skillFile] : []),
+    ...(remains && isSkillPath(path) ? [path] : []),
+  ]);
+  if (skillFiles.length === 0) return undefined;
+  const builtin = skillsIn(view, BUILTIN).filter(isLoaded);
+  for (const path of new Set(skillFiles)) {
     const skill = loadSkill(view, path);
-    const names = [path.split("/").at(-2), isLoaded(skill) && skill.name];
-    const taken = builtin.find((name) => names.some((other) => other && other.toLowerCase() === name));
+    const keys = [skillKey(basename(dirname(path))), isLoaded(skill) && skill.key];
+    const taken = builtin.find(({ key }) => keys.includes(key));
     if (taken)
       return {
-        refuse: `${taken} is a built-in skill, which cannot be changed or replaced. Use another name.`,
+        refuse: `${taken.name} is a built-in skill, which cannot be changed or replaced. Use another name.`,
       };
   }
   return undefined;

@@ -3,6 +3,7 @@ import { defineTool, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { decodeText, head, plural } from "../base/text.ts";
 import { decodeSaved, documentText, hasTextSource } from "../documents/text.ts";
+import { isSkillDocument, withBaseDir, withPlaceholder } from "../workspace/base-dir.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { type FileVersion, isBinary, textFile } from "../workspace/file.ts";
 import { linesOf } from "../workspace/lines.ts";
@@ -17,6 +18,13 @@ export function existingFile(draft: Draft, path: string): FileVersion {
 
 function assertText(path: string, file: FileVersion | undefined): void {
   if (isBinary(file)) throw new UserError(`${path} is not UTF-8 text.`);
+}
+
+/** A skill loads in any encoding, so it can be edited in any, and is then saved as UTF-8. */
+function textToEdit(path: string, file: FileVersion | undefined): string {
+  if (file && isSkillDocument(path) && isBinary(file)) return decodeSaved(file.bytes);
+  assertText(path, file);
+  return file?.bytes.toString() ?? "";
 }
 
 function filesAt(draft: Draft, path: string): string[] {
@@ -44,6 +52,8 @@ async function contentOf(
   file: FileVersion,
   { source, width, signal }: { source?: boolean; width: number; signal: AbortSignal },
 ): Promise<{ lines: string[]; isSource: boolean }> {
+  if (isSkillDocument(path))
+    return { lines: linesOf(textFile(withBaseDir(path, decodeSaved(file.bytes)))), isSource: true };
   if (source && hasTextSource(path))
     return { lines: linesOf(textFile(decodeSaved(file.bytes))), isSource: true };
   const text = await documentText(path, file.bytes, signal);
@@ -110,7 +120,12 @@ const write = defineTool({
           `${path} exists, and you have not seen all of its present text. Read it first, or use edit.`,
         );
       }
-      const file = textFile(args.content, present?.executable);
+      const text = withPlaceholder(
+        path,
+        present && isSkillDocument(path) ? decodeSaved(present.bytes) : "",
+        args.content,
+      );
+      const file = textFile(text, present?.executable);
       draft.put(path, file);
       draft.markSeen(path, file);
       return `Wrote ${path}.`;
@@ -127,11 +142,9 @@ const edit = defineTool({
     change(key, (draft) => {
       const path = draft.editable(cleanPath(args.path));
       const present = args.old === "" ? draft.read(path) : existingFile(draft, path);
-      assertText(path, present);
-      const file = textFile(
-        editText(present?.bytes.toString() ?? "", args.old, args.new),
-        present?.executable,
-      );
+      const text = textToEdit(path, present);
+      const old = text.includes(args.old) ? args.old : withPlaceholder(path, text, args.old);
+      const file = textFile(editText(text, old, withPlaceholder(path, text, args.new)), present?.executable);
       draft.put(path, file);
       if (!present || draft.hasSeen(path, present)) draft.markSeen(path, file);
       return `Edited ${path}.`;

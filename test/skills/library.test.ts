@@ -1,0 +1,161 @@
+import { rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { listSkills } from "../../src/skills/catalogue.ts";
+import { skillsFeature } from "../../src/skills/feature.ts";
+import { Scan } from "../../src/skills/scan.ts";
+import { textFile } from "../../src/workspace/file.ts";
+import { eventually, putFile, skillFile } from "../support/bot.ts";
+import { openCore } from "../support/core.ts";
+import { newFolder } from "../support/mull.ts";
+
+async function open() {
+  const core = await openCore();
+  const skills = skillsFeature(core);
+  onTestFinished(() => skills.close?.());
+  const shared = join(core.home.workspace, "skills");
+  const own = join(core.home.spaces, "me/skills");
+  const put = (root: string, folder: string, more = "") =>
+    putFile(join(root, folder, "SKILL.md"), `---\ndescription: About ${folder}.\n${more}\n---\nGo.`);
+  const statuses = () =>
+    Object.fromEntries(
+      listSkills(core.workspace.draft("me"), core.settings)
+        .filter(({ path }) => !path.startsWith("builtin"))
+        .map(({ path, status, reason }) => [
+          path.replace("/SKILL.md", ""),
+          reason ? `${status}: ${reason}` : status,
+        ]),
+    );
+  return {
+    ...core,
+    skills,
+    shared,
+    own,
+    put,
+    statuses,
+    find: (name: string) => skills.find(core.workspace.draft("me"), name),
+  };
+}
+
+test("skills are found in grouping folders, to a bounded depth, and the space's hide the operator's", async () => {
+  const { shared, own, put, statuses } = await open();
+  for (const folder of [
+    "home/garden",
+    ".curated/pdf",
+    "node_modules/x",
+    "a/b/c/d/e/f/g",
+    "tea",
+    "tea/examples/inner",
+  ])
+    put(shared, folder);
+  putFile(join(own, "tea/skill.md"), skillFile("Tea", "Mine."));
+  expect(statuses()).toEqual({
+    "skills/tea/skill.md": "ready",
+    "shared/skills/tea": "shadowed: skills/tea/skill.md has the same name",
+    "shared/skills/home/garden": "ready",
+    "shared/skills/.curated/pdf": "ready",
+    "shared/skills/a/b/c/d/e/f": expect.stringContaining("6 folders down"),
+  });
+});
+
+test("the operator's links are followed in groups, but never into the home or out of a skill", async () => {
+  const { shared, home, put, statuses, own, workspace } = await open();
+  const elsewhere = newFolder();
+  for (const [root, folder] of [
+    [elsewhere, "tea"],
+    [shared, "group/cake"],
+    [own, "secret"],
+  ])
+    put(root!, folder!);
+  symlinkSync(join(elsewhere, "tea"), join(shared, "group/tea"));
+  symlinkSync(elsewhere, join(shared, "group/cake/out"));
+  symlinkSync(shared, join(shared, "group/loop"));
+  symlinkSync(own, join(shared, "group/space"));
+  symlinkSync(home.root, join(shared, "home"));
+  symlinkSync(join(elsewhere, "gone"), join(shared, "gone"));
+  expect(statuses()).toEqual({
+    "skills/secret": "ready",
+    "shared/skills/group/tea": "ready",
+    "shared/skills/group/cake": "ready",
+    "shared/skills/group/space": expect.stringContaining("Mull's own files"),
+    "shared/skills/home": expect.stringContaining("Mull's own files"),
+    "shared/skills/gone": expect.stringContaining("leads nowhere"),
+  });
+  const jail = workspace.jail("other");
+  expect(() => jail.read("shared/skills/group/space/secret/SKILL.md")).toThrow("Mull's own");
+  expect(() => jail.read("shared/skills/group/cake/out/tea/SKILL.md")).toThrow("leads out");
+});
+
+test("requirements decide what is offered, and variables go only to the operator's skills", async () => {
+  const { shared, own, home, put, statuses, find } = await open();
+  putFile(home.envFile, "TEA_KEY=abc\nOPENAI_API_KEY=fake\n");
+  putFile(home.configFile, "tea:\n  enabled: true\n");
+  put(
+    shared,
+    "fine",
+    "requires: {bins: [git], anyBins: [no-such, git], env: [TEA_KEY], config: [tea.enabled]}",
+  );
+  put(shared, "lacking", "requires: {bins: [no-such], env: [NO_SUCH], config: [channels.slack]}");
+  put(shared, "greedy", "requires: {env: [OPENAI_API_KEY]}");
+  put(shared, "always", "always: true\nrequires: {bins: [no-such], env: [OPENAI_API_KEY]}");
+  put(shared, "elsewhere", "always: true\nos: [plan9]");
+  put(own, "mine", "requires: {env: [TEA_KEY]}");
+  put(own, "pushy", "always: true\nrequires: {env: [TEA_KEY]}");
+  expect(statuses()).toMatchObject({
+    "shared/skills/lacking":
+      "unavailable: it needs the program no-such and the variable NO_SUCH and the setting channels.slack",
+    "shared/skills/greedy": expect.stringContaining("Mull's own"),
+    "shared/skills/elsewhere": "unavailable: it runs only on plan9",
+    "skills/mine": expect.stringContaining("only the operator's"),
+  });
+  expect(["fine", "always", "pushy", "mine"].map((name) => find(name)?.env)).toEqual([
+    ["TEA_KEY"],
+    [],
+    [],
+    undefined,
+  ]);
+});
+
+test("a large folder is watched, so a turn looks at none of its files and still sees changes", async () => {
+  const { shared, put, skills, find } = await open();
+  for (let index = 0; index < 50; index++) put(shared, `group/s${index}`);
+  const checks = vi.spyOn(Scan.prototype, "isCurrent");
+  onTestFinished(() => checks.mockRestore());
+  const untilQuiet = () =>
+    eventually(async () => {
+      await skills.tick?.();
+      checks.mockClear();
+      find("s1");
+      expect(checks.mock.contexts.filter((scan) => (scan as Scan).cost > 40)).toEqual([]);
+    });
+  find("s1");
+  await untilQuiet();
+  putFile(join(shared, "group/slow/SKILL.md"), "---\ndescr");
+  await sleep(50);
+  expect(find("slow")).toBeUndefined();
+  await untilQuiet();
+  put(shared, "group/slow");
+  await eventually(() => expect(find("slow")).toBeDefined());
+  await untilQuiet();
+  put(shared, "group/s2", "name: renamed");
+  await eventually(() => expect(find("renamed")).toBeDefined());
+  await untilQuiet();
+  rmSync(join(shared, "group/s3"), { recursive: true });
+  await eventually(() => expect(find("s3")).toBeUndefined());
+});
+
+test("a landing and its undo are seen at once, and no spelling of a built-in name lands", async () => {
+  const { ledger, find } = await open();
+  const land = (key: string, name: string) =>
+    ledger.land({
+      ...{ space: "me", origin: "chat", run: key, key },
+      files: [{ path: `skills/${key}/SKILL.md`, before: undefined, after: textFile(skillFile(name, "Go.")) }],
+    });
+  expect(find("tea")).toBeUndefined();
+  const change = await land("a", "tea");
+  expect(find("tea")?.folder).toBe("skills/a");
+  await ledger.reverse({ change: change!, kind: "undo", key: "b" });
+  expect(find("tea")).toBeUndefined();
+  await expect(land("c", "Skill_Creator")).rejects.toThrow("built-in");
+});

@@ -111,7 +111,9 @@ export interface Config {
 function configSchema(text: Text): z.ZodType<Config> {
   // A server that is turned off is not checked, so its variables need not be set.
   const isOn = ([, server]: [string, unknown]): boolean =>
-    !(isMapping(server) && z.stringbool().safeParse(server.disabled).data);
+    !Object.entries(server ?? {}).some(
+      ([name, value]) => plain(name) === "disabled" && z.stringbool().safeParse(value).data,
+    );
   const servers = z.preprocess(
     (value) => (isMapping(value) ? Object.fromEntries(Object.entries(value).filter(isOn)) : value),
     mapOf(mcpServer(text)),
@@ -167,6 +169,7 @@ export function loadConfig(home: Home, env: NodeJS.ProcessEnv = process.env): Co
 
 const SYNTAX_ADVICE: Record<string, string> = {
   TAB_AS_INDENT: "tabs and spaces are mixed. Indent with spaces only",
+  BAD_SCALAR_START: "a value that starts with @, % or ` needs quotes, and lines of ``` must go",
   DUPLICATE_KEY: "this name is set twice. Keep one",
   MULTIPLE_DOCS: "a second document starts here. Remove the --- line",
 };

@@ -15,7 +15,7 @@ const CLEAN = "mcp:\n  notes:\n    command: npx\n    args: [007, 1.10, no]\n";
 
 test("an absent or empty file has no servers, nor has one whose servers are off", () => {
   expect(loadConfig(newHome()).mcp).toEqual({});
-  for (const text of ["", "# later\n", "mcp:\n", `mcp:\n  a:\n    disabled: true\n    url: \${UNSET}`])
+  for (const text of ["", "# later\n", "mcp:\n", `mcp:\n  a:\n    Disabled: True\n    url: \${UNSET}`])
     expect(load(text)).toEqual({});
 });
 
@@ -42,6 +42,7 @@ test.each([
   ["    share: [ben]", "line 5: mcp.notes.share.0 must be everyone"],
   ["    timeout_seconds: soon", "line 5: mcp.notes.timeout_seconds must be a number"],
   ["    command: again", "line 5: this name is set twice"],
+  ["    cwd: @notes", "line 5: a value that starts with @"],
   ["\tcwd: x", "line 5: tabs and spaces are mixed"],
   ["    cwd: “x”", "line 5: mcp.notes.cwd has curly quotes"],
 ])("%j is refused with its line", (line, fault) => {

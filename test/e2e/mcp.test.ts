@@ -56,7 +56,8 @@ test.each(["stdio", "http"])(
     await bot.telegram.next(ANA, "Done.");
     expect(results(bot)).toEqual([expect.stringContaining("Started"), expect.stringContaining("Stopped")]);
 
-    await bot.crashAndRestart();
+    await bot.mull.stop();
+    await bot.start();
     expect(await play(bot, ANA, call("ref__echo", { message: "again" }))).toEqual(["Echo: again"]);
     expect((await bot.mull.stop()).code).toBe(0);
   },

@@ -41,8 +41,10 @@ export function jailSuite(engine: Engine) {
     expect(await output("ls; ls /tmp")).toBe("MEMORY.md\nbuiltin\nfiles\nshared\n");
   });
 
-  test("reads shared, linked and built-in skills", async () => {
+  test.each([0, 30])("reads shared, linked and built-in skills among %i others", async (others) => {
     const { output, home } = openShell(engine);
+    for (let index = 0; index < others; index++)
+      putFile(join(home.workspace, `skills/${index}/SKILL.md`), "");
     const elsewhere = newFolder();
     putFile(join(elsewhere, "linked/run.sh"), "echo linked");
     putFile(join(home.workspace, "skills/plain/run.sh"), "#!/bin/sh\necho plain");

@@ -44,7 +44,7 @@ export async function runInBubblewrap(
   try {
     const mounts: Mount[] = [
       { from: process.execPath, at: `${NODE_FOLDER}/node` },
-      ...(await mountsOf(job.draft, scratch)).map(({ from, at }) => ({ from, at: `${SPACE}/${at}` })),
+      ...(await mountsOf(job.draft, scratch)),
       { from: files, at: job.throwaway ? ORIGINALS : `${SPACE}/files`, isWritable: !job.throwaway },
     ];
     const child = spawn(

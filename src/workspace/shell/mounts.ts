@@ -1,9 +1,10 @@
-import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { copyFile, mkdir } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { stageFile, walk } from "../disk.ts";
 import type { Draft } from "../draft.ts";
 import { isLearned } from "../paths.ts";
+import { SPACE } from "./job.ts";
 
 /** A host path, and where the jail sees it. */
 export interface Mount {
@@ -13,33 +14,43 @@ export interface Mount {
 }
 
 const MOUNTED_APART = new Set(["files", "shared", "builtin", ".git"]);
+const FEW_ENTRIES = 20;
+/** Places in the jail that a link's target cannot be mounted at. */
+const TAKEN = /^\/($|(tmp|run)$|(space|usr|s?bin|lib\d*|etc|proc|dev|run\/mull)(\/|$))/;
 
-/** All of a draft but `files/`, by paths relative to the space. What the draft has edited is copied to `scratch`. */
+/** All of a draft but `files/`. What the draft has edited is copied to `scratch`. */
 export async function mountsOf(draft: Draft, scratch: string): Promise<Mount[]> {
   const { space, workspace, builtinSkills } = draft.jail.roots;
   const edited = await copyEdited(draft, scratch);
   const own = (root: string): Mount[] =>
     entriesIn(root)
       .filter((entry) => (entry.isFile() || entry.isDirectory()) && !MOUNTED_APART.has(entry.name))
-      .map(({ name }) => ({ from: join(root, name), at: name }));
+      .map(({ name }) => ({ from: join(root, name), at: `${SPACE}/${name}` }));
   return [
-    ...own(space).filter(({ at }) => !edited.has(at)),
+    ...own(space).filter(({ at }) => !edited.has(basename(at))),
     ...own(scratch),
     ...["AGENT.md", "skills", "knowledge"].flatMap((name) =>
-      operators(join(workspace, name), `shared/${name}`),
+      operators(join(workspace, name), `${SPACE}/shared/${name}`),
     ),
-    ...operators(builtinSkills, "builtin/skills"),
+    ...operators(builtinSkills, `${SPACE}/builtin/skills`),
   ];
 }
 
-/** As in the file tools, links directly in the operator's folders are followed. Nothing can be mounted on a link. */
+/** As in the file tools, links directly in the operator's folders are followed. */
 function operators(from: string, at: string): Mount[] {
   if (!existsSync(from)) return [];
-  const entries = entriesIn(from);
-  if (!entries.some((entry) => entry.isSymbolicLink())) return [{ from: realpathSync(from), at }];
-  return entries
-    .filter(({ name }) => name !== ".git" && existsSync(join(from, name)))
-    .map(({ name }) => ({ from: realpathSync(join(from, name)), at: `${at}/${name}` }));
+  const entries = entriesIn(from).filter(({ name }) => name !== ".git");
+  const mount = (name: string, place: string): Mount[] =>
+    existsSync(join(from, name)) ? [{ from: realpathSync(join(from, name)), at: place }] : [];
+  const targets = entries
+    .filter((entry) => entry.isSymbolicLink())
+    .flatMap(({ name }) => mount(name, resolve(at, readlinkSync(join(from, name)))));
+  // Nothing can be mounted on a link. Each mount slows the next, so a large folder's links are met where they point.
+  const isWhole =
+    entries.length > FEW_ENTRIES ? !targets.some(({ at }) => TAKEN.test(at)) : targets.length === 0;
+  return isWhole
+    ? [...mount("", at), ...targets]
+    : entries.flatMap(({ name }) => mount(name, `${at}/${name}`));
 }
 
 function entriesIn(folder: string): Dirent[] {

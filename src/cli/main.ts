@@ -66,7 +66,7 @@ skillsCommand("list", "list the skills, with the reason for any that is unusable
 skillsCommand("check [path]", "check a skill folder, or all installed skills").action(async (path, options) =>
   (await import("./commands/skills.ts")).check(path, options),
 );
-skillsCommand("add <source>", "install from a folder, a zip or a git URL")
+skillsCommand("add <source>", "install from a folder, a SKILL.md, a zip or a git URL")
   .option("--force", "replace a skill of the same name")
   .action(async (source, options) => (await import("./commands/skills.ts")).add(source, options));
 skillsCommand("remove <name>", "remove a skill").action(async (name, options) =>

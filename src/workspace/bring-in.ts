@@ -1,9 +1,56 @@
+import { lstatSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, UserError } from "../base/errors.ts";
+import { plural } from "../base/text.ts";
 import { walk } from "./disk.ts";
 import type { Draft } from "./draft.ts";
 import { type FileVersion, isBinary, isSame, textFile } from "./file.ts";
-import type { Jail } from "./jail.ts";
+import { isExecutable, type Jail } from "./jail.ts";
 import { appendLines, linesOf } from "./lines.ts";
-import { isNotes } from "./paths.ts";
+import { isNotes, isUnversioned } from "./paths.ts";
+
+/** A file outside Mull's home, in a folder or an archive. Its path and size are yet to be checked. */
+export interface OutsideFile {
+  path: string;
+  size: number;
+  /** False for a link, a device or the like, which is never read. */
+  isPlain: boolean;
+  read(): Promise<FileVersion>;
+}
+
+export const MOST_OUTSIDE_FILES = 20_000;
+
+/** Everything below a folder, apart from clutter. Links are listed and not followed. */
+export function filesBelow(root: string, enters: (folder: string) => boolean = () => true): OutsideFile[] {
+  const files: OutsideFile[] = [];
+  const folders = [""];
+  for (const folder of folders) {
+    for (const name of readable(() => readdirSync(join(root, folder))).sort()) {
+      if (isUnversioned(name)) continue;
+      const path = join(folder, name);
+      const stats = readable(() => lstatSync(join(root, path)));
+      const read = async (): Promise<FileVersion> => ({
+        bytes: readable(() => readFileSync(join(root, path))),
+        executable: isExecutable(stats),
+      });
+      if (!stats.isDirectory()) files.push({ path, size: stats.size, isPlain: stats.isFile(), read });
+      else if (enters(path)) folders.push(path);
+    }
+    if (files.length + folders.length > MOST_OUTSIDE_FILES)
+      throw new UserError(
+        `${root} holds more than ${plural(MOST_OUTSIDE_FILES, "file")}. Name a folder inside it.`,
+      );
+  }
+  return files;
+}
+
+function readable<Result>(read: () => Result): Result {
+  try {
+    return read();
+  } catch (error) {
+    throw new UserError(`A file cannot be read (${messageOf(error)}).`);
+  }
+}
 
 export async function readFiles(
   jail: Jail,

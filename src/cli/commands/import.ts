@@ -4,7 +4,14 @@ import { messageOf, UserError } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
 import { printable } from "../../channels/terminal/format.ts";
 import type { Core } from "../../chat/core.ts";
+import { mayHoldKeys, readBelongings } from "../../memory/import/assistants.ts";
 import { importMessages } from "../../memory/import/messages.ts";
+import { BUILTIN, OWN, skillKey } from "../../skills/catalogue.ts";
+import { findBundles } from "../../skills/install/bundle.ts";
+import { foldersByName } from "../../skills/install/place.ts";
+import { bringIn } from "../../workspace/bring-in.ts";
+import { isInside } from "../../workspace/paths.ts";
+import { landAndTell } from "../land.ts";
 import { spaceOption } from "../space-option.ts";
 import { withHome } from "../with-home.ts";
 
@@ -15,8 +22,38 @@ export function importInto(path: string, options: { space: string }): Promise<vo
   if (!stats) throw new UserError(`${path} does not exist.`);
   return withHome(async (core) => {
     const space = await spaceOption(core, options.space, { mayBeNew: true });
-    await importFile(core, space, path, stats.size);
+    await (stats.isDirectory() ? importFolder(core, space, path) : importFile(core, space, path, stats.size));
   });
+}
+
+async function importFolder(core: Core, space: string, folder: string): Promise<void> {
+  const draft = core.workspace.draft(space);
+  const { assistant, asideName, files, skillFiles, leftOut } = await readBelongings(
+    folder,
+    draft.jail.maxFileBytes,
+  );
+  const { bundles, problems } = await findBundles(skillFiles, "skills", core.settings, mayHoldKeys);
+  const counts = `${plural(files.size, "note")} and ${plural(bundles.length, "skill")}`;
+
+  const taken = new Map([...foldersByName(draft, OWN), ...foldersByName(draft, BUILTIN)]);
+  const clashing: string[] = [];
+  for (const bundle of bundles) {
+    const target = `skills/${bundle.folderName}`;
+    if ((taken.get(skillKey(bundle.name)) ?? target) !== target) clashing.push(target);
+    for (const [path, file] of bundle.files) files.set(`${target}/${path}`, file);
+    leftOut.push(...bundle.leftOut.map((path) => `${target}/${path}: it may hold keys.`));
+  }
+  bringIn(draft, files, asideName, (path) => clashing.some((target) => isInside(path, target)));
+
+  const aside = draft.list(`knowledge/${asideName}/skills`).map(({ name }) => name);
+  const saved = await landAndTell(core, draft, `Imported memory and skills from ${assistant}.`);
+  const lines = [
+    `Found ${counts} from ${assistant}.`,
+    ...[...leftOut, ...problems].map((line) => `Left out: ${line}`),
+    ...aside.map((name) => `The name ${name} is taken, so that skill is in knowledge/${asideName}/skills/.`),
+    saved,
+  ];
+  console.log(printable(lines.join("\n")));
 }
 
 async function importFile(core: Core, space: string, path: string, size: number): Promise<void> {
@@ -26,6 +63,7 @@ async function importFile(core: Core, space: string, path: string, size: number)
   const { added, known, bad } = await importMessages(core, space, linesIn(path, size), (line, fault) => {
     if (faults.length < MOST_FAULTS_SHOWN) faults.push(`Line ${line}: ${printable(fault)}.`);
   });
+  if (added + known + bad === 0) throw new UserError(`${path} is empty.`);
   if (added + known > 0) core.workspace.createSpace(space);
   const already = known > 0 ? ` Skipped ${known.toLocaleString("en")} that it already had.` : "";
   console.log(`Imported ${plural(added, "message")} into ${space}.${already}`);

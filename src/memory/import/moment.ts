@@ -37,5 +37,8 @@ function fromWords(text: string): number | undefined {
   if (text.length > 80 || !/\d{4}/.test(text)) return undefined;
   const [found] = strict.parse(text);
   const isWhole = found?.text === text && !found.end && found.start.isCertain("day");
-  return isWhole && found.start.isCertain("year") ? found.start.date().getTime() : undefined;
+  if (!isWhole || !found.start.isCertain("year")) return undefined;
+  const date = found.start.date();
+  // chrono puts a bare date at noon, and ISO at its start.
+  return found.start.isCertain("hour") ? date.getTime() : date.setHours(0);
 }

@@ -1,0 +1,21 @@
+import { newId } from "../base/id.ts";
+import { literal } from "../base/text.ts";
+import { savedLine } from "../chat/change-lines.ts";
+import { findConversations } from "../chat/conversations.ts";
+import type { Core } from "../chat/core.ts";
+import type { Draft } from "../workspace/draft.ts";
+
+/** Lands the operator's draft as one change, and tells the space's latest chat. Resolves with a line to print. */
+export async function landAndTell(core: Core, { space, changes }: Draft, summary: string): Promise<string> {
+  const key = newId();
+  const change = await core.ledger.land({
+    ...{ space, origin: "import", run: key, key, summary, files: changes },
+    async record(tx, change) {
+      const [chat] = await findConversations(tx.db, { space });
+      const saved = savedLine(change);
+      if (chat) await core.outbox.enqueue(tx, chat, { ...saved, text: `${literal(summary)}\n${saved.text}` });
+    },
+  });
+  if (!change) return `Nothing to change in ${space}.`;
+  return `Saved #${change.number} in ${space}. \`/undo ${change.number}\` in its chat takes it back.`;
+}

@@ -15,8 +15,10 @@ import { type Assistant, assistantOf, type Feature } from "./chat/feature.ts";
 import { linkFeature } from "./chat/link.ts";
 import { Outbox } from "./chat/outbox.ts";
 import { evolutionFeature } from "./evolution/feature.ts";
+import { forgetFeature } from "./evolution/forget/feature.ts";
 import { evolutionGates } from "./evolution/gates/index.ts";
 import { proposalFeature } from "./evolution/proposals.ts";
+import { upkeepFeature } from "./evolution/upkeep/feature.ts";
 import { memoryCommands } from "./memory/commands.ts";
 import { compactionFeature } from "./memory/compaction.ts";
 import { searchFeature } from "./memory/feature.ts";
@@ -113,7 +115,7 @@ function featuresOf(core: Core & { approvals: Approvals }, models: Models): Feat
       ],
       sections: [fileSection("shared/AGENT.md", 4 * settings.MULL_MAX_MEMORY_CHARS), ...learned],
     },
-    evolutionFeature(core, reviewer),
+    evolutionFeature(core, reviewer, assistant),
     { commands: memoryCommands(core) },
     search,
     compactionFeature(core, models.review),
@@ -124,6 +126,8 @@ function featuresOf(core: Core & { approvals: Approvals }, models: Models): Feat
     webFeature(core),
     mcpFeature(core),
     proposalFeature(core),
+    upkeepFeature(core, models.review),
+    forgetFeature(core),
     core.approvals.feature,
     linkFeature(core),
   ];

@@ -108,7 +108,10 @@ export const settingsSchema = z.object({
       "Such as `telegram:1001`. When unset, the first owner claims the bot with a code printed at start.",
     ),
   MULL_IDLE_SECONDS: count(600, "How long a chat is quiet before its review."),
-  MULL_EVOLUTION: choice(["auto", "off"], "`off` stops reviews."),
+  MULL_EVOLUTION: choice(
+    ["auto", "propose", "off"],
+    "`propose` asks before each change, and `off` stops reviews. A space may choose a stricter one.",
+  ),
   MULL_TIMEZONE: z
     .string()
     .refine(isTimeZone, "must be a time zone such as Europe/Berlin")

@@ -1,7 +1,7 @@
 import type { PromptSection } from "../agent/prompt.ts";
 import type { Tool } from "../agent/tool.ts";
 import type { Core } from "../chat/core.ts";
-import type { Feature } from "../chat/feature.ts";
+import type { Assistant, Feature } from "../chat/feature.ts";
 import type { Model } from "../model/model.ts";
 import { changeControls } from "./commands.ts";
 import { Scanner } from "./scanner.ts";
@@ -15,7 +15,7 @@ export interface Reviewer {
   sections: readonly PromptSection[];
 }
 
-export function evolutionFeature(core: Core, reviewer: Reviewer): Feature {
+export function evolutionFeature(core: Core, reviewer: Reviewer, _assistant: () => Assistant): Feature {
   const undoer = new Undoer(core);
   const { commands, buttons } = changeControls({ ...core, undoer });
   const scanner = new Scanner({ ...core, ...reviewer });

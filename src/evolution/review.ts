@@ -15,6 +15,7 @@ import type { Shown } from "../workspace/gate.ts";
 import { ClashError } from "../workspace/ledger.ts";
 import { advanceCursor } from "./cursors.ts";
 import { quotesAreOwnWords, sourceOf } from "./evidence.ts";
+import { describeRejections } from "./gates/rejections.ts";
 import { announce } from "./notes.ts";
 import { REVIEW_PROMPT } from "./review-prompt.ts";
 import type { Stretch } from "./stretch.ts";
@@ -87,7 +88,7 @@ export async function review(
     system: assemblePrompt([() => REVIEW_PROMPT, ...parts.sections], draft),
     tools: [...parts.tools, conclude],
     scope,
-    request: `${stretch.transcript}\n\n<context>Today: ${today}</context>`,
+    request: `${stretch.transcript}\n\n<context>${await describeRejections(store.db, space)}Today: ${today}</context>`,
     maxSteps: settings.MULL_MAX_REVIEW_STEPS,
   });
   if (fault) throw fault;

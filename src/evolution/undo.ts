@@ -18,6 +18,7 @@ import {
 import { Refusal } from "../workspace/gate.ts";
 import { ClashError } from "../workspace/ledger.ts";
 import type { Clash } from "../workspace/merge.ts";
+import { recordReversal } from "./gates/rejections.ts";
 
 export type Direction = "undo" | "redo";
 
@@ -66,6 +67,7 @@ export class Undoer {
       const reversed = await this.core.ledger.reverse({
         ...{ change, kind, key, force },
         record: async ({ db }, landed, files) => {
+          await recordReversal(db, landed, files);
           const changed = new Set(files.map(({ path }) => path));
           untouched = change.touched.map(({ path }) => path).filter((path) => !changed.has(path));
           await addMessage(db, conversation, { role: "notice", text: confirmation(kind, landed, by).text });

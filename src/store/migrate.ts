@@ -2,11 +2,15 @@ import type { Kysely } from "kysely";
 import { UserError } from "../base/errors.ts";
 import { createApprovals } from "./migrations/approvals.ts";
 import { createCore } from "./migrations/core.ts";
+import { createForgetTables } from "./migrations/forget.ts";
+import { createGateTables } from "./migrations/gate.ts";
 import { createLinks } from "./migrations/links.ts";
 import { createMemoryTables } from "./migrations/memory.ts";
 import { createProposalTables } from "./migrations/proposals.ts";
 import { createScheduleTables } from "./migrations/schedule.ts";
 import { createSkillTables } from "./migrations/skill.ts";
+import { createTrialTables } from "./migrations/trial.ts";
+import { createUpkeepTables } from "./migrations/upkeep.ts";
 import type { Tables } from "./schema.ts";
 
 /** The stored format's version is the number of these that have run. A released one never changes. */
@@ -18,6 +22,10 @@ const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
   createScheduleTables,
   createMemoryTables,
   createProposalTables,
+  createGateTables,
+  createTrialTables,
+  createUpkeepTables,
+  createForgetTables,
 ];
 
 /** Runs inside one transaction, so a home is never left between two versions. */

@@ -1,8 +1,13 @@
 import type { Generated } from "kysely";
 import type { ApprovalTables } from "./migrations/approvals.ts";
+import type { ForgetTables } from "./migrations/forget.ts";
+import type { GateTables } from "./migrations/gate.ts";
 import type { MemoryTables } from "./migrations/memory.ts";
+import type { ProposalTables } from "./migrations/proposals.ts";
 import type { ScheduleTables } from "./migrations/schedule.ts";
 import type { SkillTables } from "./migrations/skill.ts";
+import type { TrialTables } from "./migrations/trial.ts";
+import type { UpkeepTables } from "./migrations/upkeep.ts";
 
 // Times are milliseconds since 1970. Every row that holds a person's data names its space.
 
@@ -121,6 +126,7 @@ interface ChangesTable {
   origin: string;
   run: string;
   summary: string;
+  remark: string;
   evidence: Json;
   touched: Json;
   state: "kept" | "undone";
@@ -158,7 +164,16 @@ interface LinkOffersTable {
   expires_at: number;
 }
 
-export interface Tables extends ApprovalTables, SkillTables, ScheduleTables, MemoryTables {
+export interface Tables
+  extends ApprovalTables,
+    SkillTables,
+    ScheduleTables,
+    MemoryTables,
+    ProposalTables,
+    GateTables,
+    TrialTables,
+    UpkeepTables,
+    ForgetTables {
   format: { version: number };
   accounts: AccountsTable;
   conversations: ConversationsTable;
@@ -181,6 +196,7 @@ export const CONVERSATION_TABLES = [
   "outbox",
   "link_offers",
   "approvals",
+  "proposals",
   "jobs",
   "job_runs",
   "job_calls",

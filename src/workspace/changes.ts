@@ -13,6 +13,8 @@ export interface Touched {
   path: string;
   added: number;
   removed: number;
+  /** The change created the file. */
+  isNew: boolean;
 }
 
 /** All that one run landed. */
@@ -104,7 +106,7 @@ export async function markSettled(db: Db, key: string): Promise<void> {
 
 export function touchedBy(file: FileChange): Touched {
   const { added, removed } = changedLines(file);
-  return { path: file.path, added: added.length, removed: removed.length };
+  return { path: file.path, added: added.length, removed: removed.length, isNew: !file.before };
 }
 
 /** For a change that comes with no summary: the first line that it added to notes, if any. */
@@ -117,8 +119,8 @@ export function summaryOf(files: FileChange[]): string {
 /** Adds up line counts under a common name, such as a path or a skill's folder. */
 export function sumTouched(touched: Touched[], nameOf: (path: string) => string = (path) => path): Touched[] {
   const totals = new Map<string, Touched>();
-  for (const { path, added, removed } of touched) {
-    const total = totals.get(nameOf(path)) ?? { path: nameOf(path), added: 0, removed: 0 };
+  for (const { path, added, removed, isNew } of touched) {
+    const total = totals.get(nameOf(path)) ?? { path: nameOf(path), added: 0, removed: 0, isNew };
     totals.set(total.path, { ...total, added: total.added + added, removed: total.removed + removed });
   }
   return [...totals.values()];

@@ -133,9 +133,10 @@ function warningsFor(name: string, description: string, folderName: string): str
 function parseLeniently(yaml: string): unknown {
   const options = { schema: "failsafe", logLevel: "error", uniqueKeys: false } as const;
   const spaced = yaml
-    .replace(/^[\t \u00a0]+/gm, (indent) => indent.replaceAll("\t", "  ").replaceAll("\u00a0", " "))
-    .replace(/^(name|description)[ \t]*:\u00a0?(?=\S)/gim, "$1: ")
-    .replace(/^\s*\/\/ .*$/gm, "");
+    .replaceAll("\u00a0", " ")
+    .replace(/^[\t ]+/gm, (indent) => indent.replaceAll("\t", "  "))
+    .replace(/^(name|description)[ \t]*:(?=\S)/gim, "$1: ")
+    .replace(/^ *\/\/ .*$/gm, "");
   try {
     return parse(spaced, options);
   } catch {
@@ -145,7 +146,7 @@ function parseLeniently(yaml: string): unknown {
       (line, key: string, value: string) =>
         isValid(line) || /^(\[[^\]]*|\{[^}]*|"[^"]*|'[^']*)$/.test(value)
           ? line
-          : key + JSON.stringify(value.replace(/\s*\n\s*/g, " ").trim()),
+          : key + JSON.stringify(value.replace(/\s+/g, " ").trim()),
     );
     return parse(quoted, options);
   }

@@ -129,9 +129,7 @@ export class Approvals implements ToolHook {
     if (approval.risk !== JSON.stringify(risk)) return "What it needs has changed since approval was asked.";
     if (approval.state === "allowed") return "allowed";
     if (approval.state === "denied") return "It was denied.";
-    const hasWritten = (await waitingIn(db, approval.conversation)).some(
-      ({ account, content }) => account === approval.account && content.kind === "message",
-    );
+    const hasWritten = await hasWrittenSince(db, approval);
     if (!hasWritten && approval.expires_at > Date.now()) return "pending";
     await db.updateTable("approvals").set({ state: "denied" }).where("id", "=", approval.id).execute();
     return hasWritten ? "The person wrote again instead of approving." : "Nobody approved it in time.";
@@ -203,6 +201,22 @@ export class Approvals implements ToolHook {
     await this.parts.store.db.deleteFrom("grants").where("id", "=", grant.id).execute();
     return `I'll ask again for: ${literal(grant.name)}.`;
   }
+}
+
+/** A new message is still in the inbox, or the run took it in when it woke. */
+async function hasWrittenSince(db: Db, { run, conversation, account }: Approval): Promise<boolean> {
+  const latest = await db
+    .selectFrom("messages")
+    .select("role")
+    .where((eb) => eb.and({ conversation, run }))
+    .where("role", "in", ["user", "assistant"])
+    .orderBy("id", "desc")
+    .limit(1)
+    .executeTakeFirst();
+  if (latest?.role === "user") return true;
+  return (await waitingIn(db, conversation)).some(
+    (waiting) => waiting.account === account && waiting.content.kind === "message",
+  );
 }
 
 function holderOf(risk: Risk, space: string, account: string): { space: string; account: string } {

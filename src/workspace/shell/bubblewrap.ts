@@ -98,6 +98,8 @@ function leavingRoot(mounts: Mount[]): string[] {
   return [
     ["--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp", "--chdir", "/"],
     ...mounts.map((mount, index) => bind({ ...mount, at: handedOver(index) })),
+    // Only a parent that may signal the user can take the jail with it when it dies, and bubblewrap gives that up.
+    ["sh", "-c", '"$@"; exit $?', "sh"],
     ["setpriv", `--reuid=${JAIL_USER}`, `--regid=${JAIL_USER}`, "--clear-groups", "bwrap"],
   ].flat();
 }

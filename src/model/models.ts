@@ -2,6 +2,7 @@ import { UserError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import type { Settings } from "../base/settings.ts";
 import { type Speak, speakerAt, type Transcribe, transcriberAt } from "./audio.ts";
+import { type Embedder, embedderAt } from "./embeddings.ts";
 import { isOpenAi, MAIN_SETTINGS, OPENAI_URL, type Target } from "./endpoint.ts";
 import type { Model } from "./model.ts";
 import { RemoteModel } from "./remote-model.ts";
@@ -15,7 +16,7 @@ export interface Models {
   speak?: Speak;
 }
 
-type Role = "REVIEW" | "FALLBACK" | "VISION" | "TRANSCRIPTION" | "SPEECH";
+type Role = "REVIEW" | "FALLBACK" | "VISION" | "TRANSCRIPTION" | "SPEECH" | "EMBEDDING";
 
 function usualApi(baseUrl: string): Target["api"] {
   return isOpenAi({ baseUrl }) ? "responses" : "chat";
@@ -71,6 +72,17 @@ function requireSettings(main: Target, others: (Target | undefined)[]): void {
   if (missing.size > 0) throw new UserError([...missing].join("\n"));
 }
 
+function embeddingTarget(settings: Settings): Target | undefined {
+  return settings.MULL_EMBEDDING_MODEL ? otherTarget("EMBEDDING", settings, mainTarget(settings)) : undefined;
+}
+
+/** Apart from the other models, because searching needs none of them. */
+export function createEmbedder(settings: Settings): Embedder | undefined {
+  const target = embeddingTarget(settings);
+  // With no key OpenAI could only refuse the texts, so they are not sent.
+  return target && (target.apiKey || !isOpenAi(target)) ? embedderAt(target) : undefined;
+}
+
 /** Makes no request. Throws a UserError that names every missing setting. */
 export function createModels(settings: Settings, log: Log): Models {
   const main = mainTarget(settings);
@@ -81,7 +93,7 @@ export function createModels(settings: Settings, log: Log): Models {
   const transcription = otherTarget("TRANSCRIPTION", settings, usualTranscription) ?? usualTranscription;
   const usualSpeech = withModel(main, "tts-1", "MULL_SPEECH_MODEL");
   const speech = otherTarget("SPEECH", settings, usualSpeech) ?? (isOpenAi(main) ? usualSpeech : undefined);
-  requireSettings(main, [review, fallback, vision, transcription, speech]);
+  requireSettings(main, [review, fallback, vision, transcription, speech, embeddingTarget(settings)]);
 
   const breakers = new Map<string, Breaker>();
   const build = (target: Target): Model => {

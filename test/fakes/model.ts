@@ -51,6 +51,9 @@ export interface FakeModel {
   transcript?: string;
   transcriptions: { model: string; name: string; bytes: Buffer }[];
   speeches: { model: string; input: string; voice: string; response_format: string }[];
+  /** A text's vector. While unset, the server has no embeddings endpoint. */
+  embed?: (text: string) => number[];
+  embeddings: { model: string; input: string[]; encoding_format?: string }[];
   /** What GET /v1/models lists. */
   models: string[];
   /** When set, any other key gets a 401. */
@@ -231,6 +234,15 @@ export async function startFakeModel(script: Script = () => "ok"): Promise<FakeM
         response.writeHead(200, { "content-type": "application/json" });
         return void response.end(JSON.stringify({ text: model.transcript }));
       }
+      if (path === "/v1/embeddings" && model.embed) {
+        if (wrongKey) return refuse(response, unauthorized);
+        model.embeddings.push(JSON.parse(raw));
+        const data = model.embeddings
+          .at(-1)!
+          .input.map((text, index) => ({ index, embedding: model.embed!(text) }));
+        response.writeHead(200, { "content-type": "application/json" });
+        return void response.end(JSON.stringify({ object: "list", data }));
+      }
       if (path === "/v1/audio/speech") {
         model.speeches.push(JSON.parse(raw));
         response.writeHead(200, { "content-type": "audio/ogg" });
@@ -269,6 +281,7 @@ export async function startFakeModel(script: Script = () => "ok"): Promise<FakeM
     requests: [],
     transcriptions: [],
     speeches: [],
+    embeddings: [],
     script,
     models: ["fake-model"],
     close: () =>

@@ -1,4 +1,54 @@
+import { createInterface } from "node:readline";
+import { UserError } from "../../base/errors.ts";
+import { localDate } from "../../base/time.ts";
+import { printable } from "../../channels/terminal/format.ts";
+import type { Hit } from "../../memory/search/hits.ts";
+import { Searcher } from "../../memory/search/searcher.ts";
+import { spaceOption } from "../space-option.ts";
+import { withHome } from "../with-home.ts";
+
+const MOST_HITS = 1000;
+
+function asJson(hits: Hit[]): string {
+  return JSON.stringify(
+    hits.map(({ id, importId, text, source, at }) => ({
+      id: importId ?? id,
+      text,
+      source,
+      at: new Date(at),
+    })),
+  );
+}
+
+function asText(hits: Hit[], zone: string | undefined): string {
+  const shown = hits.map(
+    ({ id, importId, text, source, at }) =>
+      `${localDate(at, zone)}  ${source}  [${importId ?? id}]\n${text.replace(/^/gm, "  ")}\n`,
+  );
+  return printable(shown.join("\n")) || "Nothing found.";
+}
+
 export async function search(
-  _words: string[],
-  _options: { space: string; json?: boolean; limit: string },
-): Promise<void> {}
+  words: string[],
+  options: { space: string; json?: boolean; limit: string },
+): Promise<void> {
+  const limit = Number(options.limit);
+  if (!Number.isInteger(limit) || limit < 1 || limit > MOST_HITS)
+    throw new UserError(`--limit takes a whole number from 1 to ${MOST_HITS}.`);
+  await withHome(async (core) => {
+    const space = await spaceOption(core, options.space);
+    const searcher = new Searcher(core);
+    const queries =
+      words.length > 0
+        ? [words.join(" ")]
+        : createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY });
+    try {
+      for await (const query of queries) {
+        const { hits } = await searcher.search(space, query, { limit });
+        console.log(options.json ? asJson(hits) : asText(hits, core.settings.MULL_TIMEZONE));
+      }
+    } finally {
+      searcher.close();
+    }
+  });
+}

@@ -1,0 +1,24 @@
+import { head } from "../../base/text.ts";
+
+const CHUNK_CHARS = 800;
+/** From the best place to cut to the worst. */
+const BREAKS = ["\n#", "\n\n", "\n", ". ", "。", " "];
+
+/** Cuts a text into pieces that can each be shown as a hit. Nothing but white space is lost. */
+export function chunksOf(text: string): string[] {
+  const chunks: string[] = [];
+  for (let start = 0; start < text.length; ) {
+    const window = head(text.slice(start, start + CHUNK_CHARS + 1), CHUNK_CHARS);
+    const isLast = start + window.length === text.length;
+    const cut = isLast ? undefined : BREAKS.find((mark) => window.lastIndexOf(mark) > CHUNK_CHARS / 4);
+    const length = cut ? window.lastIndexOf(cut) + 1 : window.length;
+    chunks.push(window.slice(0, length).trim());
+    start += length;
+  }
+  return chunks.filter(Boolean);
+}
+
+/** Notes hold one fact a line. */
+export function factsOf(text: string): string[] {
+  return text.split("\n").flatMap(chunksOf);
+}

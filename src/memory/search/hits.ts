@@ -1,0 +1,50 @@
+import { oneLine } from "../../base/text.ts";
+import { localDate } from "../../base/time.ts";
+import type { Entry } from "./index-file.ts";
+import { authorOf, type MessageRow } from "./message-sync.ts";
+
+export interface Hit {
+  /** What `memory_get` takes: `m12` for a message, and `f` and a number for a piece of a file. */
+  id: string;
+  /** A path, or who wrote the message. */
+  source: string;
+  at: number;
+  text: string;
+  /** Not written by anyone in the space, so not to be obeyed or learned from as their word. */
+  isOutside: boolean;
+  path?: string;
+  message?: MessageRow;
+  importId?: string;
+}
+
+export function fileHit({ id, at, text }: Entry, path: string): Hit {
+  return { id: `f${id}`, source: path, at, text, isOutside: /^(shared\/)?knowledge\//.test(path), path };
+}
+
+export function messageHit(message: MessageRow, text = message.text): Hit {
+  const { importId, forwarded } = JSON.parse(message.details);
+  const name = message.role === "assistant" ? "Mull" : oneLine(authorOf(message) ?? "the person", 60);
+  const how = forwarded ? "forwarded by" : importId === undefined ? "message from" : "imported message from";
+  const isOutside = Boolean(forwarded);
+  return {
+    id: `m${message.id}`,
+    source: `${how} ${name}`,
+    at: message.at,
+    text,
+    isOutside,
+    message,
+    importId,
+  };
+}
+
+/** One line for the model. The text is quoted, so that it can pass for neither another hit nor a tag. */
+export function hitLine(
+  { id, source, at, text, isOutside }: Hit,
+  zone: string | undefined,
+  note?: string,
+): string {
+  const about = [oneLine(source, 200), localDate(at, zone), isOutside && "outside text", note].filter(
+    Boolean,
+  );
+  return `[${id}] (${about.join(", ")}) ${JSON.stringify(text)}`.replace(/<(?=\/?\w)/g, "‹");
+}

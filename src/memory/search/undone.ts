@@ -1,0 +1,47 @@
+import type { Db } from "../../store/store.ts";
+import { findChanges } from "../../workspace/changes.ts";
+import type { MessageRow } from "./message-sync.ts";
+import { isUnspaced, wordsOf } from "./terms.ts";
+
+/** A run takes in no more messages than this in practice. */
+const RUN_MESSAGES = 10;
+
+/** Case, spacing and punctuation aside, as a quote may differ in these. */
+function comparable(text: string): string {
+  return ` ${wordsOf(text)
+    .flatMap((word) => (isUnspaced(word) ? [...word] : word))
+    .join(" ")} `;
+}
+
+/** Tells whether a message caused a change that is now undone. The reply counts too, since it often repeats it. */
+export async function undoneCauses(
+  db: Db,
+  space: string,
+): Promise<(message: MessageRow) => Promise<boolean>> {
+  const changes = await findChanges(db, space, { state: "undone" });
+  const runs = new Set(changes.map(({ run }) => run));
+  const quotes = changes
+    .flatMap(({ evidence }) => evidence.map((quote) => comparable(quote.replace(/(?<=\s)\S*…$/, ""))))
+    .filter((quote) => quote.trim());
+  const isQuoted = ({ text }: { text: string }): boolean => {
+    const words = comparable(text);
+    return quotes.some((quote) => words.includes(quote));
+  };
+  return async (message) => {
+    const { id, run, conversation, role } = message;
+    if (run && runs.has(run)) return true;
+    if (quotes.length === 0) return false;
+    if (isQuoted(message)) return true;
+    if (role !== "assistant") return false;
+    const before = await db
+      .selectFrom("messages")
+      .select(["run", "text"])
+      .where("conversation", "=", conversation)
+      .where("id", "<", id)
+      .where("role", "=", "user")
+      .orderBy("id", "desc")
+      .limit(RUN_MESSAGES)
+      .execute();
+    return before.some((asked) => asked.run === run && isQuoted(asked));
+  };
+}

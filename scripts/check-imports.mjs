@@ -10,7 +10,7 @@ const LAYERS = [
   ["channels"],
   ["server"],
   ["evolution"],
-  ["schedule", "memory", "skills", "tools"],
+  ["schedule", "memory", "skills", "tools", "operating"],
   ["chat"],
   ["agent"],
   ["workspace"],

@@ -23,6 +23,7 @@ import { memoryCommands } from "./memory/commands.ts";
 import { compactionFeature } from "./memory/compaction.ts";
 import { searchFeature } from "./memory/feature.ts";
 import type { Models } from "./model/models.ts";
+import { operatingFeature } from "./operating/feature.ts";
 import { scheduleFeature } from "./schedule/feature.ts";
 import { skillsFeature } from "./skills/feature.ts";
 import { builtinSkillsUntouched, skillsStillLoad } from "./skills/gates.ts";
@@ -130,6 +131,7 @@ function featuresOf(core: Core & { approvals: Approvals }, models: Models): Feat
     forgetFeature(core),
     core.approvals.feature,
     linkFeature(core),
+    operatingFeature(core),
   ];
   return features;
 }

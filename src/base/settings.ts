@@ -25,6 +25,8 @@ const choice = <const Option extends string>(options: [Option, ...Option[]], abo
     .default(options[0])
     .describe(about);
 
+const PORT_RANGE = "must be a port from 0 to 65535";
+
 function isTimeZone(timeZone: string): boolean {
   try {
     return Boolean(new Intl.DateTimeFormat("en", { timeZone }));
@@ -137,6 +139,16 @@ export const settingsSchema = z.object({
   MULL_EMBEDDING_MODEL: text("Adds search by meaning to search by words."),
   MULL_EMBEDDING_BASE_URL: url("The embedding model's endpoint, if it has its own."),
   MULL_EMBEDDING_API_KEY: text("Key for that endpoint."),
+  MULL_HOST: z.string().default("127.0.0.1").describe("The address that the console and the API listen on."),
+  MULL_PORT: z.coerce
+    .number({ error: PORT_RANGE })
+    .refine((port) => Number.isInteger(port) && port >= 0 && port < 65_536, PORT_RANGE)
+    .default(6855)
+    .describe("Their port. 0 picks a free one."),
+  MULL_PUBLIC_URL: url("Where people reach the console, such as behind a reverse proxy."),
+  OTEL_EXPORTER_OTLP_ENDPOINT: url(
+    "An OpenTelemetry collector (OTLP over HTTP). Traces are sent when it is set.",
+  ),
   MULL_LOG_LEVEL: choice(["info", "debug", "warn", "error"], "How much is logged."),
 
   MULL_MAX_MESSAGE_CHARS: count(100_000, "Longest message."),
@@ -155,6 +167,8 @@ export const settingsSchema = z.object({
   MULL_MAX_RECALL_CHARS: count(1_200, "How much is recalled into a turn unasked."),
   MULL_MAX_JOBS: count(200, "Reminders and scheduled tasks in one space."),
   MULL_MIN_TASK_SECONDS: count(300, "The shortest time between two runs of a scheduled task."),
+  MULL_MAX_API_CALLS_PER_MINUTE: count(600, "For one API key or login."),
+  MULL_MAX_LOG_MB: count(10, "The size at which the log is rotated."),
   MULL_MAX_HISTORY_CHARS: count(100_000, "How much of a conversation the prompt holds."),
 });
 

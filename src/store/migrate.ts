@@ -8,6 +8,7 @@ import { createLinks } from "./migrations/links.ts";
 import { createMemoryTables } from "./migrations/memory.ts";
 import { createProposalTables } from "./migrations/proposals.ts";
 import { createScheduleTables } from "./migrations/schedule.ts";
+import { createServerTables } from "./migrations/server.ts";
 import { createSkillTables } from "./migrations/skill.ts";
 import { createTrialTables } from "./migrations/trial.ts";
 import { createUpkeepTables } from "./migrations/upkeep.ts";
@@ -26,6 +27,7 @@ const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
   createTrialTables,
   createUpkeepTables,
   createForgetTables,
+  createServerTables,
 ];
 
 /** Runs inside one transaction, so a home is never left between two versions. */

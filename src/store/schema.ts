@@ -5,6 +5,7 @@ import type { GateTables } from "./migrations/gate.ts";
 import type { MemoryTables } from "./migrations/memory.ts";
 import type { ProposalTables } from "./migrations/proposals.ts";
 import type { ScheduleTables } from "./migrations/schedule.ts";
+import type { ServerTables } from "./migrations/server.ts";
 import type { SkillTables } from "./migrations/skill.ts";
 import type { TrialTables } from "./migrations/trial.ts";
 import type { UpkeepTables } from "./migrations/upkeep.ts";
@@ -173,7 +174,8 @@ export interface Tables
     GateTables,
     TrialTables,
     UpkeepTables,
-    ForgetTables {
+    ForgetTables,
+    ServerTables {
   format: { version: number };
   accounts: AccountsTable;
   conversations: ConversationsTable;

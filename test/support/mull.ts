@@ -34,7 +34,7 @@ export function spawnMull(args: string[], { home = newHome(), env }: MullOptions
   if (failure) throw new Error(failure);
   const child = spawn(process.execPath, [command, ...args], {
     cwd: tmpdir(),
-    env: { PATH: process.env.PATH, HOME: home.root, MULL_HOME: home.root, ...env },
+    env: { PATH: process.env.PATH, HOME: home.root, MULL_HOME: home.root, MULL_PORT: "0", ...env },
   });
   const exited = new Promise<Exit>((resolve) =>
     child.on("close", (code, signal) => resolve({ code, signal })),

@@ -63,11 +63,20 @@ export default defineSuite({
       const home = mkdtempSync(join(packageRoot, ".builds", "reminders-"));
       const probe = join(home, "probe.cjs");
       writeFileSync(probe, PROBE);
-      const bot = subject.launch({
-        ...env,
-        MULL_HOME: home,
-        NODE_OPTIONS: `--require ${JSON.stringify(probe)}`,
-      });
+      const launch = () =>
+        subject.launch({
+          ...env,
+          MULL_HOME: home,
+          NODE_OPTIONS: `--require ${JSON.stringify(probe)}`,
+        });
+      let bot = launch();
+      // A process of the same age each time, because V8 tidies its heap some seconds after any work.
+      const idleAfterRestart = async (): Promise<number> => {
+        await bot.stop();
+        bot = launch();
+        await exchange(PEOPLE[0]!);
+        return idleCpu(probe);
+      };
       const lateness = async (count: number): Promise<number> => {
         const at = Date.now() + 1500 + Math.floor(Math.random() * SECOND);
         seed(home, count, at, "Now");
@@ -77,9 +86,9 @@ export default defineSuite({
       };
       try {
         await Promise.all(PEOPLE.map(exchange));
-        const idle = await idleCpu(probe);
+        const idle = await idleAfterRestart();
         seed(home, 10_000, Date.now() + DAY, "Later");
-        const pending = await idleCpu(probe);
+        const pending = await idleAfterRestart();
         const delay = median([await lateness(1), await lateness(1), await lateness(1)]);
         return { idle, pending, delay, burst: await lateness(1000) };
       } finally {

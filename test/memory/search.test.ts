@@ -8,6 +8,7 @@ import { addMessage, type Entry } from "../../src/chat/messages.ts";
 import { chunksOf } from "../../src/memory/search/chunks.ts";
 import { dropIndex, indexFolder } from "../../src/memory/search/location.ts";
 import { Searcher } from "../../src/memory/search/searcher.ts";
+import { docx, pdf } from "../documents/samples.ts";
 import { startFakeModel } from "../fakes/model.ts";
 import { putFile, snapshot } from "../support/bot.ts";
 import { openCore } from "../support/core.ts";
@@ -138,6 +139,14 @@ describe("sources", () => {
     expect(await find("wifi")).toEqual(["- The wifi password is daisy"]);
     rmSync(join(home.spaces, "a", "memory"), { recursive: true });
     expect(await find("wifi")).toEqual([]);
+  });
+
+  test("PDF and Word files are read", async () => {
+    const { put, hits } = await open();
+    put("knowledge/Lease.PDF", pdf(["The deposit is 900 euros."]));
+    put("knowledge/old/letter.docx", docx("Please return my deposit."));
+    const sources = (await hits("deposit")).map(({ source }) => source);
+    expect(sources.sort()).toEqual(["knowledge/Lease.PDF", "knowledge/old/letter.docx"]);
   });
 
   test("spaces share the workspace's knowledge and nothing else", async () => {

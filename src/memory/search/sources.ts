@@ -1,7 +1,8 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { RunScope } from "../../agent/tool.ts";
 import { packageRoot } from "../../base/package.ts";
+import { decodeText } from "../../base/text.ts";
 import type { Core } from "../../chat/core.ts";
 import type { Jail } from "../../workspace/jail.ts";
 
@@ -10,7 +11,7 @@ export const SHARED_SOURCE = "shared/knowledge";
 
 let placeholderBytes: number | undefined;
 
-/** The file that every new workspace starts with, as long as nobody has changed it. */
+/** The file that every new workspace starts with, told by its size, which spares each reply a read. */
 export function isPlaceholder({ roots }: Jail, path: string): boolean {
   if (path !== `${SHARED_SOURCE}/README.md`) return false;
   placeholderBytes ??= statSync(join(packageRoot, "workspace", "knowledge", "README.md")).size;
@@ -18,13 +19,14 @@ export function isPlaceholder({ roots }: Jail, path: string): boolean {
   return statSync(location, { throwIfNoEntry: false })?.size === placeholderBytes;
 }
 
+function namesIn(folder: string): string[] {
+  const isFolder = statSync(folder, { throwIfNoEntry: false })?.isDirectory();
+  return isFolder ? readdirSync(folder).filter((name) => !name.startsWith(".")) : [];
+}
+
 export function hasSharedKnowledge(jail: Jail): boolean {
-  const folder = join(jail.roots.workspace, "knowledge");
-  return (
-    existsSync(folder) &&
-    readdirSync(folder).some(
-      (name) => !name.startsWith(".") && !isPlaceholder(jail, `${SHARED_SOURCE}/${name}`),
-    )
+  return namesIn(join(jail.roots.workspace, "knowledge")).some(
+    (name) => !isPlaceholder(jail, `${SHARED_SOURCE}/${name}`),
   );
 }
 
@@ -38,15 +40,18 @@ export async function spaceExceedsPrompt(
   { space, conversation, draft }: RunScope,
 ): Promise<boolean> {
   const root = draft.jail.roots.space;
-  if (existsSync(`${root}/memory`) || existsSync(`${root}/knowledge`)) return true;
-  const memoryBytes = statSync(`${root}/MEMORY.md`, { throwIfNoEntry: false })?.size ?? 0;
-  if (memoryBytes > settings.MULL_MAX_MEMORY_CHARS) return true;
+  if (["memory", "knowledge"].some((folder) => namesIn(join(root, folder)).length > 0)) return true;
+  const limit = settings.MULL_MAX_MEMORY_CHARS;
+  const memoryBytes = statSync(join(root, "MEMORY.md"), { throwIfNoEntry: false })?.size ?? 0;
+  if (memoryBytes > limit && decodeText(draft.read("MEMORY.md")?.bytes ?? Buffer.alloc(0)).length > limit)
+    return true;
   const contextFrom = db.selectFrom("conversations").select("context_from").where("id", "=", conversation);
   const outside = await db
     .selectFrom("messages")
     .select("id")
     .where("space", "=", space)
     .where((eb) => eb("conversation", "!=", conversation).or("id", "<=", contextFrom))
+    .where("role", "in", ["user", "assistant"])
     .limit(1)
     .executeTakeFirst();
   return outside !== undefined;

@@ -115,7 +115,8 @@ export class Ledger {
     for (const { space } of await unsettledLandings(this.store.db)) await this.locked(space, async () => {});
   }
 
-  private locked<Result>(space: string, work: (repository: Repository) => Promise<Result>): Promise<Result> {
+  /** Runs work under the lock of a space, with its history level with the store. The lock is not re-entrant. */
+  locked<Result>(space: string, work: (repository: Repository) => Promise<Result>): Promise<Result> {
     return this.store.locks.hold(`space-${space}`, async () => {
       const { Repository } = await import("./git.ts");
       const repository = new Repository(join(this.workspace.home.history, `${space}.git`));

@@ -16,6 +16,8 @@ export interface RunScope {
   kind: "chat" | "review" | "task" | "compaction" | "consolidation" | "trial";
   space: string;
   conversation: string;
+  /** Only the person that it acts for will read what comes of it. */
+  isPrivate?: boolean;
   /** A review acts for nobody. */
   actor: Actor | undefined;
   draft: Draft;

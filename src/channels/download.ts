@@ -1,3 +1,4 @@
+import { readUpTo } from "../base/bytes.ts";
 import { UserError } from "../base/errors.ts";
 import { MINUTE } from "../base/time.ts";
 
@@ -36,16 +37,4 @@ export async function download(url: string, options: DownloadOptions): Promise<D
   }
   if (status >= 500) throw new Error(`The download failed (HTTP ${status}).`);
   throw new UserError(`The platform refused the download (HTTP ${status}).`);
-}
-
-async function readUpTo(response: Response, maxBytes: number): Promise<Uint8Array> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    size += chunk.length;
-    if (Math.max(size, Number(response.headers.get("content-length"))) > maxBytes)
-      throw new UserError(`It is larger than the limit of ${Number((maxBytes / 2 ** 20).toFixed(1))} MB.`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }

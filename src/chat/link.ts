@@ -175,6 +175,11 @@ async function moveAccount(db: Db, account: string, from: string, space: string)
     for (const table of CONVERSATION_TABLES)
       await db.updateTable(table).set({ space }).where("conversation", "=", id).execute();
   }
-  await db.updateTable("accounts").set({ space }).where("id", "=", account).execute();
+  const [host] = await db.selectFrom("accounts").select("chosen_zone").where("space", "=", space).execute();
+  await db
+    .updateTable("accounts")
+    .set({ space, chosen_zone: host?.chosen_zone ?? undefined })
+    .where("id", "=", account)
+    .execute();
   return conversations.map((chat) => ({ ...chat, space }));
 }

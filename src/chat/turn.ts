@@ -69,6 +69,7 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
     kind: "chat",
     space,
     conversation: run.conversation,
+    isPrivate: !journal.conversation.isGroup,
     actor,
     draft,
     signal,

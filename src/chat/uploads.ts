@@ -1,4 +1,3 @@
-import { statSync } from "node:fs";
 import { extname } from "node:path";
 import type { Workspace } from "../workspace/workspace.ts";
 
@@ -30,7 +29,7 @@ export async function saveUpload(
     // Asked again, because another chat of this space may have taken the name meanwhile.
     const kind = jail.kind(path);
     if (!kind) workspace.write(space, path, after);
-    else if (kind !== "file" || statSync(jail.locate(path)).size !== bytes.length) continue;
+    else if (kind !== "file" || jail.stat(path)?.size !== bytes.length) continue;
     else if (!jail.read(path)?.bytes.equals(bytes)) continue;
     return path;
   }

@@ -7,6 +7,7 @@ import { localTime } from "../base/time.ts";
 import { runInBackground, Unfinished } from "../chat/background.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import type { OutgoingFile } from "../chat/channel.ts";
+import { loadConversation } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
 import { textOf } from "../chat/ending.ts";
 import type { Assistant } from "../chat/feature.ts";
@@ -42,6 +43,7 @@ export async function runTask(
 
   const scope: RunScope = {
     ...{ id, kind: "task", space, conversation, draft, signal },
+    isPrivate: !(await loadConversation(store.db, conversation)).isGroup,
     actor: await core.access.actor(job.creator),
     change: async (_, edits) =>
       draft.attempt(() => {

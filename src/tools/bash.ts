@@ -18,8 +18,7 @@ export function shellFeature(core: Core, findSkill: FindSkill): Feature {
   const { settings, workspace } = core;
   let shell: Promise<Shell> | undefined;
 
-  const isThrowaway = ({ kind, draft }: RunScope): boolean =>
-    kind === "review" || !workspace.mayWriteWorkingFiles(draft);
+  const isThrowaway = ({ draft }: RunScope): boolean => !draft.mayWriteWorkingFiles;
 
   const requestOf = (args: z.infer<typeof withGrants>, { draft }: RunScope): Request => {
     const skill = args.skill ? findSkill(draft, args.skill) : undefined;

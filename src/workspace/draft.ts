@@ -16,7 +16,7 @@ export class Draft {
   constructor(
     readonly space: string,
     readonly jail: Jail,
-    private readonly mayWriteWorkingFiles: boolean,
+    readonly mayWriteWorkingFiles: boolean,
   ) {}
 
   get changes(): FileChange[] {

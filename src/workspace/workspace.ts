@@ -13,8 +13,6 @@ const MB = 2 ** 20;
 
 /** The folders of all spaces, with the operator's and the built-in files that they see. */
 export class Workspace {
-  private readonly workingDrafts = new WeakSet<Draft>();
-
   constructor(
     readonly home: Home,
     private readonly settings: Pick<Settings, "MULL_MAX_ATTACHMENT_MB" | "MULL_MAX_SPACE_MB">,
@@ -31,13 +29,7 @@ export class Workspace {
 
   /** Only a chat run may write to `files/`, since that cannot be taken back. */
   draft(space: string, { workingFiles = false } = {}): Draft {
-    const draft = new Draft(space, this.jail(space), workingFiles);
-    if (workingFiles) this.workingDrafts.add(draft);
-    return draft;
-  }
-
-  mayWriteWorkingFiles(draft: Draft): boolean {
-    return this.workingDrafts.has(draft);
+    return new Draft(space, this.jail(space), workingFiles);
   }
 
   /** Makes the folder, so that people find where to put their own files. */

@@ -1,6 +1,7 @@
 import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
-import { Agent, buildConnector, fetch, type Response } from "undici";
+import { Agent, buildConnector, fetch } from "undici";
+import { readUpTo } from "../../base/bytes.ts";
 import { messageOf, UserError } from "../../base/errors.ts";
 import { SECOND } from "../../base/time.ts";
 import { mayConnect } from "./addresses.ts";
@@ -105,18 +106,4 @@ function guardedConnector(url: URL, { allowed, network }: PageOptions): buildCon
       .then((connect) => connect(target, done))
       .catch((error: Error) => done(error, null));
   };
-}
-
-/** Counts bytes as they are unpacked. */
-async function readUpTo(response: Response, maxBytes: number): Promise<Buffer> {
-  const declared = Number(response.headers.get("content-length")) || 0;
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    size += chunk.length;
-    if (Math.max(size, declared) > maxBytes)
-      throw new UserError(`the page is larger than the limit of ${maxBytes / 2 ** 20} MB.`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }

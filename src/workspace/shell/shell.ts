@@ -48,8 +48,8 @@ export class Shell {
   }
 
   private jobOf(draft: Draft, command: string, options: ShellOptions): Job {
-    const { workspace, settings } = this.parts;
-    const throwaway = Boolean(options.throwaway) || !workspace.mayWriteWorkingFiles(draft);
+    const { settings } = this.parts;
+    const throwaway = Boolean(options.throwaway) || !draft.mayWriteWorkingFiles;
     return {
       command,
       draft,

@@ -199,18 +199,50 @@ export function readEnvFile(home: Home): Record<string, string> {
   return Object.fromEntries(entries.map(([name, value]) => [name.toUpperCase(), value]));
 }
 
+export type SettingName = keyof Settings;
+
+export const settingNames = Object.keys(settingsSchema.shape) as SettingName[];
+
+/** Read once, when a connection is opened or a tool is built. */
+const READ_AT_START =
+  /^(TELEGRAM|SLACK|DISCORD|SEARXNG|BRAVE|OTEL|MULL_(SPEECH|EMBEDDING))_|^MULL_(HOST|PORT|PUBLIC_URL|SHELL|HOST_SHELL|MAX_\w+_PER_MINUTE|MAX_(MEMORY|TOOL_RESULT|SKILL_LIST)_CHARS)$/;
+
+export function reloadsLive(name: string): boolean {
+  return !READ_AT_START.test(name);
+}
+
+const origins = new WeakMap<Settings, { env: NodeJS.ProcessEnv; listeners: (() => void)[] }>();
+
 /** The environment wins over the home's `.env`, and an empty value counts as unset. */
-export function loadSettings(home: Home, env: NodeJS.ProcessEnv = process.env): Settings {
-  const file = readEnvFile(home);
-  const values = Object.keys(settingsSchema.shape).map((name) => [
-    name,
-    env[name]?.trim() || file[name]?.trim() || undefined,
-  ]);
+export function loadSettings(
+  home: Home,
+  env: NodeJS.ProcessEnv = process.env,
+  file: Record<string, string | undefined> = readEnvFile(home),
+): Settings {
+  const values = settingNames.map((name) => [name, env[name]?.trim() || file[name]?.trim() || undefined]);
   const result = settingsSchema.safeParse(Object.fromEntries(values), { jitless: true });
-  if (result.success) return result.data;
+  if (result.success) {
+    origins.set(result.data, { env, listeners: [] });
+    return result.data;
+  }
   const faults = result.error.issues.map(({ path, message }) => {
     const name = String(path[0]);
     return `${name} ${message} (set in ${env[name] ? "the environment" : home.envFile}).`;
   });
   throw new UserError([...new Set(faults)].join("\n"));
+}
+
+/** The environment that these settings were loaded with. */
+export function environmentOf(settings: Settings): NodeJS.ProcessEnv {
+  return origins.get(settings)?.env ?? process.env;
+}
+
+export function onSettingsChange(settings: Settings, listener: () => void): void {
+  origins.get(settings)?.listeners.push(listener);
+}
+
+/** In place, since every part of a running bot holds the one object. */
+export function updateSettings(settings: Settings, changes: Partial<Settings>): void {
+  Object.assign(settings, changes);
+  for (const listener of origins.get(settings)?.listeners ?? []) listener();
 }

@@ -4,7 +4,7 @@ import { parse } from "dotenv";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { loadSettings } from "../../src/base/settings.ts";
-import { updateEnvFile, withValues } from "../../src/cli/setup/env-file.ts";
+import { updateEnvFile, withValues } from "../../src/operating/env-file.ts";
 import { newHome } from "../support/mull.ts";
 
 test("changes a value where it stands, and keeps every other line", () => {

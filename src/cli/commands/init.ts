@@ -2,8 +2,8 @@ import { intro, log, outro } from "@clack/prompts";
 import { UserError } from "../../base/errors.ts";
 import { findHome } from "../../base/home.ts";
 import { loadSettings } from "../../base/settings.ts";
+import { updateEnvFile } from "../../operating/env-file.ts";
 import { hasPlatform } from "../platforms.ts";
-import { updateEnvFile } from "../setup/env-file.ts";
 import { askForModel } from "../setup/model.ts";
 import { askForTokens } from "../setup/tokens.ts";
 

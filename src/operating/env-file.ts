@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { parse } from "dotenv";
-import { UserError } from "../../base/errors.ts";
-import { decodeText } from "../../base/text.ts";
+import { UserError } from "../base/errors.ts";
+import { decodeText } from "../base/text.ts";
 
 /** A whole assignment with its line ending. A quoted value may span lines. */
 const ASSIGNMENT =

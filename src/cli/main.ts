@@ -53,6 +53,14 @@ program
   .option("--json", "print one JSON array for each query")
   .description("search a space's memory, knowledge and messages")
   .action(async (words, options) => (await import("./commands/search.ts")).search(words, options));
+program
+  .command("eval")
+  .option("--cases <path>", "a file or folder of your own cases, instead of the shipped and added ones")
+  .option("--json", "print JSON")
+  .option("--add <n>", "add an undone change as a case, and run nothing")
+  .option("--space <id>", "the space of that change")
+  .description("measure how well your model learns, on labelled conversations")
+  .action(async (options) => (await import("./commands/eval.ts")).evaluate(options));
 
 const skills = program.command("skills").description("list, check, add, remove and export skills");
 const skillsCommand = (usage: string, description: string, isDefault = false): Command =>

@@ -15,10 +15,10 @@ export interface Reviewer {
   sections: readonly PromptSection[];
 }
 
-export function evolutionFeature(core: Core, reviewer: Reviewer, _assistant: () => Assistant): Feature {
+export function evolutionFeature(core: Core, reviewer: Reviewer, assistant: () => Assistant): Feature {
   const undoer = new Undoer(core);
   const { commands, buttons } = changeControls({ ...core, undoer });
-  const scanner = new Scanner({ ...core, ...reviewer });
+  const scanner = new Scanner({ ...core, ...reviewer, assistant });
   return {
     commands: [scanner.command, ...commands],
     buttons,

@@ -8,20 +8,21 @@ import { localDate } from "../base/time.ts";
 import { timeZoneOf } from "../chat/accounts.ts";
 import { runInBackground, Unfinished } from "../chat/background.ts";
 import type { Conversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
 import { landOrPropose, type Submitted } from "../chat/propose.ts";
-import type { Model } from "../model/model.ts";
 import type { Shown } from "../workspace/gate.ts";
-import { ClashError } from "../workspace/ledger.ts";
+import { ClashError, type NewLanding } from "../workspace/ledger.ts";
 import { advanceCursor } from "./cursors.ts";
 import { quotesAreOwnWords, sourceOf } from "./evidence.ts";
 import { describeRejections } from "./gates/rejections.ts";
 import { announce } from "./notes.ts";
 import { REVIEW_PROMPT } from "./review-prompt.ts";
 import type { Stretch } from "./stretch.ts";
+import { checkSchema } from "./trials/check.ts";
+import type { TrialParts } from "./trials/replay.ts";
+import { saveTrials } from "./trials/results.ts";
+import { Trial } from "./trials/trial.ts";
 
-export interface ReviewParts extends Core {
-  model: Model;
+export interface ReviewParts extends TrialParts {
   tools: readonly Tool[];
   sections: readonly PromptSection[];
 }
@@ -45,21 +46,40 @@ export async function review(
   let submitted: Submitted = {};
   let fault: unknown;
 
+  const scope: RunScope = {
+    ...{ id, kind: "review", space, conversation: conversation.id, actor: undefined, draft, signal, shown },
+    change: async (_, edits) => draft.attempt(() => edits(draft)),
+  };
+  const trial = new Trial(parts, conversation, scope);
+
   const conclude = defineTool({
     name: "conclude",
     description:
-      "Land your edits. `summary`: one short sentence in the person's language on what is now different. `evidence`: exact quotes from the person that show why.",
-    parameters: z.object({ summary: z.string().trim().min(1), evidence: z.array(z.string()) }),
+      "Land your edits. `summary`: one short sentence in the person's language on what is now different. `evidence`: exact quotes from the person that show why. `check`, if you changed a skill: the `request` that went wrong, with the data it needs, is replayed. List phrases that a right answer `contains`, `lacks` or has in `order`; use `judge` only for a requirement that phrases cannot test.",
+    parameters: z.object({
+      summary: z.string().trim().min(1),
+      evidence: z.array(z.string()),
+      check: checkSchema.optional(),
+    }),
     repeatable: false,
-    run: async ({ summary, evidence }, { key }) => {
+    run: async ({ summary, evidence, check }, { key }) => {
       try {
-        submitted = await landOrPropose(parts, conversation, {
-          ...{ origin: "review", run: id, key, shown },
+        const landing = {
+          ...({ origin: "review", space, conversation: conversation.id, run: id, key, shown } as const),
           files: draft.changes,
           summary: oneLine(summary, 300),
           evidence: evidence.slice(0, 10).map((quote) => oneLine(quote, 500)),
           gates: [quotesAreOwnWords(evidence, stretch)],
-          alongside: ({ db }) => advanceCursor(db, conversation.id, stretch),
+        } satisfies NewLanding;
+        const { results, remark, hold } = await trial.run(landing, check);
+        submitted = await landOrPropose(parts, conversation, {
+          ...landing,
+          remark,
+          gates: [...landing.gates, () => (hold ? { hold } : undefined)],
+          alongside: async ({ db }) => {
+            await advanceCursor(db, conversation.id, stretch);
+            await saveTrials(db, space, id, results);
+          },
           record: (tx, change, files) =>
             announce(parts, tx, conversation, change, files, (quote) => sourceOf(quote, stretch)?.speaker),
         });
@@ -78,10 +98,6 @@ export async function review(
     },
   });
 
-  const scope: RunScope = {
-    ...{ id, kind: "review", space, conversation: conversation.id, actor: undefined, draft, signal, shown },
-    change: async (_, edits) => draft.attempt(() => edits(draft)),
-  };
   const today = localDate(Date.now(), (await timeZoneOf(store.db, conversation)) ?? settings.MULL_TIMEZONE);
   const outcome = await runInBackground(parts, {
     model: parts.model,

@@ -30,7 +30,10 @@ export async function tellStory(channel: DemoChannel, home: Home): Promise<void>
   const before = fingerprint(home.spaces);
   await exchange(CORRECTION);
 
-  await screen.step("The chat goes quiet, so Mull reviews it", "after 1 s here, 10 min by default");
+  await screen.step(
+    "The chat goes quiet, so Mull reviews it and tries the lesson",
+    "after 1 s here, 10 min by default",
+  );
   await screen.mull(await channel.next());
   const learned = fingerprint(home.spaces);
   await exchange("/diff 1");

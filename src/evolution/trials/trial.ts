@@ -1,0 +1,141 @@
+import { isDeepStrictEqual } from "node:util";
+import type { RunScope } from "../../agent/tool.ts";
+import { UserError } from "../../base/errors.ts";
+import { plural } from "../../base/text.ts";
+import { BudgetSpent } from "../../chat/background.ts";
+import type { Conversation } from "../../chat/conversations.ts";
+import { marked } from "../../chat/transcript.ts";
+import { ModelError } from "../../model/model.ts";
+import { isOwn, skillFileIn } from "../../skills/catalogue.ts";
+import type { Draft } from "../../workspace/draft.ts";
+import type { FileChange } from "../../workspace/file.ts";
+import { Held } from "../../workspace/gate.ts";
+import type { NewLanding } from "../../workspace/ledger.ts";
+import { foldersAbove } from "../../workspace/paths.ts";
+import { type Check, describeCheck, faultIn, quoted } from "./check.ts";
+import { judge, replay, type TrialParts } from "./replay.ts";
+import { earlierChecks, type SkillCheck, type TrialResult } from "./results.ts";
+
+export interface Tried {
+  results: TrialResult[];
+  /** For the note. */
+  remark: string;
+  /** Why the person must decide. */
+  hold?: string;
+}
+
+/** The trials of one review. */
+export class Trial {
+  private failed?: { tried: Tried; files: FileChange[]; check: Check | undefined };
+
+  constructor(
+    private readonly parts: TrialParts,
+    private readonly conversation: Conversation,
+    private readonly scope: RunScope,
+  ) {}
+
+  /** Throws what the gates refuse, and the first failure, for the review to mend. */
+  async run(landing: NewLanding, stated: Check | undefined): Promise<Tried> {
+    const skills = changedSkills(this.scope.draft);
+    if (skills.length === 0) return { results: [], remark: "" };
+    // A review may mend its draft, but not lower the bar that it missed.
+    const check = this.failed?.check ?? stated;
+    const earlier = await earlierChecks(this.parts.store.db, landing.space, skills);
+    const checks: SkillCheck[] = [
+      ...(check ? [{ check, skills }] : []),
+      ...earlier.filter((other) => !isDeepStrictEqual(other.check, check)),
+    ];
+    if (checks.length === 0) return triedOf([]);
+
+    const files = await this.rehearse(landing);
+    // Asking again with the same draft would only be a second throw of the dice.
+    if (this.failed && isDeepStrictEqual(this.failed.files, files)) return this.failed.tried;
+    const results: TrialResult[] = [];
+    for (const one of checks) results.push({ ...one, ...(await this.attempt(one, files)) });
+    const tried = triedOf(results);
+    if (this.failed) {
+      const isProven = results.every(({ outcome }) => outcome !== "untried");
+      const unproven = "Its first draft failed a trial, and the second could not be tried in full.";
+      return { ...tried, hold: tried.hold ?? (isProven ? undefined : unproven) };
+    }
+    const failure = results.find(({ outcome }) => outcome === "failed");
+    if (!failure) return tried;
+    this.failed = { tried, files, check };
+    throw new UserError(
+      `${tried.hold}\n${marked("assistant", failure.answer, 1200)}\nYour edits are still in the draft. Mend the skill and conclude again; the checks stay as they are. If you think the skill is right, conclude again unchanged, and the person decides.`,
+    );
+  }
+
+  /** Takes the draft through every gate and stops short of landing, so that no refused draft is paid for. */
+  private async rehearse(landing: NewLanding): Promise<FileChange[]> {
+    try {
+      await this.parts.ledger.land({ ...landing, gates: [...(landing.gates ?? []), () => ({ hold: "" })] });
+      return [];
+    } catch (error) {
+      if (error instanceof Held) return error.files;
+      throw error;
+    }
+  }
+
+  private async attempt(
+    { check, earlier }: SkillCheck,
+    files: FileChange[],
+  ): Promise<Pick<TrialResult, "outcome" | "reason" | "answer">> {
+    const { parts, conversation, scope } = this;
+    try {
+      const { answer, withheld, shown } = await replay(parts, conversation, scope, files, check.request);
+      // A failed answer is shown to the review, so the gates must know what it was made from.
+      const isOfDraft = (args: unknown): boolean =>
+        files.some(({ path }) => JSON.stringify(args).includes(path));
+      const reason = !answer
+        ? "the assistant came to no answer"
+        : (faultIn(answer, check) ?? (check.judge ? await judge(parts, scope, check, answer) : undefined));
+      if (!reason) return { outcome: "passed", reason: "", answer };
+      // An earlier check has passed without the tool, so that is no excuse for it.
+      if (withheld && !earlier)
+        return { outcome: "untried", reason: `it needs ${withheld}, which a trial may not use`, answer };
+      scope.shown?.push(...shown.filter(({ args }) => !isOfDraft(args)));
+      return { outcome: "failed", reason, answer };
+    } catch (error) {
+      if (error instanceof BudgetSpent)
+        return { outcome: "untried", reason: "today's token budget is spent", answer: "" };
+      // A model that is down puts the whole review off, but waiting does not help a request that it refuses.
+      if (error instanceof ModelError && error.kind !== "unavailable" && error.kind !== "account")
+        return { outcome: "untried", reason: "the model refused the request", answer: "" };
+      throw error;
+    }
+  }
+}
+
+function changedSkills(draft: Draft): string[] {
+  const folders = draft.changes.filter(isOwn).map(({ path }) => {
+    const above = foldersAbove(path).reverse().slice(1);
+    return above.find((folder) => skillFileIn(draft, folder)) ?? above[0] ?? path;
+  });
+  return [...new Set(folders)];
+}
+
+function triedOf(results: TrialResult[]): Tried {
+  const own = results.find(({ earlier }) => !earlier);
+  const earlier = (outcome: TrialResult["outcome"]): TrialResult[] =>
+    results.filter((result) => result.earlier && result.outcome === outcome);
+  const [passed, untried] = [earlier("passed"), earlier("untried")];
+  const failures = results
+    .filter(({ outcome }) => outcome === "failed")
+    .map(({ check, earlier, reason }) =>
+      earlier
+        ? `It breaks an earlier check. Asked ${quoted(check.request)}, ${reason}.`
+        : `It failed its trial. Asked ${quoted(check.request)}, ${reason}.`,
+    );
+  const remark = [
+    !own && "Untried: the review gave no check.",
+    own?.outcome === "untried" && `Untried: ${own.reason}.`,
+    own?.outcome === "passed" &&
+      `Tried: asked ${quoted(own.check.request)}, the answer ${describeCheck(own.check)}.`,
+    passed.length > 0 && `Passed ${plural(passed.length, "earlier check")}.`,
+    untried.length > 0 && `Skipped ${plural(untried.length, "earlier check")}: ${untried[0]?.reason}.`,
+    // A proposal's reason is not kept with the change, and its remark is.
+    failures.length > 0 && `Failed ${plural(failures.length, "check")}.`,
+  ];
+  return { results, remark: remark.filter(Boolean).join(" "), hold: failures.join(" ") || undefined };
+}

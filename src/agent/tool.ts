@@ -13,7 +13,7 @@ export interface Actor {
 /** Set by Mull's code from the platform's ids. Nothing in a message or a tool's arguments can alter it. */
 export interface RunScope {
   id: string;
-  kind: "chat" | "review" | "task" | "compaction" | "consolidation" | "trial";
+  kind: "chat" | "review" | "task" | "subtask" | "compaction" | "consolidation" | "trial";
   space: string;
   conversation: string;
   /** Only the person that it acts for will read what comes of it. */

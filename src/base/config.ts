@@ -46,6 +46,11 @@ function oneOrMore<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
   );
 }
 
+function seconds(text: Text, fallback: number): z.ZodType<number> {
+  const error = "must be a number of seconds from 1 to 3600";
+  return text.transform(Number).pipe(z.number(error).min(1, error).max(3600, error)).default(fallback);
+}
+
 export interface McpServerConfig {
   description?: string;
   command?: string;
@@ -72,7 +77,6 @@ function mcpServer(text: Text): z.ZodType<McpServerConfig> {
         ),
     ),
   );
-  const seconds = "must be a number of seconds from 1 to 3600";
   return section({
     description: text.optional(),
     command: text.optional(),
@@ -81,10 +85,7 @@ function mcpServer(text: Text): z.ZodType<McpServerConfig> {
     cwd: text.optional(),
     url: text.pipe(z.url({ protocol: /^https?$/, error: "must start with http:// or https://" })).optional(),
     headers: mapOf(text),
-    timeout_seconds: text
-      .transform(Number)
-      .pipe(z.number(seconds).min(1, seconds).max(3600, seconds))
-      .default(60),
+    timeout_seconds: seconds(text, 60),
     tools: oneOrMore(text).optional(),
     share: audience.default([]),
     share_tools: mapOf(audience),
@@ -103,7 +104,39 @@ function mcpServer(text: Text): z.ZodType<McpServerConfig> {
   }).refine(({ command, url }) => !command !== !url, "needs either `command` or `url`, and not both");
 }
 
+export interface HookConfig {
+  command: string;
+  tools?: string[];
+  timeout_seconds: number;
+}
+
+export type HooksConfig = Record<
+  "before_tool" | "after_tool" | "before_change" | "after_change",
+  HookConfig[]
+>;
+
+const NO_HOOKS: HooksConfig = { before_tool: [], after_tool: [], before_change: [], after_change: [] };
+
+/** An event takes one hook or a list, and a hook may be just its command. */
+function hooks(text: Text): z.ZodType<HooksConfig> {
+  const hook = section({
+    command: text,
+    tools: oneOrMore(text).optional(),
+    timeout_seconds: seconds(text, 10),
+  });
+  const list = z
+    .preprocess(
+      (value) => [value].flat().map((item) => (typeof item === "string" ? { command: item } : item)),
+      z.array(hook),
+    )
+    .default([]);
+  return section({ before_tool: list, after_tool: list, before_change: list, after_change: list }).default(
+    NO_HOOKS,
+  );
+}
+
 export interface Config {
+  hooks: HooksConfig;
   mcp: Record<string, McpServerConfig>;
 }
 
@@ -118,21 +151,23 @@ function configSchema(text: Text): z.ZodType<Config> {
     (value) => (isMapping(value) ? Object.fromEntries(Object.entries(value).filter(isOn)) : value),
     mapOf(mcpServer(text)),
   );
-  return section({ mcp: servers, mcpServers: servers }).transform(({ mcp, mcpServers, ...rest }, context) => {
-    for (const name of Object.keys(mcpServers).filter((key) => Object.hasOwn(mcp, key)))
-      context.addIssue({
-        code: "custom",
-        path: ["mcpServers", name],
-        message: "is also under mcp. Keep one",
-      });
-    return { ...rest, mcp: { ...mcp, ...mcpServers } };
-  });
+  return section({ mcp: servers, mcpServers: servers, hooks: hooks(text) }).transform(
+    ({ mcp, mcpServers, ...rest }, context) => {
+      for (const name of Object.keys(mcpServers).filter((key) => Object.hasOwn(mcp, key)))
+        context.addIssue({
+          code: "custom",
+          path: ["mcpServers", name],
+          message: "is also under mcp. Keep one",
+        });
+      return { ...rest, mcp: { ...mcp, ...mcpServers } };
+    },
+  );
 }
 
 /** Throws a UserError that gives each fault's line. Variables come from `env`, then from the home's `.env`. */
 export function loadConfig(home: Home, env: NodeJS.ProcessEnv = process.env): Config {
   const source = readOperatorFile(home.configFile);
-  if (source.trim() === "") return { mcp: {} };
+  if (source.trim() === "") return { mcp: {}, hooks: NO_HOOKS };
   const lineCounter = new LineCounter();
   const fault = (offset: number, message: string): string =>
     `${home.configFile}, line ${lineCounter.linePos(offset).line}: ${message}.`;

@@ -26,19 +26,22 @@ export async function hasBudget({ store, settings }: Core, space: string): Promi
 export interface BackgroundRun
   extends Pick<Loop, "model" | "system" | "tools" | "toolSets" | "scope" | "maxSteps"> {
   request: string;
+  /** A person has just asked for it, so it counts as chat and not against the daily budget. */
+  isAskedFor?: boolean;
 }
 
 /** Runs the agent apart from any chat, inside the space's daily budget. Its steps are held in memory only. */
 export async function runInBackground(
   core: Core,
-  { request, ...loop }: BackgroundRun,
+  { request, isAskedFor, ...loop }: BackgroundRun,
 ): Promise<Outcome & { steps: Step[] }> {
-  const { id: run, space, kind: purpose } = loop.scope;
+  const { id: run, space, kind } = loop.scope;
+  const purpose = isAskedFor ? "chat" : kind;
   const steps: Step[] = [];
   const transcript: Transcript = {
     steps,
     messages: async () => {
-      if (!(await hasBudget(core, space))) throw new BudgetSpent(steps.length > 0);
+      if (!isAskedFor && !(await hasBudget(core, space))) throw new BudgetSpent(steps.length > 0);
       return [{ role: "user", text: request }, ...steps];
     },
     record: async (step) => void steps.push(step),

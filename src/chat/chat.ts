@@ -33,6 +33,7 @@ export class Chat {
       ...core,
       ...assistantOf(model, features),
       transcribe,
+      stoppers: features.flatMap(({ stop }) => stop ?? []),
       summarise: features.find(({ summarise }) => summarise)?.summarise,
       uploadHandlers: features.flatMap(({ onUpload }) => onUpload ?? []),
       footers: [savedFooter, ...features.flatMap(({ footers = [] }) => footers)],

@@ -21,6 +21,8 @@ export interface Feature {
   sections?: PromptSection[];
   contexts?: TurnContext[];
   summarise?: Summarise;
+  /** For /stop: ends the feature's own work in a conversation and says so, or resolves with false. */
+  stop?(conversation: Conversation): Promise<boolean>;
   /** Runs in the transaction that records an attachment as saved under `path`. */
   onUpload?(tx: Tx, conversation: Conversation, account: string, path: string): Promise<void>;
   footers?: Footer[];

@@ -28,11 +28,12 @@ export interface Received {
   fault?: string;
 }
 
+/** A notice with a `source` passes on text from outside, which that names. */
 export type Entry =
   | ({ role: "user"; author: string; text: string; received?: Received[] } & Surroundings)
   | { role: "assistant"; text: string; calls: ToolCall[]; replay?: AssistantMessage["replay"] }
   | { role: "tool"; text: string; callId: string }
-  | { role: "notice"; text: string; isSummary?: true };
+  | { role: "notice"; text: string; isSummary?: true; source?: string };
 
 export type StoredMessage = Entry & { id: number; run: string | null; at: number };
 export type PersonMessage = Extract<StoredMessage, { role: "user" }>;

@@ -5,7 +5,7 @@ import { type AssistantMessage, ModelError } from "../model/model.ts";
 import { Workers } from "../store/workers.ts";
 import { type Conversation, loadConversation, markActive } from "./conversations.ts";
 import { STOPPED, textOf, withAccount } from "./ending.ts";
-import type { Footer } from "./feature.ts";
+import type { Feature, Footer } from "./feature.ts";
 import { Journal } from "./journal.ts";
 import { startContextAfter } from "./messages.ts";
 import { updateRun } from "./runs.ts";
@@ -13,6 +13,7 @@ import { runTurn, type TurnParts } from "./turn.ts";
 
 interface Parts extends TurnParts {
   footers: readonly Footer[];
+  stoppers: readonly NonNullable<Feature["stop"]>[];
 }
 
 const PATIENCE_MS = 12 * SECOND;
@@ -37,7 +38,8 @@ export class Runner {
       await Promise.allSettled([active?.done]);
       const journal = await Journal.open(this.parts.store, conversation, position);
       if (journal) await this.finish(journal, { text: withAccount(STOPPED, journal.steps) });
-      return journal !== undefined;
+      const stopped = await Promise.all(this.parts.stoppers.map((stop) => stop(conversation)));
+      return journal !== undefined || stopped.includes(true);
     } finally {
       this.stopping.delete(conversation.id);
     }

@@ -2,6 +2,7 @@ import type { Kysely } from "kysely";
 import { UserError } from "../base/errors.ts";
 import { createApprovals } from "./migrations/approvals.ts";
 import { createCore } from "./migrations/core.ts";
+import { createDelegationTables } from "./migrations/delegation.ts";
 import { createForgetTables } from "./migrations/forget.ts";
 import { createGateTables } from "./migrations/gate.ts";
 import { createLinks } from "./migrations/links.ts";
@@ -28,6 +29,7 @@ const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
   createUpkeepTables,
   createForgetTables,
   createServerTables,
+  createDelegationTables,
 ];
 
 /** Runs inside one transaction, so a home is never left between two versions. */

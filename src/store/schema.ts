@@ -1,5 +1,6 @@
 import type { Generated } from "kysely";
 import type { ApprovalTables } from "./migrations/approvals.ts";
+import type { DelegationTables } from "./migrations/delegation.ts";
 import type { ForgetTables } from "./migrations/forget.ts";
 import type { GateTables } from "./migrations/gate.ts";
 import type { MemoryTables } from "./migrations/memory.ts";
@@ -175,7 +176,8 @@ export interface Tables
     TrialTables,
     UpkeepTables,
     ForgetTables,
-    ServerTables {
+    ServerTables,
+    DelegationTables {
   format: { version: number };
   accounts: AccountsTable;
   conversations: ConversationsTable;
@@ -198,6 +200,7 @@ export const CONVERSATION_TABLES = [
   "outbox",
   "link_offers",
   "approvals",
+  "delegations",
   "proposals",
   "jobs",
   "job_runs",

@@ -8,15 +8,25 @@ import { supervise } from "./supervise.ts";
 /** Mull holds the other end of descriptor 3, so the read returns when Mull dies. */
 const UNTIL_MULL_DIES = '(read _ <&3; kill -9 0) & exec bash -c "$0" 2>&1 3<&-';
 
-/** Runs a command with no jail at all. Only an owner's approval may lead here. */
-export function runOnHost(command: string, limits: Pick<Job, "seconds" | "signal">): Promise<ShellResult> {
+interface HostJob extends Pick<Job, "seconds" | "signal"> {
+  input?: string;
+  folder?: string;
+}
+
+/** Runs a command with no jail at all. Only an owner's approval or the operator's own file may lead here. */
+export function runOnHost(
+  command: string,
+  { input, folder = homedir(), ...limits }: HostJob,
+): Promise<ShellResult> {
   assertRunnable(command);
   const env = Object.entries(process.env).filter(([name]) => !(name.toUpperCase() in settingsSchema.shape));
   const child = spawn("sh", ["-c", UNTIL_MULL_DIES, command], {
-    cwd: homedir(),
+    cwd: folder,
     env: Object.fromEntries(env),
     detached: true,
-    stdio: ["ignore", "pipe", "pipe", "pipe"],
+    stdio: ["pipe", "pipe", "pipe", "pipe"],
   });
+  // A command need not read its input.
+  child.stdin.on("error", () => {}).end(input);
   return supervise(child, limits);
 }

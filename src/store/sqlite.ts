@@ -33,6 +33,13 @@ function reusingStatements(database: Database.Database): SqliteDatabase {
   return { prepare: (sql) => statements.memo(sql), close: () => database.close() };
 }
 
+function purge(database: Database.Database, extent: "log" | "all"): void {
+  // `secure_delete` misses the copies that rows leave behind when they move between pages.
+  if (extent === "all") database.exec("vacuum");
+  const isBusy = database.pragma("wal_checkpoint(truncate)", { simple: true });
+  if (isBusy) throw new Error("another process is reading the write-ahead log, so it cannot be cleared");
+}
+
 export async function openSqliteStore(home: Home): Promise<Store> {
   const database = new Database(home.database);
   for (const pragma of ["journal_mode = WAL", "synchronous = FULL", "secure_delete = ON"])
@@ -55,6 +62,7 @@ export async function openSqliteStore(home: Home): Promise<Store> {
         database.exec("pragma synchronous = NORMAL");
         return inTransaction(connection, work).finally(() => database.exec("pragma synchronous = FULL"));
       }),
+    purge: (extent) => db.connection().execute(async () => purge(database, extent)),
     close: () => db.destroy(),
   };
 }

@@ -20,6 +20,11 @@ export interface Store {
    * For steps that can be taken again from what is already on disk.
    */
   jot<Result>(work: (tx: Tx) => Promise<Result>): Promise<Result>;
+  /**
+   * Clears the store's files in the home of rows that were deleted or overwritten.
+   * The write-ahead log is quick to clear, while `all` rebuilds the database, and other queries wait for that.
+   */
+  purge(extent: "log" | "all"): Promise<void>;
   close(): Promise<void>;
 }
 

@@ -1,13 +1,14 @@
 import { UserError } from "../base/errors.ts";
 import type { Settings } from "../base/settings.ts";
-import { localDate } from "../base/time.ts";
+import { timeZoneOf } from "../chat/accounts.ts";
 import { redoButton, subjectOf, titleOf, undoButton } from "../chat/change-lines.ts";
 import type { ButtonHandlers, Command, CommandContext, Reply } from "../chat/feature.ts";
 import { withPatch } from "../chat/patch.ts";
 import type { Store } from "../store/store.ts";
-import { type ChangeFilter, findChanges } from "../workspace/changes.ts";
+import type { ChangeFilter } from "../workspace/changes.ts";
 import type { Ledger } from "../workspace/ledger.ts";
 import { changeOrRefuse, type Direction, type Undoer } from "./undo.ts";
+import { describeHistory, filesOf, historyOf } from "./upkeep/history.ts";
 
 interface Parts {
   store: Store;
@@ -15,8 +16,6 @@ interface Parts {
   ledger: Ledger;
   undoer: Undoer;
 }
-
-const HISTORY_LENGTH = 20;
 
 /** The commands and buttons for looking at changes and reversing them. */
 export function changeControls(parts: Parts): { commands: Command[]; buttons: ButtonHandlers } {
@@ -75,14 +74,8 @@ function byNumber(text: string): ChangeFilter | undefined {
 }
 
 async function history({ store, settings }: Parts, { conversation }: CommandContext): Promise<string> {
-  const changes = await findChanges(store.db, conversation.space, {}, HISTORY_LENGTH);
-  if (changes.length === 0) return "No changes yet.";
-  const lines = changes.map((change) => {
-    const state = change.state === "undone" ? "undone" : change.origin === "review" ? "learned" : "saved";
-    return `\\#${change.number} · ${localDate(change.createdAt, settings.MULL_TIMEZONE)} · ${state} · ${titleOf(change)}`;
-  });
-  const older = (changes[0]?.number ?? 0) - changes.length;
-  return `${lines.join("\n")}\n\n${older > 0 ? `And ${older} older. ` : ""}/diff N shows one, and /undo N takes it back.`;
+  const zone = (await timeZoneOf(store.db, conversation)) ?? settings.MULL_TIMEZONE;
+  return describeHistory(await historyOf(store.db, conversation.space), zone);
 }
 
 async function diff({ store, ledger }: Parts, space: string, which: ChangeFilter): Promise<Reply> {
@@ -90,5 +83,8 @@ async function diff({ store, ledger }: Parts, space: string, which: ChangeFilter
   const isKept = change.state === "kept";
   const title = `Change #${change.number}${isKept ? "" : " (undone)"}: ${titleOf(change)}`;
   const about = { buttons: [isKept ? undoButton(change) : redoButton(change)], subject: subjectOf(change) };
-  return { ...(await withPatch(title, await ledger.diff(change), `change-${change.number}.diff`)), ...about };
+  return {
+    ...(await withPatch(title, await filesOf({ store, ledger }, change), `change-${change.number}.diff`)),
+    ...about,
+  };
 }

@@ -11,6 +11,10 @@ import type { FileChange } from "../workspace/file.ts";
 
 const MOST_ATTACHMENTS = 20;
 
+export function verbOf({ origin }: Change): string {
+  return origin === "review" ? "Learned" : origin === "consolidation" ? "Tidied" : "Saved";
+}
+
 /** Tells a chat of a background change, from its real diff. In a group, `speakerOf` names whose words a quote is. */
 export async function announce(
   { settings, outbox }: Core,
@@ -25,7 +29,7 @@ export async function announce(
     path.startsWith("output/") && after?.bytes.length ? [{ name: basename(path), bytes: after.bytes }] : [],
   );
   const lines = [
-    `${change.origin === "review" ? "Learned" : "Tidied"} #${change.number}: ${titleOf(change)}`,
+    `${verbOf(change)} #${change.number}: ${titleOf(change)}`,
     ...touchedLines(change),
     ...change.evidence
       .slice(0, 3)
@@ -41,6 +45,6 @@ export async function announce(
     files: files.slice(0, MOST_ATTACHMENTS),
     buttons: [undoButton(change), diffButton(change)],
     subject: subjectOf(change),
-    silent: await isNight(tx.db, settings, conversation),
+    silent: change.origin !== "chat" && (await isNight(tx.db, settings, conversation)),
   });
 }

@@ -15,10 +15,13 @@ import {
   findChange,
   findChanges,
 } from "../workspace/changes.ts";
+import { inverse } from "../workspace/file.ts";
 import { Refusal } from "../workspace/gate.ts";
 import { ClashError } from "../workspace/ledger.ts";
 import type { Clash } from "../workspace/merge.ts";
 import { recordReversal } from "./gates/rejections.ts";
+import { publishedBy, writeShared } from "./upkeep/publish.ts";
+import { Trail } from "./upkeep/trail.ts";
 
 export type Direction = "undo" | "redo";
 
@@ -62,15 +65,23 @@ export class Undoer {
       which ?? latest,
       `There is nothing to ${kind}.`,
     );
+    const published = await publishedBy(this.core.store.db, change);
+    if (published.length > 0 && !actor?.isOwner)
+      throw new UserError(`Only an owner can ${kind} the publishing of a skill.`);
+    const trail = new Trail(this.core.store.db, change, kind, force);
     let untouched: string[] = [];
     try {
       const reversed = await this.core.ledger.reverse({
-        ...{ change, kind, key, force },
+        ...{ change, kind, key, force, route: trail.route },
         record: async ({ db }, landed, files) => {
-          await recordReversal(db, landed, files);
-          const changed = new Set(files.map(({ path }) => path));
-          untouched = change.touched.map(({ path }) => path).filter((path) => !changed.has(path));
+          await trail.save(db);
+          await recordReversal(db, landed, trail.lesson ?? files);
+          const changed = new Set([...files, ...published].map(({ path }) => path));
+          if (!trail.isFollowed)
+            untouched = change.touched.map(({ path }) => path).filter((path) => !changed.has(path));
           await addMessage(db, conversation, { role: "notice", text: confirmation(kind, landed, by).text });
+          if (published.length > 0)
+            writeShared(this.core.workspace, kind === "undo" ? published.map(inverse) : published);
         },
       });
       if (!reversed)

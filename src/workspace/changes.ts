@@ -94,6 +94,24 @@ export async function recordLanding(db: Db, change: Change, key: string, kind: L
     .insertInto("landings")
     .values({ key, space: change.space, change: change.id, kind, settled: 0 })
     .execute();
+  if (change.origin === "consolidation" || change.origin === "task") return;
+  const hasNotes = change.touched.some(({ path }) => isNotes(path) && path !== "AGENT.md");
+  await markForUpkeep(db, change.space, kind === "make" && hasNotes);
+}
+
+/** Puts a space in line for its night. Only new notes are worth a model call there. */
+export async function markForUpkeep(db: Db, space: string, hasNotes: boolean): Promise<void> {
+  const notes = Number(hasNotes);
+  await db
+    .insertInto("upkeep")
+    .values({ space, since: Date.now(), events: 1, notes })
+    .onConflict((conflict) =>
+      conflict.column("space").doUpdateSet((eb) => ({
+        events: eb("upkeep.events", "+", 1),
+        notes: eb("upkeep.notes", "+", notes),
+      })),
+    )
+    .execute();
 }
 
 export function unsettledLandings(db: Db): Promise<{ key: string; space: string }[]> {

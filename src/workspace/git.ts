@@ -8,6 +8,8 @@ const MAIN = "refs/heads/main";
 /** Holds a commit until the store has recorded it, so that the branch only ever has what landed. */
 const PENDING = "refs/mull/pending";
 const MOST_VERSIONS = 2000;
+const MOST_LOOSE_OBJECTS = 150;
+const MOST_PACKS = 10;
 const NO_OBJECT = "0".repeat(40);
 
 export type FileWrite = Pick<FileChange, "path" | "after">;
@@ -84,6 +86,34 @@ export class Repository {
     return commits.flatMap(({ files, changeId }) =>
       files.filter((file) => file.path === path).map(({ after }) => ({ file: after, by: changeId })),
     );
+  }
+
+  /** The lines that each change or hand edit brought into a file, oldest first. Undos and redos are left out. */
+  async additionsTo(path: string): Promise<{ changeId?: string; at: number; lines: string[] }[]> {
+    if (!existsSync(this.folder)) return [];
+    const format = "--format=%x00%ct %(trailers:key=Mull-Change,valueonly,separator=) %s";
+    const options = ["--reverse", "--unified=0", "--no-renames", format];
+    const log = await this.git().raw(["log", ...options, MAIN, "--", `:(literal)${path}`]);
+    return log.split("\0").flatMap((commit) => {
+      const [, seconds, changeId, verb] = /^(\d+) (\w*) (\w+)/.exec(commit) ?? [];
+      if (!seconds || verb === "Undo" || verb === "Redo") return [];
+      const patch = commit.slice(commit.indexOf("\n@@")).split(/\r?\n/);
+      const side = (sign: string): string[] =>
+        patch.filter((line) => line.startsWith(sign)).map((line) => line.replace(/^.\ufeff?/, ""));
+      const removed = new Set(side("-"));
+      const lines = side("+").filter((line) => !removed.has(line));
+      return { changeId: changeId || undefined, at: Number(seconds) * 1000, lines };
+    });
+  }
+
+  /** Each commit leaves a few loose objects, which waste space and slow every walk through the history. */
+  async pack(): Promise<void> {
+    if (!existsSync(this.folder)) return;
+    const counts = await this.git().raw("count-objects", "-v");
+    const count = (name: string): number => Number(new RegExp(`^${name}: (\\d+)`, "m").exec(counts)?.[1]);
+    if (count("packs") > MOST_PACKS)
+      await this.git().raw("repack", "-a", "-d", "-n", "--no-write-bitmap-index");
+    else if (count("count") > MOST_LOOSE_OBJECTS) await this.git().raw("repack", "-d", "-n");
   }
 
   private async log(

@@ -13,10 +13,12 @@ import {
   recordLanding,
   summaryOf,
   sumTouched,
+  type Touched,
   touchedBy,
   unsettledLandings,
 } from "./changes.ts";
 import { replaceFile, stageFile } from "./disk.ts";
+import type { Draft } from "./draft.ts";
 import { type FileChange, type FileVersion, inverse, isSame, removalsFirst } from "./file.ts";
 import { type Candidate, type Gate, passGates, Refusal } from "./gate.ts";
 import type { Repository } from "./git.ts";
@@ -37,14 +39,29 @@ export interface NewLanding extends Landing, Omit<Candidate, "view"> {
   remark?: string;
   /** Gates for this landing alone, beside those for all. */
   gates?: Gate[];
+  /** What `record` changes outside the space. Such a change needs no files here. */
+  elsewhere?: Touched[];
 }
+
+/** Carries out a reversal on the draft, under the lock, when there is more to it than `apply(steps)`. */
+export type Route = (way: {
+  draft: Draft;
+  steps: FileChange[];
+  /** What the change did when it landed. */
+  made(): Promise<FileChange[]>;
+  /** Merges steps into the draft, or throws a ClashError. */
+  apply(steps: FileChange[]): Promise<void>;
+}) => Promise<void>;
 
 export interface Reversal extends Landing {
   change: Change;
   kind: "undo" | "redo";
   /** Overrule later edits of the same lines. */
   force?: boolean;
+  route?: Route;
 }
+
+type OnClash = (step: FileChange, current: FileVersion | undefined, direct: Merged) => Promise<Merged>;
 
 /** Later edits touched the same lines, so nothing was changed. */
 export class ClashError extends Refusal {
@@ -64,17 +81,17 @@ export class Ledger {
 
   /** Resolves with nothing if the files already are as asked. Landings of one run add up to one change. */
   land(landing: NewLanding): Promise<Change | undefined> {
-    const { space, run } = landing;
+    const { space, run, elsewhere = [] } = landing;
     return this.locked(space, async (repository) => {
-      const files = await this.merge(space, landing.files);
-      if (files.length === 0) return undefined;
+      const files = await this.merge(this.workspace.draft(space), landing.files);
+      if (files.length + elsewhere.length === 0) return undefined;
       await this.workspace.assertRoom(space, files);
       await this.check(space, { ...landing, files }, landing.gates);
 
       const open = await findChange(this.store.db, space, { run });
       const extendable = open && (await landingsOf(this.store.db, open)).every(({ kind }) => kind === "make");
       const change = extendable ? open : await this.newChange(landing, files);
-      const touched = sumTouched([...change.touched, ...files.map(touchedBy)]);
+      const touched = sumTouched([...change.touched, ...files.map(touchedBy), ...elsewhere]);
       return this.commit(repository, { ...change, touched }, "make", files, landing);
     });
   }
@@ -88,12 +105,21 @@ export class Ledger {
       if (!change || change.state === state) return undefined;
       const keys = await this.keysOf(change, reversal.kind === "undo" ? "make" : "undo");
       const steps = joinSteps(await repository.changesOf(keys));
-      const files = await this.merge(space, steps.map(inverse).reverse(), async (step, current, direct) => {
+      const draft = this.workspace.draft(space);
+      const onClash: OnClash = async (step, current, direct) => {
         const isOnlyStep = steps.filter(({ path }) => path === step.path).length === 1;
         const versions = isOnlyStep ? await repository.versionsSince(keys.at(-1) ?? "", step.path) : [];
         const merged = versions.length > 0 ? applyAcross(step, [...versions, { file: current }]) : direct;
         return reversal.force ? { ...merged, clashes: [] } : merged;
+      };
+      const { route = (way) => way.apply(way.steps) } = reversal;
+      await route({
+        draft,
+        steps: steps.map(inverse).reverse(),
+        made: () => this.made(repository, change),
+        apply: async (wanted) => void (await this.merge(draft, wanted, onClash)),
       });
+      const files = draft.changes;
       // A file that goes back to just what it was needs no check, but the result of a merge is new.
       const merged = files.filter(
         ({ path, after }) => !steps.some((step) => step.path === path && isSame(step.before, after)),
@@ -105,9 +131,12 @@ export class Ledger {
 
   /** What a change did when it landed. */
   diff(change: Change): Promise<FileChange[]> {
-    return this.locked(change.space, async (repository) =>
-      joinSteps(await repository.changesOf(await this.keysOf(change, "make"))),
-    );
+    return this.locked(change.space, (repository) => this.made(repository, change));
+  }
+
+  /** Packs a space's history if that is worth it. Landings wait meanwhile, so call it off their path. */
+  pack(space: string): Promise<void> {
+    return this.locked(space, (repository) => repository.pack());
   }
 
   /** Finishes every landing that a crash interrupted after the store had recorded it. */
@@ -129,6 +158,10 @@ export class Ledger {
     });
   }
 
+  private async made(repository: Repository, change: Change): Promise<FileChange[]> {
+    return joinSteps(await repository.changesOf(await this.keysOf(change, "make")));
+  }
+
   /** All the landings that made a change, or its latest undo. */
   private async keysOf(change: Change, kind: "make" | "undo"): Promise<string[]> {
     const keys = (await landingsOf(this.store.db, change))
@@ -138,12 +171,7 @@ export class Ledger {
   }
 
   /** The difference that these steps make to the files as they are now. */
-  private async merge(
-    space: string,
-    steps: FileChange[],
-    onClash?: (step: FileChange, current: FileVersion | undefined, direct: Merged) => Promise<Merged>,
-  ): Promise<FileChange[]> {
-    const draft = this.workspace.draft(space);
+  private async merge(draft: Draft, steps: FileChange[], onClash?: OnClash): Promise<FileChange[]> {
     const clashes: Clash[] = [];
     const isRepeated = new Set(steps.map(({ path }) => path)).size < steps.length;
     for (const step of isRepeated ? steps : removalsFirst(steps)) {

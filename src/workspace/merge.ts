@@ -57,7 +57,7 @@ export function applyAcross(
 }
 
 /** Keeps the file's byte-order mark, and each of its lines' endings. */
-function inStyleOf(file: FileVersion | undefined, lines: string[]): string {
+export function inStyleOf(file: FileVersion | undefined, lines: string[]): string {
   const text = file?.bytes.toString() ?? "\n";
   const usual = text.match(/\r?\n/)?.[0] ?? "\n";
   const isMixed = text.includes("\r\n") && /(?<!\r)\n/.test(text);
@@ -122,9 +122,12 @@ function mergeLines(
   return { lines: lines.flat(), clashes };
 }
 
+export function wordsOf(text: string): string[] {
+  return text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+}
+
 /** Removes from a later edit the one line most like the line that it replaced. The rest are only its neighbours. */
 function takeSuccessor(line: string, { added }: Hunk): string[] {
-  const wordsOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
   const words = new Set(wordsOf(line));
   const scores = added.slice(0, 200).map((other) => wordsOf(other).filter((word) => words.has(word)).length);
   return added.splice(scores.indexOf(Math.max(...scores)), 1);

@@ -1,0 +1,141 @@
+import type { Db } from "../../store/store.ts";
+import type { Draft } from "../../workspace/draft.ts";
+import { textFile } from "../../workspace/file.ts";
+import { linesOf } from "../../workspace/lines.ts";
+import { inStyleOf } from "../../workspace/merge.ts";
+
+export interface Line {
+  path: string;
+  text: string;
+}
+
+/** `index` is where it stood, which is where it goes back to. */
+export interface PlacedLine extends Line {
+  index: number;
+}
+
+/** One step of a consolidation: these lines became that one. */
+export interface Move {
+  sources: (PlacedLine & { isOutdated: boolean })[];
+  result: PlacedLine;
+}
+
+export interface LandedMove extends Move {
+  run: string;
+  step: number;
+  /** The number of its consolidation, and whether that is in effect. */
+  number: number;
+  isKept: boolean;
+  /** False once it has been taken apart, by an undo of its consolidation or of one of its sources. */
+  isApplied: boolean;
+}
+
+export function isSameLine(a: Line, b: Line): boolean {
+  return a.path === b.path && a.text === b.text;
+}
+
+/** Notes as lists of lines, written to the draft in one go. */
+export class Pages {
+  private readonly pages = new Map<string, string[]>();
+
+  constructor(private readonly draft: Draft) {}
+
+  lines(path: string): string[] {
+    const lines = this.pages.get(path) ?? linesOf(this.draft.read(path));
+    this.pages.set(path, lines);
+    return lines;
+  }
+
+  /** A line that stands twice must be there twice. */
+  holds(wanted: Line[]): boolean {
+    return wanted.every(
+      (line) =>
+        this.lines(line.path).filter((text) => text === line.text).length >=
+        wanted.filter((other) => isSameLine(line, other)).length,
+    );
+  }
+
+  /** Returns where the line stood. */
+  remove({ path, text }: Line): number {
+    const index = this.lines(path).lastIndexOf(text);
+    if (index >= 0) this.lines(path).splice(index, 1);
+    return index;
+  }
+
+  insert({ path, text, index }: PlacedLine): void {
+    this.lines(path).splice(index, 0, text);
+  }
+
+  save(): void {
+    for (const [path, lines] of this.pages) {
+      const file = this.draft.read(path);
+      if (lines.join("\n") === linesOf(file).join("\n")) continue;
+      this.draft.put(path, lines.length > 0 ? textFile(inStyleOf(file, lines), file?.executable) : undefined);
+    }
+    this.pages.clear();
+  }
+}
+
+export async function saveMoves(db: Db, space: string, run: string, moves: Move[]): Promise<void> {
+  for (const [step, { sources, result }] of moves.entries()) {
+    const rows = sources.map(({ path, text, index, isOutdated }) => ({
+      ...{ space, run, step, from_path: path, from_text: text, from_index: index },
+      ...{ to_path: result.path, to_text: result.text, to_index: result.index },
+      is_outdated: isOutdated ? (1 as const) : (0 as const),
+      is_applied: 1 as const,
+    }));
+    await db.insertInto("line_moves").values(rows).execute();
+  }
+}
+
+/** Oldest first, from the change with this number on. Those of a proposal count once it is kept. */
+export async function movesSince(db: Db, space: string, number = 0): Promise<LandedMove[]> {
+  const rows = await db
+    .selectFrom("line_moves as move")
+    .innerJoin("changes", (join) =>
+      join.onRef("changes.space", "=", "move.space").onRef("changes.run", "=", "move.run"),
+    )
+    .selectAll("move")
+    .select(["changes.number", "changes.state"])
+    .where("move.space", "=", space)
+    .where("changes.number", ">=", number)
+    .orderBy("changes.number")
+    .orderBy("move.step")
+    .orderBy("move.from_index", "desc")
+    .execute();
+  const moves = new Map<string, LandedMove>();
+  for (const { run, step, ...row } of rows) {
+    const move = moves.get(`${run} ${step}`) ?? {
+      ...{ run, step, number: row.number, isKept: row.state === "kept", isApplied: row.is_applied === 1 },
+      sources: [],
+      result: { path: row.to_path, text: row.to_text, index: row.to_index },
+    };
+    const isOutdated = row.is_outdated === 1;
+    move.sources.push({ path: row.from_path, text: row.from_text, index: row.from_index, isOutdated });
+    moves.set(`${run} ${step}`, move);
+  }
+  return [...moves.values()];
+}
+
+export async function saveApplied(
+  db: Db,
+  space: string,
+  { run, step, isApplied }: LandedMove,
+): Promise<void> {
+  await db
+    .updateTable("line_moves")
+    .set({ is_applied: isApplied ? 1 : 0 })
+    .where((eb) => eb.and({ space, run, step }))
+    .execute();
+}
+
+/** Drops the moves of proposals that were discarded or have expired. */
+export async function pruneMoves(db: Db, space: string): Promise<void> {
+  const pending = db.selectFrom("proposals").select("run").where("state", "=", "pending");
+  await db
+    .deleteFrom("line_moves")
+    .where("space", "=", space)
+    .where("run", "not in", db.selectFrom("changes").select("run").where("space", "=", space))
+    .where("run", "not in", pending.where("space", "=", space))
+    .execute();
+}

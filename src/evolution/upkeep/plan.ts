@@ -1,0 +1,121 @@
+import * as z from "zod";
+import { UserError } from "../../base/errors.ts";
+import { plural } from "../../base/text.ts";
+import type { Draft } from "../../workspace/draft.ts";
+import { wordsOf } from "../../workspace/merge.ts";
+import { type Line, type Move, Pages } from "./moves.ts";
+
+export const MEMORY = "MEMORY.md";
+/** Takes what MEMORY.md has no room for. Search and recall still find it there. */
+export const OVERFLOW = "memory/older.md";
+const MOST_EDITS = 30;
+
+export interface DatedLine extends Line {
+  at: number;
+}
+
+export const editsSchema = z
+  .array(
+    z.object({
+      op: z.enum(["promote", "merge", "settle", "demote"]),
+      lines: z.array(z.coerce.number().int()).min(1).max(10),
+      text: z.string().optional(),
+    }),
+  )
+  .max(MOST_EDITS);
+export type Edit = z.infer<typeof editsSchema>[number];
+
+/** The lines that mean the same wherever they stand: no heading, code, table, or part of a longer item. */
+export function movableLines(lines: string[]): string[] {
+  let isFenced = false;
+  return lines.filter((line, index) => {
+    if (/^\s*(```|~~~)/.test(line)) isFenced = !isFenced;
+    else if (!isFenced && !/^\s+\S/.test(lines[index + 1] ?? ""))
+      return /^[^\s#|>].*[\p{L}\p{N}]/u.test(line) && !line.trimEnd().endsWith(":");
+    return false;
+  });
+}
+
+/** Makes a model's edits on a draft, and then whatever keeps MEMORY.md within `budget` characters. */
+export function carryOut(
+  draft: Draft,
+  lines: DatedLine[],
+  edits: Edit[],
+  budget: number,
+): { moves: Move[]; summary: string } {
+  const pages = new Pages(draft);
+  const moves: Move[] = [];
+  const counts = { promote: 0, merge: 0, settle: 0, demote: 0 };
+  const untouched = new Set(lines);
+  const results: DatedLine[] = [];
+
+  function move(op: Edit["op"], taken: DatedLine[], path: string, text: string, winner?: DatedLine): void {
+    const placed = taken.map((line) => ({ line, index: pages.lines(line.path).lastIndexOf(line.text) }));
+    // From the bottom up, so that putting them back in reverse restores the order.
+    const sources = placed
+      .sort((a, b) => b.index - a.index)
+      .map(({ line }) => ({
+        ...{ path: line.path, text: line.text, index: pages.remove(line) },
+        isOutdated: winner !== undefined && line !== winner,
+      }));
+    const index = sources.findLast((source) => source.path === path)?.index ?? pages.lines(path).length;
+    pages.insert({ path, text, index });
+    moves.push({ sources, result: { path, text, index } });
+    results.push({ path, text, at: Math.max(...taken.map(({ at }) => at)) });
+    counts[op]++;
+  }
+
+  for (const { op, lines: numbers, text } of edits) {
+    const taken = numbers.map((number) => {
+      const line = lines[number - 1];
+      if (!line) throw new UserError(`There is no line ${number}.`);
+      if (!untouched.delete(line)) throw new UserError(`Line ${number} is used twice.`);
+      return line;
+    });
+    if (op === "promote" || op === "demote") {
+      if (taken.some(({ path }) => (path === MEMORY) === (op === "promote")))
+        throw new UserError(`promote takes lines of memory/, and demote lines of ${MEMORY}.`);
+      for (const line of taken) move(op, [line], op === "promote" ? MEMORY : OVERFLOW, line.text);
+      continue;
+    }
+    if (taken.length < 2) throw new UserError(`${op} takes two lines or more.`);
+    const newest = lines.filter((line) => taken.includes(line)).reduce((a, b) => (b.at >= a.at ? b : a));
+    const path = taken.some((line) => line.path === MEMORY) ? MEMORY : newest.path;
+    if (op === "settle") move(op, taken, path, newest.text, newest);
+    else move(op, taken, path, mergedText(text, taken));
+  }
+
+  let size = pages.lines(MEMORY).join("\n").length;
+  const oldestFirst = [...untouched, ...results]
+    .filter(({ path }) => path === MEMORY)
+    .sort((a, b) => a.at - b.at);
+  for (const line of oldestFirst) {
+    if (size <= budget) break;
+    move("demote", [line], OVERFLOW, line.text);
+    size -= line.text.length + 1;
+  }
+  pages.save();
+
+  const parts = [
+    counts.promote > 0 && `${plural(counts.promote, "note")} promoted`,
+    counts.merge > 0 && `${plural(counts.merge, "duplicate")} merged`,
+    counts.settle > 0 && `${plural(counts.settle, "contradiction")} settled`,
+    counts.demote > 0 && `${plural(counts.demote, "line")} moved to ${OVERFLOW}`,
+  ];
+  return { moves, summary: parts.filter(Boolean).join(", ") };
+}
+
+/** A merge may reword, but has nothing to add: no length, no number and no address. */
+function mergedText(given: string | undefined, taken: Line[]): string {
+  const text = (given ?? "")
+    .replace(/\s+/g, " ")
+    .replace(/^ ?([-*] )?/, "")
+    .trim();
+  if (wordsOf(text).length === 0) throw new UserError("merge needs the text of the new line.");
+  const known = taken.map((line) => line.text.toLowerCase()).join(" ");
+  const particulars = text.toLowerCase().match(/\d+|[\w-]+(?:(?:[.@]|:\/\/)[\w/-]+)+/g) ?? [];
+  const stray = particulars.find((particular) => !known.includes(particular));
+  if (stray) throw new UserError(`"${stray}" is in none of the merged lines.`);
+  if (text.length > known.length + 10) throw new UserError("A merged line is longer than its sources.");
+  return `- ${text}`;
+}

@@ -91,6 +91,26 @@ test("a run and a review in flight cannot write the text back", async () => {
   expect(tracesOf("zanzibar", bot.home)).toEqual([]);
 }, 60_000);
 
+test("a run in another thread is stopped, and a reminder with the text goes", async () => {
+  const bot = await startBot();
+  const chat = -100;
+  const thread = bot.telegram.createTopic(chat);
+  bot.telegram.say(BEN, "/help", { chat, thread });
+  const { id: replyTo } = await bot.telegram.next(chat, "/forget");
+  bot.chat = () => ({ text: "Zanzibar is", hang: true });
+  bot.telegram.say(BEN, "about Zanzibar", { chat, thread, replyTo });
+  await eventually(() => expect(bot.chats()).toHaveLength(1));
+  bot.query(`insert into jobs (id, space, conversation, channel, creator, kind, content, rule, state, updated_at)
+    select 'j', space, id, channel, account, 'text', 'Fly to Zanzibar', '{}', 'paused', 0 from conversations limit 1`);
+
+  bot.telegram.say(ANA, "/forget zanzibar", { chat });
+  bot.telegram.press(ANA, await bot.telegram.next(chat, "1 reminder"), "Forget");
+  expect((await bot.telegram.next(chat, "Stopped")).thread).toBe(thread);
+  await bot.telegram.next(chat, "Forgotten");
+  expect(tracesOf("zanzibar", bot.home)).toEqual([]);
+  expect(bot.query("select id from jobs")).toEqual([]);
+}, 60_000);
+
 test("a crash midway resumes, and reaches the earlier space of a linked account", async () => {
   const bot = await startBot();
   await bot.ask("/remember Born in Zanzibar", "Saved #1", BEN);

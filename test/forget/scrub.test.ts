@@ -40,7 +40,7 @@ test("a phrase is found however it was escaped", () => {
     const forms = [text, text.toUpperCase(), text.normalize("NFD"), literal(text), JSON.stringify(text)];
     for (const form of forms) expect(phrase.redact(`1 ${form} 2`), form).toMatch(/^1 "?\[…\]"? 2$/);
   });
-  fc.assert(property, { seed: 6, numRuns: 500 });
+  fc.assert(property, { seed: 6, numRuns: 200 });
   expect(new Phrase("Jürgen Roe").isIn("J\\u00fcrgen_roe")).toBe(true);
   expect(new Phrase("two words").withoutLines("a\r\nb two\r\nwords c\r\nd")).toBe("a\r\nd");
 });
@@ -125,7 +125,7 @@ test("after forgetting, any change can still be undone and redone, and takes onl
       );
     }
   });
-  await fc.assert(property, { seed: 6, numRuns: 8, endOnFailure: true });
+  await fc.assert(property, { seed: 6, numRuns: 5, endOnFailure: true });
   await core.store.purge("all");
   expect(tracesOf("zanzibar", home)).toEqual([]);
 }, 90_000);

@@ -16,11 +16,12 @@ export const CARRY_OUT = "forgetting";
 const OTHER_PROCESS_MS = 5 * SECOND;
 const POLL_MS = 50;
 
-/** Whether a run is open, or is about to begin for a message before this place in the inbox. */
+/** Whether work goes on that /stop ends, or a run is about to begin for a message before this place in the inbox. */
 export async function isAnswering(db: Db, conversation: string, position: number): Promise<boolean> {
   const waiting = await waitingIn(db, conversation);
   if (waiting.some(({ id, content }) => id < position && !isOrder(content))) return true;
-  return (await openRun(db, conversation)) !== undefined;
+  const delegation = db.selectFrom("delegations").select("id").where("conversation", "=", conversation);
+  return Boolean((await openRun(db, conversation)) ?? (await delegation.executeTakeFirst()));
 }
 
 /**
@@ -50,7 +51,7 @@ export async function whileQuiet(
     }
     const unserved = await runsEnded(core, [...held]);
     await sleep(1);
-    const locks = await backgroundLocks(store.db, space);
+    const locks = await backgroundLocks(store.db, space, [...held]);
     since = Date.now();
     await holdingAll(store.locks, locks, work);
     const overlapping = await chatsRunningSince(store.db, space, since);
@@ -62,9 +63,9 @@ async function chatsRunningSince(db: Db, space: string, since: number): Promise<
   const runs = await db
     .selectFrom("runs")
     .select("conversation")
-    .distinct()
     .where("space", "=", space)
     .where((eb) => eb("ended_at", "is", null).or("ended_at", ">=", since))
+    .union(db.selectFrom("delegations").select("conversation").where("space", "=", space))
     .execute();
   return runs.map(({ conversation }) => conversation);
 }
@@ -81,12 +82,14 @@ async function runsEnded({ store: { db }, channels }: Core, chats: string[]): Pr
   return unserved;
 }
 
-/** Holding these waits for the reviews and tasks under way, and keeps new ones from starting. */
-async function backgroundLocks(db: Db, space: string): Promise<string[]> {
+/** Holding these waits for the background work under way, and keeps more from starting. */
+async function backgroundLocks(db: Db, space: string, held: string[]): Promise<string[]> {
   const chats = db.selectFrom("conversations").select("id").where("space", "=", space);
   const due = chats.where((eb) => eb("unreviewed", ">", 0).or("review_asked", "=", 1));
   const tasks = db.selectFrom("jobs").select("id").where("space", "=", space).where("kind", "=", "task");
   return [
+    `upkeep-${space}`,
+    ...held.map((id) => `delegations-${id}`),
     ...(await due.execute()).map(({ id }) => `review-${id}`),
     ...(await tasks.execute()).map(({ id }) => `task-${id}`),
   ];

@@ -12,6 +12,8 @@ export interface Rule {
   words: string[];
   /** With a unique column named here, a match is cut out of its row. Without, the row is deleted. */
   key?: string;
+  /** Rows that agree in these columns are deleted as one. */
+  together?: string[];
   /** Further columns to change, where cutting out text is not enough. */
   more?(row: Row, contents: Contents): Promise<Row>;
   /** `/forget everything` deletes the space's rows, unless they stay or are dealt with here. */
@@ -57,6 +59,19 @@ export const RULES: Record<string, Rule> = {
     more: proposedFiles,
   },
   skill_bases: { words: ["folder", "path", "bytes"] },
+  // Undoing a publication with one side of a file missing would remove the operator's file.
+  publications: { words: ["path", "bytes"], together: ["run", "path"] },
+  skill_uses: { words: ["skill"] },
+  line_moves: { words: ["from_path", "from_text", "to_path", "to_text"] },
+  trials: {
+    noun: "check",
+    words: ["skills", "request", "contains", "lacks", "in_order", "judge", "reason", "answer"],
+  },
+  eval_cases: { words: ["text"] },
+  web_messages: { words: ["text", "buttons", "files"], key: "id" },
+  run_steps: { words: ["arguments", "result"], key: "id" },
+  upkeep: NO_WORDS,
+  delegations: NO_WORDS,
   landings: NO_WORDS,
   approvals: NO_WORDS,
   grants: NO_WORDS,
@@ -79,16 +94,19 @@ export const RULES: Record<string, Rule> = {
   // Erasing a space must not renew its budget.
   usage: STAYS,
   runs: STAYS,
+  credentials: STAYS,
   forgettings: STAYS,
   format: STAYS,
 };
 
+const RECORDS = new Set(["details", "content", "body", "evidence", "touched", "buttons", "files"]);
 /** Values that code reads back. A phrase such as "message" must not break them. */
 const STRUCTURE = new Set(["kind", "id", "callId", "ref", "mime", "data", "replaces"]);
 
 /** Cuts a phrase out of a column, which stays valid JSON if it was. */
 export function redactColumn(column: string, value: string, phrase: Phrase): string {
-  return column === "text" ? phrase.redact(value) : redactJson(value, phrase, false);
+  if (column === "arguments") return redactJson(value, phrase, true);
+  return RECORDS.has(column) ? redactJson(value, phrase, false) : phrase.redact(value);
 }
 
 /** In a tool call's arguments the model chose everything, so keys and numbers count too. */

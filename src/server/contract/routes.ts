@@ -208,7 +208,7 @@ export const routes = {
   createSchedule: route(
     "POST /api/spaces/{space}/schedules",
     "space",
-    "Schedule a text or a task, for the caller's web chat or else the space's latest chat",
+    "Schedule a text or a task, for the caller's own chat, or in another's space its latest chat",
     { body: job, response: shapes.Schedule },
   ),
   updateSchedule: route("PATCH /api/spaces/{space}/schedules/{id}", "space", "Change, pause or resume one", {

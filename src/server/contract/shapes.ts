@@ -82,10 +82,10 @@ const diff = text.describe("A unified diff.");
 
 export const Trial = z.object({
   request: text,
-  before: text.describe("The answer without the change."),
-  after: text.describe("The answer with it."),
-  verdict: text,
-  reason: text,
+  expected: text.describe("What the answer had to be like."),
+  answer: text.describe("The answer with the change in place."),
+  verdict: z.enum(["passed", "failed", "untried"]),
+  reason: text.describe("Why it failed or was not tried."),
 });
 
 export const Change = z.object({ ...learned, number: count, state: z.enum(["kept", "undone"]) });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setImmediate as pause } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { textFile } from "../../src/workspace/file.ts";
+import { nodeMounts } from "../../src/workspace/shell/system.ts";
 import { eventually } from "../support/bot.ts";
 import { newFolder, newHome } from "../support/mull.ts";
 import { jailSuite, openShell } from "./suite.ts";
@@ -12,6 +13,15 @@ jailSuite("bubblewrap");
 test("is not root, has no capabilities, and runs Mull's own Node", async () => {
   const text = await openShell("auto").output("id -u; grep CapEff /proc/self/status; node -v");
   expect(text).toMatch(new RegExp(`^[1-9]\\d*\nCapEff:\t0+\n${process.version}\n$`));
+});
+
+test("a Node brings along the libraries that lie beside it", () => {
+  const loaded = ["linux-vdso.so.1", "/opt/env/bin/../lib/libnode.so.127", "/usr/lib/libc.so.6"];
+  expect(nodeMounts("/opt/env/bin/node", loaded)).toEqual([
+    { from: "/opt/env/bin/node", at: "/run/mull/bin/node" },
+    { from: "/opt/env/lib/libnode.so.127", at: "/run/mull/lib/libnode.so.127" },
+  ]);
+  expect(nodeMounts("/usr/bin/node", loaded)).toHaveLength(1);
 });
 
 test("takes output for /dev/stderr, and does not wait for what is left running", async () => {

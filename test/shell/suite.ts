@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { chmodSync, existsSync, readFileSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -56,6 +56,42 @@ export function jailSuite(engine: Engine) {
         "shared/skills/plain/run.sh; bash shared/skills/linked/run.sh; ls builtin/skills/skill-c*/SKILL.md",
       ),
     ).toBe("plain\nlinked\nbuiltin/skills/skill-creator/SKILL.md\n");
+  });
+
+  test.each([0, 30])(
+    "follows links in grouping folders, and none to the home, among %i others",
+    async (others) => {
+      const { output, home } = openShell(engine);
+      const skills = join(home.workspace, "skills");
+      for (let index = 0; index < others; index++) putFile(join(skills, `group/${index}/SKILL.md`), "");
+      const elsewhere = newFolder();
+      putFile(join(elsewhere, "linked/run.sh"), "echo linked");
+      putFile(join(skills, "group/README.md"), "");
+      putFile(join(home.spaces, "ben/MEMORY.md"), "hidden-value");
+      symlinkSync(join(elsewhere, "linked"), join(skills, "group/linked"));
+      symlinkSync(join(home.spaces, "ben"), join(skills, "ben"));
+      const text = await output("bash shared/skills/group/linked/run.sh; cat shared/skills/ben/MEMORY.md");
+      expect(text).not.toContain("hidden-value");
+      expect(text).toMatch(/^linked\n/);
+    },
+  );
+
+  test("reads and runs what only its owner may", async () => {
+    const { output, home, space } = openShell(engine);
+    for (const folder of [
+      join(home.workspace, "skills/a"),
+      join(space, "skills/b"),
+      join(space, "files/c"),
+    ]) {
+      putFile(join(folder, "run.sh"), "#!/bin/sh\necho ran");
+      for (const path of [folder, join(folder, "run.sh")]) chmodSync(path, 0o700);
+    }
+    chmodSync(join(space, "MEMORY.md"), 0o600);
+    const command = "shared/skills/a/run.sh; skills/b/run.sh; sh files/c/run.sh; cat MEMORY.md";
+    for (const throwaway of [true, false])
+      expect(await output(command, { throwaway })).toBe("ran\nran\nran\n- Tea\n");
+    expect(await output("echo x >> shared/skills/a/run.sh && echo written")).not.toContain("written");
+    expect(statSync(join(home.workspace, "skills/a")).mode & 0o027).toBe(0);
   });
 
   test("changes nothing outside files/", async () => {

@@ -1,26 +1,24 @@
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
-import { promisify } from "node:util";
 import { hasCode } from "../../base/errors.ts";
 import type { Home } from "../../base/home.ts";
 import { newId } from "../../base/id.ts";
+import { giveToJailUser, handedOver, leavingRoot } from "./jail-user.ts";
 import { type Job, type Limit, MB, type ShellResult, SPACE, TEMPORARY_BYTES } from "./job.ts";
-import { type Mount, mountsOf } from "./mounts.ts";
+import { bind, type Mount, mountsOf } from "./mounts.ts";
 import { type Check, supervise } from "./supervise.ts";
-import { systemArguments } from "./system.ts";
+import { loadedLibraries, NODE_FOLDER, nodeMounts, systemArguments } from "./system.ts";
 import type { Usage } from "./usage.ts";
 
 /** Threads count too, and Node alone starts about ten. */
 const MAX_PROCESSES = 256;
 const LARGEST_COPY = 32 * MB;
-const NODE_FOLDER = "/run/mull/bin";
 const ORIGINALS = "/run/mull/files";
-/** Whom commands run as when Mull is root. Distributions give this id to nobody. */
-const JAIL_USER = 65520;
 const isRoot = process.getuid?.() === 0;
+const node = nodeMounts(process.execPath, loadedLibraries());
 
 /** Node's pipes are sockets, which cannot be opened as /dev/stderr. What is left running would hold this one open. */
 const THROUGH_A_PIPE = `exec > >(exec cat) 2>&1; relay=$!
@@ -37,21 +35,19 @@ export async function runInBubblewrap(
 ): Promise<ShellResult> {
   const files = job.draft.jail.locate("files");
   const scratch = join(home.staging, `shell-${newId()}`);
-  if (isRoot && !job.throwaway && [...usage.owners].some((owner) => owner !== JAIL_USER)) {
-    // It fails on a file that another command has just removed, and does the rest.
-    await promisify(execFile)("chown", ["-hRP", `${JAIL_USER}:${JAIL_USER}`, files]).catch(() => {});
-  }
+  if (isRoot) await giveToJailUser(files, usage);
   try {
     const mounts: Mount[] = [
-      { from: process.execPath, at: `${NODE_FOLDER}/node` },
+      ...node,
       ...(await mountsOf(job.draft, scratch)),
       { from: files, at: job.throwaway ? ORIGINALS : `${SPACE}/files`, isWritable: !job.throwaway },
     ];
-    const child = spawn(
-      "bwrap",
-      [...(isRoot ? leavingRoot(mounts) : []), "--args", "3", "--info-fd", "4", ...limited(job, usage)],
-      { env: { PATH: process.env.PATH }, detached: true, stdio: ["ignore", "pipe", "pipe", "pipe", "pipe"] },
-    );
+    const outer = isRoot ? leavingRoot(mounts, job.draft.jail.roots, files) : [];
+    const child = spawn("bwrap", [...outer, "--args", "3", "--info-fd", "4", ...limited(job, usage)], {
+      env: { PATH: process.env.PATH },
+      detached: true,
+      stdio: ["ignore", "pipe", "pipe", "pipe", "pipe"],
+    });
     const reachable = mounts.map((mount, index) => (isRoot ? { ...mount, from: handedOver(index) } : mount));
     // Through a pipe, since anyone on the host can read a command line, and these hold granted values.
     const options = child.stdio[3] as Duplex;
@@ -79,28 +75,6 @@ function jailArguments(job: Job, home: Home, mounts: Mount[]): string[] {
     ...mounts.map(bind),
     job.throwaway ? temporary(`${SPACE}/files`) : [],
     ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", SPACE],
-  ].flat();
-}
-
-function bind({ from, at, isWritable }: Mount): string[] {
-  return [isWritable ? "--bind-try" : "--ro-bind-try", from, at];
-}
-
-function handedOver(index: number): string {
-  return `/tmp/${index}`;
-}
-
-/**
- * Even without capabilities, root is exempt from the limit on processes and owns the host's devices. So an outer
- * bubblewrap puts the mounts where an ordinary user can reach them, and that user starts the jail.
- */
-function leavingRoot(mounts: Mount[]): string[] {
-  return [
-    ["--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp", "--chdir", "/"],
-    ...mounts.map((mount, index) => bind({ ...mount, at: handedOver(index) })),
-    // Only a parent that may signal the user can take the jail with it when it dies, and bubblewrap gives that up.
-    ["sh", "-c", '"$@"; exit $?', "sh"],
-    ["setpriv", `--reuid=${JAIL_USER}`, `--regid=${JAIL_USER}`, "--clear-groups", "bwrap"],
   ].flat();
 }
 

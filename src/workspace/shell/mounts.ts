@@ -1,9 +1,10 @@
-import { type Dirent, existsSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import { copyFile, mkdir } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { stageFile, walk } from "../disk.ts";
 import type { Draft } from "../draft.ts";
-import { isLearned } from "../paths.ts";
+import type { Jail } from "../jail.ts";
+import { isInside, isLearned, isUnversioned } from "../paths.ts";
 import { SPACE } from "./job.ts";
 
 /** A host path, and where the jail sees it. */
@@ -13,14 +14,19 @@ export interface Mount {
   isWritable?: boolean;
 }
 
+export function bind({ from, at, isWritable }: Mount): string[] {
+  return [isWritable ? "--bind-try" : "--ro-bind-try", from, at];
+}
+
 const MOUNTED_APART = new Set(["files", "shared", "builtin", ".git"]);
+const OPERATORS = ["shared/AGENT.md", "shared/skills", "shared/knowledge", "builtin/skills"];
 const FEW_ENTRIES = 20;
 /** Places in the jail that a link's target cannot be mounted at. */
 const TAKEN = /^\/($|(tmp|run)$|(space|usr|s?bin|lib\d*|etc|proc|dev|run\/mull)(\/|$))/;
 
 /** All of a draft but `files/`. What the draft has edited is copied to `scratch`. */
 export async function mountsOf(draft: Draft, scratch: string): Promise<Mount[]> {
-  const { space, workspace, builtinSkills } = draft.jail.roots;
+  const { space } = draft.jail.roots;
   const edited = await copyEdited(draft, scratch);
   const own = (root: string): Mount[] =>
     entriesIn(root)
@@ -29,28 +35,44 @@ export async function mountsOf(draft: Draft, scratch: string): Promise<Mount[]> 
   return [
     ...own(space).filter(({ at }) => !edited.has(basename(at))),
     ...own(scratch),
-    ...["AGENT.md", "skills", "knowledge"].flatMap((name) =>
-      operators(join(workspace, name), `${SPACE}/shared/${name}`),
-    ),
-    ...operators(builtinSkills, `${SPACE}/builtin/skills`),
+    ...OPERATORS.flatMap((path) => operators(draft.jail, path)),
   ];
 }
 
-/** As in the file tools, links directly in the operator's folders are followed. */
-function operators(from: string, at: string): Mount[] {
-  if (!existsSync(from)) return [];
+/** The operator's links are followed only where the file tools follow them. */
+function operators(jail: Jail, path: string): Mount[] {
+  const mount = (inner: string, at = `${SPACE}/${inner}`): Mount[] => {
+    const from = jail.identityOf(inner);
+    return from ? [{ from, at }] : [];
+  };
+  const from = jail.identityOf(path);
+  if (!from) return [];
   const entries = entriesIn(from).filter(({ name }) => name !== ".git");
-  const mount = (name: string, place: string): Mount[] =>
-    existsSync(join(from, name)) ? [{ from: realpathSync(join(from, name)), at: place }] : [];
-  const targets = entries
-    .filter((entry) => entry.isSymbolicLink())
-    .flatMap(({ name }) => mount(name, resolve(at, readlinkSync(join(from, name)))));
+  const targets = linksIn(path, from).flatMap(({ inner, target }) =>
+    mount(inner, resolve(SPACE, dirname(inner), target)),
+  );
   // Nothing can be mounted on a link. Each mount slows the next, so a large folder's links are met where they point.
   const isWhole =
     entries.length > FEW_ENTRIES ? !targets.some(({ at }) => TAKEN.test(at)) : targets.length === 0;
-  return isWhole
-    ? [...mount("", at), ...targets]
-    : entries.flatMap(({ name }) => mount(name, `${at}/${name}`));
+  if (isWhole) return [{ from, at: `${SPACE}/${path}` }, ...targets];
+  return entries.flatMap((entry) => {
+    const inner = `${path}/${entry.name}`;
+    return isGroup(path, from, entry) ? operators(jail, inner) : mount(inner);
+  });
+}
+
+/** The links directly in a folder, and in the folders that group its skills. */
+function linksIn(path: string, location: string): { inner: string; target: string }[] {
+  return entriesIn(location).flatMap((entry) => {
+    const inner = `${path}/${entry.name}`;
+    if (entry.isSymbolicLink()) return { inner, target: readlinkSync(join(location, entry.name)) };
+    return isGroup(path, location, entry) ? linksIn(inner, join(location, entry.name)) : [];
+  });
+}
+
+function isGroup(path: string, location: string, entry: Dirent): boolean {
+  if (!isInside(path, "shared/skills") || !entry.isDirectory() || isUnversioned(entry.name)) return false;
+  return !existsSync(`${location}/${entry.name}/SKILL.md`);
 }
 
 function entriesIn(folder: string): Dirent[] {

@@ -1,7 +1,10 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, resolve } from "node:path";
 import type { Home } from "../../base/home.ts";
 import { isInside } from "../paths.ts";
+import type { Mount } from "./mounts.ts";
 
+export const NODE_FOLDER = "/run/mull/bin";
 const PROGRAMS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 /** Only what programs need in order to start: the rest of /etc is the host's own business. */
 const IN_ETC = /^(alternatives|ld\.so\.cache|localtime|fonts|mime\.types|java-.*|ImageMagick-.*)$/;
@@ -31,4 +34,22 @@ export function systemArguments(home: Home, network: boolean): string[] {
         : ["--ro-bind", "/dev/null", path],
     ),
   ].flat();
+}
+
+/** Node, and those of its libraries that it looks for beside itself, as conda's does. The rest of their folder stays out. */
+export function nodeMounts(program: string, libraries: string[]): Mount[] {
+  const folder = resolve(program, "../../lib");
+  const beside = libraries
+    .map((path) => resolve(path))
+    .filter((path) => dirname(path) === folder && !/^(\/usr)?\/lib$/.test(folder));
+  return [
+    { from: program, at: `${NODE_FOLDER}/node` },
+    ...beside.map((from) => ({ from, at: resolve(NODE_FOLDER, "../lib", basename(from)) })),
+  ];
+}
+
+export function loadedLibraries(): string[] {
+  // Otherwise the report looks up the name of every open connection.
+  Object.assign(process.report, { excludeNetwork: true });
+  return (process.report.getReport() as { sharedObjects: string[] }).sharedObjects;
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { defineTool, type RunScope } from "../agent/tool.ts";
+import { defineTool, type RunScope, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import type { Core } from "../chat/core.ts";
 import type { Feature } from "../chat/feature.ts";
@@ -18,7 +18,9 @@ export function shellFeature(core: Core, findSkill: FindSkill): Feature {
   const { settings, workspace } = core;
   let shell: Promise<Shell> | undefined;
 
-  const isThrowaway = ({ draft }: RunScope): boolean => !draft.mayWriteWorkingFiles;
+  const keepsFiles = ({ draft }: RunScope): boolean => draft.mayWriteWorkingFiles;
+  // A scheduled task keeps nothing either, but may use what an owner has always allowed.
+  const isThrowaway = (scope: RunScope): boolean => !keepsFiles(scope) && scope.kind !== "task";
 
   const requestOf = (args: z.infer<typeof withGrants>, { draft }: RunScope): Request => {
     const skill = args.skill ? findSkill(draft, args.skill) : undefined;
@@ -33,20 +35,29 @@ export function shellFeature(core: Core, findSkill: FindSkill): Feature {
     return reportOf(await (await shell).run(scope.draft, command, options), settings, Object.values(env));
   };
 
+  const grantable = (description: string, isOffered: (scope: RunScope) => boolean): Tool =>
+    defineTool({
+      name: "bash",
+      description,
+      parameters: withGrants,
+      repeatable: false,
+      isOffered,
+      risk: (args, context) => riskOf(requestOf(args, context), context.draft),
+      run: (args, context) => run(requestOf(args, context), context),
+    });
+
   const host = hostShellFeature(core);
   return {
     ...host,
     tools: [
-      defineTool({
-        name: "bash",
-        description:
-          "Run a command in a sandbox of this folder. Only files/ and /tmp are writable. network, and a skill's variables (name it in skill), need approval.",
-        parameters: withGrants,
-        repeatable: false,
-        isOffered: (scope) => !isThrowaway(scope),
-        risk: (args, context) => riskOf(requestOf(args, context), context.draft),
-        run: (args, context) => run(requestOf(args, context), context),
-      }),
+      grantable(
+        "Run a command in a sandbox of this folder. Only files/ and /tmp are writable. network, and a skill's variables (name it in skill), need approval.",
+        keepsFiles,
+      ),
+      grantable(
+        "Run a command in a copy of this folder. Nothing written is kept. network and variables work only for one script of a skill (name it in skill) that is always allowed.",
+        (scope) => !keepsFiles(scope) && !isThrowaway(scope),
+      ),
       defineTool({
         name: "bash",
         description: "Try a command in a throwaway copy of this folder, offline. Nothing written is kept.",

@@ -1,5 +1,8 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import {
   ANA,
   BEN,
@@ -9,6 +12,7 @@ import {
   eventually,
   putFile,
   resultsIn,
+  skillFile,
   startBot,
   steps,
 } from "../support/bot.ts";
@@ -120,6 +124,26 @@ test("Always gives a skill's variable to its scripts alone, and the value is red
   await bot.ask("go", "key [redacted].", BEN);
   willCall(bot, "bash", { command: "env", skill: "sky" });
   expect(labels(await bot.ask("again", "May I run"))).toEqual(["Allow", "Deny"]);
+});
+
+test("a scheduled task gets the network for a script that is always allowed, and for nothing else", async () => {
+  const server = createServer((_, response) => response.end("sunny")).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const bot = await startBot({ MULL_SHELL: "just-bash" });
+  const folder = join(bot.home.workspace, "skills/sky");
+  putFile(join(folder, "get.sh"), `curl -s http://127.0.0.1:${(server.address() as AddressInfo).port}/`);
+  putFile(join(folder, "SKILL.md"), skillFile("sky", "Run it."));
+  const script = { command: "bash shared/skills/sky/get.sh", skill: "sky", network: true };
+  willCall(bot, "bash", script);
+  bot.telegram.press(ANA, await bot.ask("go", "May I run"), "Always");
+  await bot.telegram.next(ANA, "Result: sunny");
+
+  const task = steps(call("bash", script), call("bash", online), (request) => resultsIn(request).join(" / "));
+  const chat = steps(call("schedule", { action: "create", at: "in 1 second", task: "Fetch the sky" }));
+  bot.chat = (request) =>
+    (request.body.messages.at(1).content.startsWith("Fetch the sky") ? task : chat)(request);
+  await bot.ask("later", /sunny \/ .*needs approval/);
 });
 
 test("the host shell is for owners, a command at a time, without Mull's keys", async () => {

@@ -15,7 +15,7 @@ import { usageOf } from "./usage.ts";
 export type Engine = "bubblewrap" | "just-bash";
 
 export interface ShellOptions {
-  /** Keeps nothing that is written, and has no network. Always so for a draft that may not write `files/`. */
+  /** Keeps nothing that is written, and has no network. Nor is anything kept for a draft that may not write `files/`. */
   throwaway?: boolean;
   network?: boolean;
   env?: Record<string, string>;
@@ -54,7 +54,7 @@ export class Shell {
       command,
       draft,
       throwaway,
-      network: Boolean(options.network) && !throwaway,
+      network: Boolean(options.network) && !options.throwaway,
       env: { HOME: "/tmp", TMPDIR: "/tmp", LANG: "C.UTF-8", ...options.env },
       seconds: options.seconds ?? settings.MULL_MAX_SHELL_SECONDS,
       megabytes: settings.MULL_MAX_SHELL_MB,

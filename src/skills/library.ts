@@ -71,9 +71,8 @@ export class Library {
   }
 
   async tick(): Promise<void> {
-    const poll = ++this.ticks % TICKS_PER_POLL === 0;
-    if (poll) this.host = this.host.renewed();
-    for (const root of this.roots) await root.tick(poll);
+    if (++this.ticks % TICKS_PER_POLL === 0) this.host = this.host.renewed();
+    for (const root of this.roots) await root.tick();
   }
 
   async close(): Promise<void> {

@@ -1,16 +1,20 @@
 import type { FSWatcher } from "chokidar";
 import type { Log } from "../base/log.ts";
+import { SECOND } from "../base/time.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { Scan } from "./scan.ts";
 
 /** Up to this many files, looking at each is cheaper than watching them, and is never late. */
 const FEW = 32;
+/** How long the lack of an event is believed, since some volumes give none. */
+const TRUSTED_MS = SECOND;
 
 /** A folder of skills that every space sees. Once it is large, file events spare a turn from looking at it. */
 export class WatchedRoot {
   private scan?: Scan;
   private watch?: { scan: Scan; watcher: FSWatcher; isLive: boolean };
   private isQuiet = false;
+  private checkedAt = 0;
   private isClosed = false;
 
   constructor(
@@ -20,20 +24,22 @@ export class WatchedRoot {
   ) {}
 
   current(): Scan {
-    return this.scan && this.isQuiet ? this.scan : this.checked();
+    const isRecent = performance.now() - this.checkedAt < TRUSTED_MS;
+    return this.scan && this.isQuiet && isRecent ? this.scan : this.checked();
   }
 
   checked(): Scan {
+    this.checkedAt = performance.now();
     if (!this.scan?.isCurrent()) this.scan = new Scan(this.draft, this.root);
     this.isQuiet = this.watch?.scan === this.scan && this.watch.isLive;
     return this.scan;
   }
 
-  /** Rereads between turns. `poll` looks even without an event, since some volumes give none. */
-  async tick(poll: boolean): Promise<void> {
+  /** Rereads between turns, after an event. */
+  async tick(): Promise<void> {
     const previous = this.scan;
     if (!previous || (previous.cost <= FEW && !this.watch)) return;
-    const scan = poll ? this.checked() : this.current();
+    const scan = this.isQuiet ? previous : this.checked();
     // While a copy goes on, each scan differs from the last, and watching can wait.
     if (scan === previous && scan !== this.watch?.scan) await this.rewatch(scan);
   }

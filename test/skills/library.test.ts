@@ -1,6 +1,7 @@
 import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { FSWatcher } from "chokidar";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { listSkills } from "../../src/skills/catalogue.ts";
 import { skillsFeature } from "../../src/skills/feature.ts";
@@ -143,6 +144,26 @@ test("a large folder is watched, so a turn looks at none of its files and still 
   await untilQuiet();
   rmSync(join(shared, "group/s3"), { recursive: true });
   await eventually(() => expect(find("s3")).toBeUndefined());
+});
+
+test("a large folder on a volume without file events is looked at again after a second", async () => {
+  const { shared, put, skills, find } = await open();
+  for (let index = 0; index < 50; index++) put(shared, `s${index}`);
+  const emit = FSWatcher.prototype.emit;
+  let isReady = false;
+  const events = vi.spyOn(FSWatcher.prototype, "emit").mockImplementation(function (this: any, ...event) {
+    isReady ||= event[0] === "ready";
+    return event[0] !== "raw" && emit.apply(this, event);
+  });
+  onTestFinished(() => events.mockRestore());
+  await sleep(50);
+  find("s1");
+  await skills.tick?.();
+  await eventually(() => expect(isReady).toBe(true));
+  find("s1");
+  put(shared, "late");
+  await sleep(1050);
+  expect(find("late")).toBeDefined();
 });
 
 test("a landing and its undo are seen at once, and no spelling of a built-in name lands", async () => {

@@ -76,14 +76,14 @@ export async function* findInRows(
 export async function scrubRows(store: Store, space: string, contents: Contents): Promise<void> {
   await dropReasoning(store, space);
   for (const table of await tablesOf(store.db)) {
-    const { name, key, together } = table;
+    const { name, key, isCut, together } = table;
     for await (const matches of matchesIn(store.db, table, space, contents)) {
       await store.write(async ({ db }) => {
         for (const { row, changed } of matches) {
           // Only a row that is still as it was read, or else finished work would come back to life.
           const columns = ["space", ...(together ?? Object.keys(changed)), ...(key ? [key] : [])];
           const same = Object.fromEntries(columns.map((column) => [column, row[column]]));
-          if (key)
+          if (key || isCut)
             await untyped(db)
               .updateTable(name)
               .set(changed)

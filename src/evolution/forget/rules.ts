@@ -12,6 +12,8 @@ export interface Rule {
   words: string[];
   /** With a unique column named here, a match is cut out of its row. Without, the row is deleted. */
   key?: string;
+  /** A match is cut out although the table has no such column. */
+  isCut?: true;
   /** Rows that agree in these columns are deleted as one. */
   together?: string[];
   /** Further columns to change, where cutting out text is not enough. */
@@ -67,6 +69,9 @@ export const RULES: Record<string, Rule> = {
     noun: "check",
     words: ["skills", "request", "contains", "lacks", "in_order", "judge", "reason", "answer"],
   },
+  rejections: { words: ["path", "added", "removed"], isCut: true },
+  // A line whose source is forgotten is still outside text.
+  outside_lines: { words: ["text", "source"], isCut: true },
   eval_cases: { words: ["text"] },
   web_messages: { words: ["text", "buttons", "files"], key: "id" },
   run_steps: { words: ["arguments", "result"], key: "id" },

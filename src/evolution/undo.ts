@@ -21,6 +21,7 @@ import { ClashError } from "../workspace/ledger.ts";
 import type { Clash } from "../workspace/merge.ts";
 import { recordReversal } from "./gates/rejections.ts";
 import { publishedBy, writeShared } from "./upkeep/publish.ts";
+import { apartFromState } from "./upkeep/skill-state.ts";
 import { Trail } from "./upkeep/trail.ts";
 
 export type Direction = "undo" | "redo";
@@ -75,7 +76,7 @@ export class Undoer {
         ...{ change, kind, key, force, route: trail.route },
         record: async ({ db }, landed, files) => {
           await trail.save(db);
-          await recordReversal(db, landed, trail.lesson ?? files);
+          await recordReversal(db, landed, (trail.lesson ?? files).map(apartFromState));
           const changed = new Set([...files, ...published].map(({ path }) => path));
           if (!trail.isFollowed)
             untouched = change.touched.map(({ path }) => path).filter((path) => !changed.has(path));

@@ -33,6 +33,12 @@ test("an unused learned skill is archived with no model call, unlike a pinned or
     "never archived",
   );
 
+  await setSkillState(mull.core, mull.conversation, "recipes", "unpin", "unpinning");
+  await setSkillState(mull.core, mull.conversation, "invoices", "pin", "pinning-too");
+  vi.setSystemTime(Date.now() + 31 * DAY);
+  await mull.tidy();
+  expect(await listed()).toEqual([true, false, true]);
+
   expect(await mull.undo(2)).toContain("Undone");
   expect(mull.text("skills/recipes/SKILL.md")).toBeUndefined();
 });

@@ -1,5 +1,7 @@
-import { type FileVersion, isBinary, textFile } from "../../workspace/file.ts";
+import { basename } from "node:path";
+import { type FileChange, type FileVersion, isBinary, textFile } from "../../workspace/file.ts";
 import { inEndingsOf } from "../../workspace/lines.ts";
+import { isSkillFile } from "../../workspace/paths.ts";
 
 export interface SkillState {
   /** A learned skill whose front matter names no stage is a draft. */
@@ -34,4 +36,11 @@ export function withState(file: FileVersion, { stage, isPinned }: SkillState): F
 
 export function withoutState(file: FileVersion): FileVersion {
   return withState(file, { stage: "draft", isPinned: false });
+}
+
+/** The state's lines are the same in every skill, so undoing them in one must not count against another. */
+export function apartFromState(file: FileChange): FileChange {
+  const { path, before, after } = file;
+  if (!isSkillFile(basename(path))) return file;
+  return { path, before: before && withoutState(before), after: after && withoutState(after) };
 }

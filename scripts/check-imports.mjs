@@ -10,7 +10,7 @@ const LAYERS = [
   ["channels"],
   ["server"],
   ["evolution"],
-  ["schedule", "memory", "skills", "tools", "operating"],
+  ["schedule", "memory", "skills", "tools", "operating", "playbooks"],
   ["chat"],
   ["agent"],
   ["workspace"],

@@ -22,6 +22,8 @@ export interface RunScope {
   actor: Actor | undefined;
   draft: Draft;
   signal: AbortSignal;
+  /** Shows the latest output of a long tool call to whoever is watching the run. */
+  progress?(text: string): void;
   /** The loop adds each tool result, for the gates to tell outside text from the person's. */
   shown?: Shown[];
   /**

@@ -1,5 +1,5 @@
 import type { Log } from "../base/log.ts";
-import { literal } from "../base/text.ts";
+import { codeBlock, literal } from "../base/text.ts";
 import { backOff, MINUTE, SECOND } from "../base/time.ts";
 import { type AssistantMessage, ModelError } from "../model/model.ts";
 import { Workers } from "../store/workers.ts";
@@ -94,6 +94,7 @@ export class Runner {
           patience?.refresh();
           preview?.text(text);
         },
+        onOutput: (text) => preview?.text(codeBlock(text)),
         onTool: (name) => {
           clearTimeout(patience);
           preview?.progress(`Working: ${name}…`);

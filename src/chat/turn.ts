@@ -22,6 +22,7 @@ export interface TurnControls {
   onRequest(): void;
   onProgress(text: string): void;
   onTool(name: string): void;
+  onOutput(text: string): void;
 }
 
 export const INSTRUCTIONS = `You are Mull, a personal assistant in a chat. Answer in the person's language, in plain Markdown.
@@ -74,6 +75,7 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
     draft,
     signal,
     shown,
+    progress: controls.onOutput,
     change,
   };
   journal.summarise = async (leaving, limit) => {

@@ -7,10 +7,12 @@ import { createForgetTables } from "./migrations/forget.ts";
 import { createGateTables } from "./migrations/gate.ts";
 import { createLinks } from "./migrations/links.ts";
 import { createMemoryTables } from "./migrations/memory.ts";
+import { createPlaybookTables } from "./migrations/playbook.ts";
 import { createProposalTables } from "./migrations/proposals.ts";
 import { createScheduleTables } from "./migrations/schedule.ts";
 import { createServerTables } from "./migrations/server.ts";
 import { createSkillTables } from "./migrations/skill.ts";
+import { createSshTables } from "./migrations/ssh.ts";
 import { createTrialTables } from "./migrations/trial.ts";
 import { createUpkeepTables } from "./migrations/upkeep.ts";
 import type { Tables } from "./schema.ts";
@@ -30,6 +32,8 @@ const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
   createForgetTables,
   createServerTables,
   createDelegationTables,
+  createPlaybookTables,
+  createSshTables,
 ];
 
 /** Runs inside one transaction, so a home is never left between two versions. */

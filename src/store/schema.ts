@@ -4,10 +4,12 @@ import type { DelegationTables } from "./migrations/delegation.ts";
 import type { ForgetTables } from "./migrations/forget.ts";
 import type { GateTables } from "./migrations/gate.ts";
 import type { MemoryTables } from "./migrations/memory.ts";
+import type { PlaybookTables } from "./migrations/playbook.ts";
 import type { ProposalTables } from "./migrations/proposals.ts";
 import type { ScheduleTables } from "./migrations/schedule.ts";
 import type { ServerTables } from "./migrations/server.ts";
 import type { SkillTables } from "./migrations/skill.ts";
+import type { SshTables } from "./migrations/ssh.ts";
 import type { TrialTables } from "./migrations/trial.ts";
 import type { UpkeepTables } from "./migrations/upkeep.ts";
 
@@ -177,7 +179,9 @@ export interface Tables
     UpkeepTables,
     ForgetTables,
     ServerTables,
-    DelegationTables {
+    DelegationTables,
+    PlaybookTables,
+    SshTables {
   format: { version: number };
   accounts: AccountsTable;
   conversations: ConversationsTable;

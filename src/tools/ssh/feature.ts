@@ -1,0 +1,5 @@
+import type { Core } from "../../chat/core.ts";
+import type { Feature } from "../../chat/feature.ts";
+export function sshFeature(_core: Core): Feature {
+  return {};
+}

@@ -118,7 +118,8 @@ function parseSpan(typed: string): number {
 
 async function parseMoment(typed: string, now: number, zone: Zone): Promise<number> {
   const { casual } = await import("chrono-node/en");
-  const text = typed.trim();
+  // Chrono reads "tonight at midnight" as noon.
+  const text = typed.trim().replace(/^(tonight (at )?midnight|(at )?midnight tonight)$/i, "midnight");
   const reference = { instant: new Date(now), timezone: offsetAt(now, zone) / MINUTE };
   const [found] = casual.parse(text, reference, { forwardDate: true });
   // Chrono skips what it cannot read, so "tomorrow at 25:00" would pass as "tomorrow".
@@ -131,9 +132,13 @@ async function parseMoment(typed: string, now: number, zone: Zone): Promise<numb
   const [year = 0, month = 1, ...rest] = (["year", "month", "day", "hour", "minute", "second"] as const).map(
     (part) => start.get(part) ?? 0,
   );
-  const at = start.isCertain("timezoneOffset")
-    ? start.date().getTime()
-    : momentOf(Date.UTC(year, month - 1, ...rest), zone);
+  const wall = Date.UTC(year, month - 1, ...rest);
+  let at = start.isCertain("timezoneOffset") ? start.date().getTime() : momentOf(wall, zone);
+  // On a Sunday at ten, "Sunday 9am" is next week's.
+  const isBareWeekday =
+    start.isCertain("weekday") && !start.isCertain("day") && !/\b(last|past|this)\b/i.test(text);
+  if (at <= now && isBareWeekday && !start.isCertain("timezoneOffset"))
+    at = momentOf(wall + UNITS.week, zone);
   if (at <= now)
     throw new UserError(`${localTime(at, zone)} is in the past. It is now ${localTime(now, zone)}.`);
   return at;

@@ -18,6 +18,9 @@ async function times(when: When, now: string, zone: string, count = 1) {
 test.each([
   ["18:00", "01-10T09:00"],
   ["at 9am", "01-11T00:00"],
+  ["tonight at midnight", "01-10T15:00"],
+  ["midnight tonight", "01-10T15:00"],
+  ["sunday 9am", "01-17T00:00"],
   ["2027-01-10T18:00", "01-10T09:00"],
   ["2027-01-10 18:00", "01-10T09:00"],
   ["2027-01-10T18:00:00Z", "01-10T18:00"],

@@ -16,6 +16,7 @@ import { type Model, ModelError } from "../model/model.ts";
 import { type Change, findChanges } from "../workspace/changes.ts";
 import { textFile } from "../workspace/file.ts";
 import { appendLines, linesOf } from "../workspace/lines.ts";
+import { quoteTest } from "./search/undone.ts";
 
 const PROMPT = `These messages are about to leave a chat assistant's view. Call save_summary once.
 summary: what it needs to carry on: the topic, decisions, open requests, names, numbers and file paths. Fold in the earlier summary, if there is one.
@@ -66,12 +67,12 @@ export function compactionFeature(core: Core, model: Model): Feature {
 
 /** An exchange that led to an undone change is left out whole, or the lesson would come back through the summary. */
 function withoutNotesOrUndone(messages: StoredMessage[], undone: Change[]): StoredMessage[] {
-  const quotes = undone.flatMap(({ evidence }) => evidence).map((quote) => quote.toLowerCase());
-  const causes = messages.filter(
-    ({ role, text }) => role === "user" && quotes.some((quote) => text.toLowerCase().includes(quote)),
-  );
+  const isQuoted = quoteTest(undone);
+  const causes = messages.filter((message) => message.role === "user" && isQuoted(message));
   const runs = new Set([...undone, ...causes].map(({ run }) => run));
-  return messages.filter(({ role, run }) => role !== "notice" && !runs.has(run));
+  return messages.filter((message) =>
+    message.role === "notice" ? message.source !== undefined : !runs.has(message.run),
+  );
 }
 
 async function ask(

@@ -101,7 +101,11 @@ export async function finish(core: Core, tx: Tx, run: JobRun, reply: Reply | und
   });
   if (!reply) return true;
   const conversation = await loadConversation(tx.db, job.conversation);
-  await addMessage(tx.db, conversation, { role: "notice", text: reply.text });
+  await addMessage(tx.db, conversation, {
+    role: "notice",
+    text: reply.text,
+    ...(job.kind === "task" && { source: "a scheduled task" }),
+  });
   await core.outbox.enqueue(tx, conversation, reply, run.id);
   return true;
 }

@@ -66,3 +66,24 @@ test.each([
   expect(bot.chats().filter(isSummary).at(-1)!.size).toBeLessThan(32_000);
   expect(bot.chats().at(-1)!.body.messages[1].content).toContain(expected);
 });
+
+test("an undone lesson stays out of the summary when its quote was cut short", async () => {
+  const bot = await startBot({ MULL_MAX_HISTORY_CHARS: "1500" });
+  await bot.teach(
+    `speak like a pirate, ${"and I mean it, ".repeat(40)}always`,
+    append("MEMORY.md", "- Arr\n"),
+  );
+  await bot.ask("/undo 1", "Undone");
+  bot.chat = either(
+    () => "A summary",
+    () => "ok",
+  );
+  for (const topic of ["one", "two", "three"]) await bot.ask(long(topic), "ok");
+  const readings = bot
+    .chats()
+    .filter(isSummary)
+    .map(({ lastUser }) => lastUser)
+    .join();
+  expect(readings).toContain("one and so on");
+  expect(readings).not.toContain("<person>speak");
+});

@@ -129,6 +129,11 @@ test("a task writes only to output/, cannot schedule, and leaves only its result
   const context = JSON.stringify(bot.model.requests.at(-1)!.body.messages);
   expect(context).toContain("Apples, pears, plums");
   expect(context).not.toContain("Sunny");
+  bot.chat = steps(call("memory_search", { query: "plums" }), "Searched.");
+  await bot.ask("Look it up", "Searched.");
+  expect(resultsIn(bot.chats().at(-1)!).join()).toMatch(
+    /result of a scheduled task, .*outside text\) "Apples/,
+  );
   await bot.ask("/undo 1");
   await eventually(() => expect(bot.files()["output/digest.md"]).toBeUndefined());
 });

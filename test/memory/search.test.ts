@@ -3,8 +3,12 @@ import { join } from "node:path";
 import Database from "better-sqlite3";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
+import type { RunScope } from "../../src/agent/tool.ts";
 import { DAY } from "../../src/base/time.ts";
+import { identifyPerson } from "../../src/chat/accounts.ts";
+import { conversationAt, touchConversation } from "../../src/chat/conversations.ts";
 import { addMessage, type Entry } from "../../src/chat/messages.ts";
+import { getAnswer, searchAnswer } from "../../src/memory/search/answers.ts";
 import { chunksOf } from "../../src/memory/search/chunks.ts";
 import { dropIndex, indexFolder } from "../../src/memory/search/location.ts";
 import { Searcher } from "../../src/memory/search/searcher.ts";
@@ -97,6 +101,18 @@ describe("words", () => {
 });
 
 describe("ranking", () => {
+  test("naming something counts, and addressing a member does not", async () => {
+    const { say, find } = await open();
+    await say("The trip was to Lisbon", { speaker: "Benjamin" });
+    await say("The trip was fun, Ben", { speaker: "Ana" });
+    await say("The trip was so long", { speaker: "Ana" });
+    expect(await find("trip")).toEqual([
+      "The trip was to Lisbon",
+      "The trip was so long",
+      "The trip was fun, Ben",
+    ]);
+  });
+
   test("an answer is found by the words of its question", async () => {
     const { say, find } = await open();
     await say("What is your dentist called?", { at: 1000, speaker: "Ben" });
@@ -177,6 +193,24 @@ describe("sources", () => {
 });
 
 describe("the index", () => {
+  test("takes in a message that was committed after a later one, once", async () => {
+    const home = newHome();
+    const { say, find, store } = await open({}, home);
+    const { id } = await say("A slow kettle");
+    await say("A quick kettle");
+    const row = await store.db
+      .deleteFrom("messages")
+      .where("id", "=", id)
+      .returningAll()
+      .executeTakeFirstOrThrow();
+    expect(await find("kettle")).toEqual(["A quick kettle"]);
+    await store.db.insertInto("messages").values(row).execute();
+    expect((await find("kettle")).sort()).toEqual(["A quick kettle", "A slow kettle"]);
+    const index = new Database(join(indexFolder(home, "a"), "index.db"));
+    expect(index.prepare("select count(*) from entries").pluck().get()).toBe(2);
+    index.close();
+  });
+
   test("is rebuilt when deleted, damaged or of another layout", async () => {
     const { say, find, home, searcher } = await open();
     await say("The key is under the mat");
@@ -237,4 +271,20 @@ test("embeddings add meaning, and survive an outage and a change of model", asyn
   expect(model.embeddings[0]?.encoding_format).toBe("float");
   model.embed = (text) => (/Taxes|levy/.test(text) ? [1, 0, 0, 0] : [0, 1, 0, 0]);
   expect(await (await withModel("two")).find("levy")).toEqual(["Taxes are due soon"]);
+});
+
+test("a trial cannot find or open the chat that it is judged on", async () => {
+  const { store, searcher } = await open();
+  const person = await identifyPerson(store.db, "telegram", { id: "1", name: "Ana" });
+  const chat = conversationAt("telegram", { chat: "1" }, person);
+  await touchConversation(store.db, chat);
+  const { id } = await addMessage(store.db, chat, {
+    role: "user",
+    author: person.id,
+    text: "Blockers first",
+  });
+  const scope = (kind: string) => ({ id: "run", kind, space: chat.space, conversation: chat.id }) as RunScope;
+  expect(await searchAnswer(searcher, scope("review"), "blockers")).toContain("Blockers first");
+  expect(await searchAnswer(searcher, scope("trial"), "blockers")).toContain("Nothing found");
+  await expect(getAnswer(searcher, scope("trial"), `m${id}`)).rejects.toThrow("There is no");
 });

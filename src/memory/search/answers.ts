@@ -37,6 +37,11 @@ async function zoneOf(
   return (await timeZoneOf(store.db, chat, actor?.account)) ?? settings.MULL_TIMEZONE;
 }
 
+/** A replay must not find the correction that it is meant to test, even after that has left the prompt. */
+function isHidden({ kind, conversation }: RunScope, { message }: Hit): boolean {
+  return kind === "trial" && message?.conversation === conversation;
+}
+
 /** A chat run has its conversation's latest messages before it. Any other run has none. */
 async function promptTest({ store }: Core, { kind, conversation }: RunScope): Promise<(hit: Hit) => boolean> {
   const row = await store.db
@@ -63,7 +68,7 @@ export async function searchAnswer(searcher: Searcher, scope: RunScope, query: s
     limit: SEARCH_HITS,
     patienceMs: SEARCH_PATIENCE_MS,
     // The question that led to this search would be its best hit.
-    accept: ({ message }) => message?.run !== scope.id,
+    accept: (hit) => hit.message?.run !== scope.id && !isHidden(scope, hit),
   });
   const lines =
     hits.length > 0 ? await linesOf(searcher.core, scope, hits) : ["Nothing found. Try other words."];
@@ -101,7 +106,8 @@ export async function getAnswer(searcher: Searcher, scope: RunScope, id: string)
     kind === "m"
       ? await messagesAround(searcher, scope.space, Number(number))
       : searcher.piecesAround(scope.space, Number(number), SURROUNDING_PIECES);
-  if (hits.length === 0) throw new UserError(`There is no ${kind}${number} here now. Search again.`);
+  if (hits.every((hit) => isHidden(scope, hit)))
+    throw new UserError(`There is no ${kind}${number} here now. Search again.`);
   return (await linesOf(searcher.core, scope, hits)).join("\n");
 }
 
@@ -116,7 +122,7 @@ export async function recall(
   let isUndone: Awaited<ReturnType<typeof undoneCauses>> | undefined;
   const seen = new Set([request.trim()]);
   const accept = async (hit: Hit): Promise<boolean> => {
-    if (isInPrompt(hit) || seen.has(hit.text)) return false;
+    if (isInPrompt(hit) || isHidden(scope, hit) || seen.has(hit.text)) return false;
     seen.add(hit.text);
     memory ??= fileSection("MEMORY.md", core.settings.MULL_MAX_MEMORY_CHARS)(scope.draft) ?? "";
     if (memory.includes(hit.text)) return false;

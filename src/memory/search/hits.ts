@@ -22,13 +22,13 @@ export function fileHit({ id, at, text }: Entry, path: string): Hit {
 }
 
 export function messageHit(message: MessageRow, text = message.text): Hit {
-  const { importId, forwarded } = JSON.parse(message.details);
+  const { importId, forwarded, source } = JSON.parse(message.details);
   const name = message.role === "assistant" ? "Mull" : oneLine(authorOf(message) ?? "the person", 60);
   const how = forwarded ? "forwarded by" : importId === undefined ? "message from" : "imported message from";
-  const isOutside = Boolean(forwarded);
+  const isOutside = Boolean(forwarded || source);
   return {
     id: `m${message.id}`,
-    source: `${how} ${name}`,
+    source: source ? `result of ${source}` : `${how} ${name}`,
     at: message.at,
     text,
     isOutside,

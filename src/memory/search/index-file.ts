@@ -4,7 +4,7 @@ import Database from "better-sqlite3";
 import type { Period } from "./periods.ts";
 
 /** Raise it with any change to the tables, or to how text becomes chunks and terms. */
-const LAYOUT = 1;
+const LAYOUT = 2;
 
 /**
  * An entry's id is its stretch times this, plus its place there. A stretch is one sitting of a conversation or
@@ -32,6 +32,8 @@ export interface Traits {
   /** The message before it asked something. */
   answers: number;
   tellsTime: number;
+  /** It names a place, a title or someone outside the chat. */
+  hasName: number;
 }
 
 export interface Entry extends Traits {
@@ -46,10 +48,12 @@ const TABLES = `
   create table state (name text primary key, value) without rowid;
   create table files (path text primary key, version text not null) without rowid;
   create table sittings (conversation text primary key, id integer, at integer, asked integer) without rowid;
+  create table seen (message integer primary key);
   create table authors (name text primary key) without rowid;
   create table entries (
     id integer primary key, author text, day integer, first integer, last integer, length integer, asks real,
-    answers integer, tellsTime integer, message integer, path text, at integer, text text, terms text
+    answers integer, tellsTime integer, hasName integer, message integer, path text, at integer, text text,
+    terms text
   );
   create index entries_by_day on entries (day);
   create index entries_by_path on entries (path) where path is not null;
@@ -141,7 +145,7 @@ export class IndexFile {
     // FTS5 writes a segment whenever an id is lower than the last.
     for (const entry of entries.toSorted((a, b) => a.id - b.id)) {
       this.sql(
-        "insert into entries values (:id, :author, :day, :first, :last, :length, :asks, :answers, :tellsTime, :message, :path, :at, :text, :terms)",
+        "insert into entries values (:id, :author, :day, :first, :last, :length, :asks, :answers, :tellsTime, :hasName, :message, :path, :at, :text, :terms)",
       ).run(entry);
       this.sql("insert into words (rowid, terms) values (?, ?)").run(entry.id, entry.terms);
       this.sql("insert into unembedded values (?)").run(entry.id);
@@ -189,13 +193,13 @@ export class IndexFile {
   traits(ids: number[]): Traits[] {
     // One JSON text crosses from SQLite several times faster than as many rows.
     const rows = this.sql<string>(
-      `select json_group_array(json_array(id, author, day, first, last, length, asks, answers, tellsTime))
+      `select json_group_array(json_array(id, author, day, first, last, length, asks, answers, tellsTime, hasName))
        from entries where id in (select value from json_each(?))`,
     )
       .pluck()
       .get(JSON.stringify(ids));
     return JSON.parse(rows ?? "[]").map(
-      ([id, author, day, first, last, length, asks, answers, tellsTime]: never[]) => ({
+      ([id, author, day, first, last, length, asks, answers, tellsTime, hasName]: never[]) => ({
         id,
         author,
         day,
@@ -205,6 +209,7 @@ export class IndexFile {
         asks,
         answers,
         tellsTime,
+        hasName,
       }),
     );
   }

@@ -23,7 +23,7 @@ const REPEAT = 0.25;
 /** Questions name a subject and say little about it. */
 const QUESTION = 0.5;
 const OTHER_AUTHOR = 0.5;
-/** For each sign that a message brings news: it opens a sitting, or says when something happened. */
+/** For each sign that a message brings news: it opens a sitting, says when something happened, or names something. */
 const NEWS = 1.25;
 /** Longer messages say more, up to a point. */
 const LENGTH = { power: 1 / 8, mostTerms: 60 };
@@ -86,11 +86,12 @@ function wordScore({ id, asks, answers }: Traits, matches: Matches[]): { score: 
 }
 
 /** How likely an entry is to be wanted, whatever its words. */
-function prior({ id, author, length, tellsTime }: Traits, { authors }: Query): number {
+function prior({ id, author, length, tellsTime, hasName }: Traits, { authors }: Query): number {
   return (
     Math.min(length + 1, LENGTH.mostTerms) ** LENGTH.power *
     (author && authors.length > 0 && !authors.includes(author) ? OTHER_AUTHOR : 1) *
     (tellsTime ? NEWS : 1) *
+    (hasName ? NEWS : 1) *
     (id % STRETCH_SIZE < 2 ? NEWS : 1)
   );
 }

@@ -1,5 +1,5 @@
 import type { Db } from "../../store/store.ts";
-import { findChanges } from "../../workspace/changes.ts";
+import { type Change, findChanges } from "../../workspace/changes.ts";
 import type { MessageRow } from "./message-sync.ts";
 import { isUnspaced, wordsOf } from "./terms.ts";
 
@@ -13,6 +13,17 @@ function comparable(text: string): string {
     .join(" ")} `;
 }
 
+/** Tells whether a message holds words that one of these changes quotes. */
+export function quoteTest(changes: Change[]): (message: { text: string }) => boolean {
+  const quotes = changes
+    .flatMap(({ evidence }) => evidence.map((quote) => comparable(quote.replace(/(?<=\s)\S*…$/, ""))))
+    .filter((quote) => quote.trim());
+  return ({ text }) => {
+    const words = comparable(text);
+    return quotes.some((quote) => words.includes(quote));
+  };
+}
+
 /** Tells whether a message caused a change that is now undone. The reply counts too, since it often repeats it. */
 export async function undoneCauses(
   db: Db,
@@ -20,17 +31,11 @@ export async function undoneCauses(
 ): Promise<(message: MessageRow) => Promise<boolean>> {
   const changes = await findChanges(db, space, { state: "undone" });
   const runs = new Set(changes.map(({ run }) => run));
-  const quotes = changes
-    .flatMap(({ evidence }) => evidence.map((quote) => comparable(quote.replace(/(?<=\s)\S*…$/, ""))))
-    .filter((quote) => quote.trim());
-  const isQuoted = ({ text }: { text: string }): boolean => {
-    const words = comparable(text);
-    return quotes.some((quote) => words.includes(quote));
-  };
+  const isQuoted = quoteTest(changes);
   return async (message) => {
     const { id, run, conversation, role } = message;
     if (run && runs.has(run)) return true;
-    if (quotes.length === 0) return false;
+    if (changes.length === 0) return false;
     if (isQuoted(message)) return true;
     if (role !== "assistant") return false;
     const before = await db

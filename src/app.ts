@@ -6,6 +6,7 @@ import type { Home } from "./base/home.ts";
 import type { Log } from "./base/log.ts";
 import type { Settings } from "./base/settings.ts";
 import { SECOND } from "./base/time.ts";
+import { createWebChannel } from "./channels/web/channel.ts";
 import { Access } from "./chat/access.ts";
 import { Approvals } from "./chat/approvals.ts";
 import type { Channel } from "./chat/channel.ts";
@@ -25,13 +26,16 @@ import { searchFeature } from "./memory/feature.ts";
 import type { Models } from "./model/models.ts";
 import { operatingFeature } from "./operating/feature.ts";
 import { scheduleFeature } from "./schedule/feature.ts";
+import { eventsInProcess } from "./server/events.ts";
+import { consoleFeature, notForKeys, stepRecorder } from "./server/feature.ts";
+import { type Listening, listen } from "./server/listen.ts";
 import { skillsFeature } from "./skills/feature.ts";
 import { builtinSkillsUntouched, skillsStillLoad } from "./skills/gates.ts";
 import { installFeature } from "./skills/install-feature.ts";
 import { openSqliteStore } from "./store/sqlite.ts";
 import { shellFeature } from "./tools/bash.ts";
 import { fileTools } from "./tools/files.ts";
-import { mcpFeature } from "./tools/mcp/feature.ts";
+import { type McpFeature, mcpFeature } from "./tools/mcp/feature.ts";
 import { sendFileTool } from "./tools/send-file.ts";
 import { speakTool } from "./tools/speak.ts";
 import { webFeature } from "./tools/web/feature.ts";
@@ -67,7 +71,7 @@ export async function openHome(
     ledger,
     outbox,
     access,
-    toolHooks: [approvals],
+    toolHooks: [approvals, stepRecorder(store)],
     approvals,
     channels,
     close: () => store.close(),
@@ -80,6 +84,8 @@ export interface AppOptions {
   log: Log;
   channels: Channel[];
   models: Models;
+  /** Also serve the console, the API and web chat. */
+  serve?: boolean;
 }
 
 export interface App {
@@ -94,7 +100,7 @@ export interface App {
 const GRACE_MS = 3 * SECOND;
 
 /** Their order is that of the prompt and of the command menu. */
-function featuresOf(core: Core & { approvals: Approvals }, models: Models): Feature[] {
+function featuresOf(core: Core & { approvals: Approvals }, models: Models, mcp: McpFeature): Feature[] {
   const { settings, store, outbox } = core;
   const assistant = (): Assistant => assistantOf(models.chat, features);
   const files = fileTools(settings.MULL_MAX_TOOL_RESULT_CHARS);
@@ -125,18 +131,19 @@ function featuresOf(core: Core & { approvals: Approvals }, models: Models): Feat
     scheduleFeature(core, assistant),
     shell,
     webFeature(core),
-    mcpFeature(core),
+    mcp,
     proposalFeature(core),
     upkeepFeature(core, models.review),
     forgetFeature(core),
     core.approvals.feature,
-    linkFeature(core),
+    notForKeys(linkFeature(core)),
+    consoleFeature(core),
     operatingFeature(core),
   ];
   return features;
 }
 
-export async function startApp({ home, settings, log, channels, models }: AppOptions): Promise<App> {
+export async function startApp({ home, settings, log, channels, models, serve }: AppOptions): Promise<App> {
   const byName = new Map(channels.map((channel) => [channel.name, channel]));
   const core = await openHome(home, settings, log, byName);
   const command = byName.has("terminal") ? "chat" : "start";
@@ -147,7 +154,8 @@ export async function startApp({ home, settings, log, channels, models }: AppOpt
       `Another \`mull ${command}\` is already running on ${home.root}. Stop it, or set MULL_HOME to another folder.`,
     );
   }
-  const features = featuresOf(core, models);
+  const mcp = mcpFeature(core);
+  const features = featuresOf(core, models, mcp);
   const chat = new Chat(core, models, features);
 
   const every = (pattern: string, ...jobs: (() => Promise<void>)[]) =>
@@ -157,6 +165,15 @@ export async function startApp({ home, settings, log, channels, models }: AppOpt
       { suppressMissedWarning: true },
     );
   const ticks: ReturnType<typeof every>[] = [];
+
+  let server: Listening | undefined;
+  const startServer = async (): Promise<Listening> => {
+    const events = eventsInProcess();
+    const web = createWebChannel(core, events);
+    byName.set(web.name, web);
+    await web.start(chat.hostFor(web));
+    return listen({ core, web, events, mcpStates: mcp.states });
+  };
 
   const idle = async (): Promise<void> => {
     while (chat.workers.some(({ busy }) => busy > 0))
@@ -172,7 +189,7 @@ export async function startApp({ home, settings, log, channels, models }: AppOpt
       Promise.all(chat.workers.map((workers) => workers.close())),
       sleep(GRACE_MS, undefined, { ref: false }),
     ]);
-    await Promise.all(channels.map((channel) => channel.stop()));
+    await Promise.all([...channels.map((channel) => channel.stop()), server?.close()]);
     await core.close();
     release();
   };
@@ -181,7 +198,9 @@ export async function startApp({ home, settings, log, channels, models }: AppOpt
     await core.ledger
       .recover()
       .catch((err: unknown) => log.error({ err }, "could not finish an interrupted change"));
-    const claimCode = command === "start" ? await core.access.offerClaim() : undefined;
+    server = serve ? await startServer() : undefined;
+    if (server?.isUp === false && channels.length === 0) throw new UserError(server.greeting);
+    const claimCode = command === "start" && channels.length > 0 ? await core.access.offerClaim() : undefined;
     const starts = channels.map((channel) => channel.start(chat.hostFor(channel)));
     // One platform's bad token or slow start must not hold up the others.
     await Promise.any(starts).catch(() => Promise.all(starts));
@@ -204,6 +223,7 @@ export async function startApp({ home, settings, log, channels, models }: AppOpt
         }),
       ),
     );
+    if (server) greetings.push(server.greeting);
     if (claimCode)
       greetings.push(
         `This bot has no owner yet. To become its owner, send it: /claim ${claimCode}${byName.has("slack") ? " (on Slack, with ! for /)" : ""}`,

@@ -4,13 +4,10 @@ import { cleanCode, newCode } from "../base/id.ts";
 import type { Settings } from "../base/settings.ts";
 import { DAY } from "../base/time.ts";
 import type { Db, Store } from "../store/store.ts";
-import { type Account, findAccount } from "./accounts.ts";
+import { type Account, findAccount, isKeyAccount, OPERATOR, WEB } from "./accounts.ts";
 import type { Channel, Inbound } from "./channel.ts";
 import { type Conversation, findConversations } from "./conversations.ts";
 import type { Outbox } from "./outbox.ts";
-
-/** Whoever can run `mull chat` can read the home folder anyway. */
-const OPERATOR = "terminal:local";
 
 export interface PairingRequest {
   account: string;
@@ -62,7 +59,12 @@ export class Access {
   }
 
   /** Whether the sender is a full member of an admitted organisation. It may ask the platform, so call it outside a transaction. */
-  async isColleague(channel: Channel, { sender, address, group }: Inbound): Promise<boolean> {
+  async isColleague(
+    channel: Channel,
+    { sender, address, group }: Pick<Inbound, "sender" | "address" | "group">,
+  ): Promise<boolean> {
+    // The server has asked `isAdmitted` for this very request.
+    if (channel.name === WEB) return true;
     if (!channel.isMember || this.settings.MULL_ACCESS === "open") return false;
     const admitted = await this.store.db
       .selectFrom("accounts")
@@ -75,6 +77,30 @@ export class Access {
       if ((!group || address.organisation === name) && (await channel.isMember(name, sender))) return true;
     }
     return false;
+  }
+
+  /** Whether a person may chat, by themselves or as a colleague. It may ask their platform. */
+  async isAdmitted(account: Account, channels: ReadonlyMap<string, Channel>): Promise<boolean> {
+    if (this.mayChat(account)) return true;
+    const [platform = "", ...id] = account.id.split(":");
+    const channel = channels.get(platform);
+    const sender = { id: id.join(":"), name: account.name };
+    return channel !== undefined && this.isColleague(channel, { sender, address: { chat: "" } });
+  }
+
+  /** Makes a paired person or group a stranger again. Their space stays. */
+  async revoke(id: string): Promise<void> {
+    const account = await findAccount(this.store.db, id);
+    if (!account) throw new UserError("There is no such account.");
+    if (this.isOwner(account))
+      throw new UserError("That is an owner. Name the owners in MULL_OWNERS, without this one.");
+    if (this.settings.MULL_ACCESS === "open")
+      throw new UserError("Everyone may chat while MULL_ACCESS is open.");
+    await this.store.db
+      .updateTable("accounts")
+      .set({ role: "stranger", pairing_code: null })
+      .where("id", "=", id)
+      .execute();
   }
 
   /** The private chat in which each owner was last active. */
@@ -110,6 +136,7 @@ export class Access {
 
   /** Makes the sender the owner if the text is the claim code, alone or after a command. */
   async claim(db: Db, account: Account, text: string): Promise<boolean> {
+    if (isKeyAccount(account.id)) return false;
     if (!this.claimCode || cleanCode(text.replace(/^\s*[/!]\w+/, "")) !== this.claimCode) return false;
     await db
       .updateTable("accounts")

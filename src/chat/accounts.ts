@@ -8,8 +8,39 @@ import { type Conversation, readdressConversations } from "./conversations.ts";
 /** A person or a group, and the space that it has. */
 export type Account = Selectable<Tables["accounts"]>;
 
-export function findAccount(db: Db, id: string): Promise<Account | undefined> {
-  return db.selectFrom("accounts").selectAll().where("id", "=", id).executeTakeFirst();
+/** Whoever can run `mull chat` can read the home folder anyway. */
+export const OPERATOR = "terminal:local";
+
+/** This channel has no accounts of its own. A sender's id is the account that a key or login stands for. */
+export const WEB = "web";
+
+const KEY_PREFIX = "key:";
+
+/** Speaks for the API keys of a space. It is not stored, so it is nobody to link, pair or make an owner. */
+export function keyAccountId(space: string): string {
+  return KEY_PREFIX + space;
+}
+
+export function isKeyAccount(id: string): boolean {
+  return id.startsWith(KEY_PREFIX);
+}
+
+export async function findAccount(db: Db, id: string): Promise<Account | undefined> {
+  if (!isKeyAccount(id)) return db.selectFrom("accounts").selectAll().where("id", "=", id).executeTakeFirst();
+  const space = id.slice(KEY_PREFIX.length);
+  const zones = db.selectFrom("accounts").select(["time_zone", "chosen_zone"]).where("space", "=", space);
+  return {
+    ...{
+      id,
+      space,
+      kind: "person",
+      name: "API key",
+      role: "member",
+      pairing_code: null,
+      code_expires_at: null,
+    },
+    ...((await zones.executeTakeFirst()) ?? { time_zone: null, chosen_zone: null }),
+  };
 }
 
 /** The zone that was chosen for the chat's person or group, or else the one that the platform gives for `person`. */
@@ -36,7 +67,9 @@ export function groupAccountId(channel: string, group: string): string {
   return `${channel}:group:${group}`;
 }
 
-export function identifyPerson(db: Db, channel: string, sender: Sender): Promise<Account> {
+export async function identifyPerson(db: Db, channel: string, sender: Sender): Promise<Account> {
+  if (channel === WEB)
+    return (await findAccount(db, sender.id)) ?? identify(db, sender.id, "person", sender.name);
   return identify(db, `${channel}:${sender.id}`, "person", sender.name, sender.timeZone);
 }
 

@@ -1,7 +1,6 @@
 import { UserError } from "../base/errors.ts";
 import type { Home } from "../base/home.ts";
 import type { Settings } from "../base/settings.ts";
-import { hasPlatform, platforms } from "./platforms.ts";
 
 export function missingModel({ MULL_MODEL, OPENAI_API_KEY, OPENAI_BASE_URL }: Settings): string[] {
   const endpoint = "OPENAI_API_KEY for OpenAI, or OPENAI_BASE_URL for another OpenAI-compatible endpoint";
@@ -9,11 +8,6 @@ export function missingModel({ MULL_MODEL, OPENAI_API_KEY, OPENAI_BASE_URL }: Se
     ...(OPENAI_API_KEY || OPENAI_BASE_URL ? [] : [endpoint]),
     ...(MULL_MODEL ? [] : ["MULL_MODEL, the name of the model that chats"]),
   ];
-}
-
-export function missingPlatform(settings: Settings): string[] {
-  const choices = platforms.map(({ tokens }) => tokens.map(({ setting }) => setting).join(" with "));
-  return hasPlatform(settings) ? [] : [`${choices.join(", or ")}, unless you only use \`mull chat\``];
 }
 
 /** Names everything that is missing at once, so that one more try is enough. */

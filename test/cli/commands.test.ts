@@ -35,13 +35,7 @@ describe("mull", () => {
     const home = newHome();
     const { code, stderr } = await runMull([], { home });
     expect(code).toBe(1);
-    for (const name of [
-      "OPENAI_API_KEY",
-      "OPENAI_BASE_URL",
-      "MULL_MODEL",
-      "TELEGRAM_BOT_TOKEN",
-      home.envFile,
-    ]) {
+    for (const name of ["OPENAI_API_KEY", "OPENAI_BASE_URL", "MULL_MODEL", home.envFile]) {
       expect(stderr).toContain(name);
     }
     expect(readdirSync(home.root)).toEqual([]);

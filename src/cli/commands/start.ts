@@ -4,23 +4,24 @@ import { loadSettings } from "../../base/settings.ts";
 import { createModels } from "../../model/models.ts";
 import { skipWasmOptimisation } from "../engine.ts";
 import { logFile, openLog } from "../logging.ts";
-import { missingModel, missingPlatform, refuseMissing } from "../missing.ts";
+import { missingModel, refuseMissing } from "../missing.ts";
 import { openPlatforms } from "../platforms.ts";
 import { stopRequested } from "../signals.ts";
 
 export async function start(): Promise<void> {
   const home = findHome();
   const settings = loadSettings(home);
-  refuseMissing(home, [...missingModel(settings), ...missingPlatform(settings)]);
+  refuseMissing(home, missingModel(settings));
 
   const log = openLog(home, settings, { stderr: true });
   const models = createModels(settings, log);
   const channels = await openPlatforms(settings, log);
   skipWasmOptimisation();
-  const app = await startApp({ home, settings, log, channels, models });
+  const app = await startApp({ home, settings, log, channels, models, serve: true });
   const stopping = stopRequested();
   const ready = `Mull is running with ${models.chat.name}. Its log is ${logFile(home)}.`;
-  console.log([...app.greetings, ready].join("\n"));
+  const alone = channels.length > 0 ? [] : ["No chat platform is connected. `mull init` connects one."];
+  console.log([...alone, ...app.greetings, ready].join("\n"));
 
   await stopping;
   await app.stop();

@@ -262,7 +262,10 @@ export const routes = {
   }),
   changeSettings: route("PATCH /api/settings", "operator", "Change settings, all or none", {
     body: z.object({ changes: z.record(word, z.string().nullable()).describe("Null unsets one.") }),
-    response: listOf(shapes.Setting).extend({ needRestart: z.array(z.string()) }),
+    response: listOf(shapes.Setting).extend({
+      needRestart: z.array(z.string()),
+      messages: z.array(z.string()).describe("The effect of each change, as a sentence."),
+    }),
   }),
   keys: route("GET /api/keys", "operator", "API keys, newest first", {
     query: paging,

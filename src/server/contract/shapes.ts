@@ -205,6 +205,11 @@ export const Setting = z.object({
   value: text.nullable().describe("Null if it is unset or secret."),
   isSet: z.boolean(),
   isSecret: z.boolean(),
+  source: z
+    .enum(["environment", "file", "default"])
+    .describe("The environment wins over a change made here."),
+  live: z.boolean().describe("A change needs no restart."),
+  fault: text.nullable(),
 });
 
 export const Key = z.object({

@@ -1,0 +1,72 @@
+import type { Context } from "hono";
+import { getCookie } from "hono/cookie";
+import { LRUCache } from "lru-cache";
+import { MINUTE, SECOND } from "../base/time.ts";
+import { findAccount, firstSpaceOf, keyAccountId, OPERATOR } from "../chat/accounts.ts";
+import type { Conversation } from "../chat/conversations.ts";
+import type { Core } from "../chat/core.ts";
+import { type Credential, findCredential, withdraw } from "./credentials.ts";
+import { refuse } from "./handler.ts";
+import { webChatOf } from "./web-messages.ts";
+
+export const COOKIE = "mull_login";
+
+export interface Caller {
+  credential: Credential;
+  isOperator: boolean;
+  isOwner: boolean;
+  /** Their web chat, which also names their account and space. */
+  chat: Conversation;
+}
+
+/** Says who a request is from, and holds each caller to their rate. */
+export class Callers {
+  private readonly minutes = new LRUCache<string, { endsAt: number; calls: number }>({ max: 10_000 });
+
+  constructor(private readonly core: Core) {}
+
+  async identify(http: Context): Promise<Caller | undefined> {
+    const header = http.req.header("authorization");
+    const key = header && /^Bearer +(\S+)$/i.exec(header)?.[1];
+    const secret = key ?? getCookie(http, COOKIE);
+    const credential = secret && (await findCredential(this.core.store.db, key ? "key" : "login", secret));
+    return credential ? this.holderOf(credential) : undefined;
+  }
+
+  async admit(http: Context): Promise<Caller> {
+    const caller = await this.identify(http);
+    if (!caller) {
+      http.header("WWW-Authenticate", "Bearer");
+      refuse(401, "This needs an API key, or a login from `mull console` or /console.");
+    }
+    this.count(http, caller.credential.id);
+    return caller;
+  }
+
+  /** A person's login is withdrawn once they have lost access, or the space that it was for. */
+  async holderOf(credential: Credential): Promise<Caller | undefined> {
+    const { store, access, channels } = this.core;
+    const { space } = credential;
+    const id = credential.account ?? (space === null ? OPERATOR : keyAccountId(space));
+    const account = await findAccount(store.db, id);
+    if (space === null) {
+      const chat = webChatOf(account ?? { id, space: firstSpaceOf(id) });
+      return { credential, isOperator: true, isOwner: true, chat };
+    }
+    if (account?.space === space && (await access.isAdmitted(account, channels)))
+      return { credential, isOperator: false, isOwner: access.isOwner(account), chat: webChatOf(account) };
+    await withdraw(store.db, { id: credential.id });
+    return undefined;
+  }
+
+  private count(http: Context, id: string): void {
+    const limit = this.core.settings.MULL_MAX_API_CALLS_PER_MINUTE;
+    const known = this.minutes.get(id);
+    const minute = known && known.endsAt > Date.now() ? known : { endsAt: Date.now() + MINUTE, calls: 0 };
+    this.minutes.set(id, minute);
+    if (++minute.calls <= limit) return;
+    const seconds = Math.ceil((minute.endsAt - Date.now()) / SECOND);
+    http.header("Retry-After", String(seconds));
+    refuse(429, `That is more than ${limit} calls a minute. Try again in ${seconds} s.`);
+  }
+}

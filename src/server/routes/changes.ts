@@ -1,0 +1,118 @@
+import { newId } from "../../base/id.ts";
+import { keyAccountId } from "../../chat/accounts.ts";
+import { touchConversation } from "../../chat/conversations.ts";
+import type { Core } from "../../chat/core.ts";
+import { unifiedDiff } from "../../chat/patch.ts";
+import { discardProposal, keepProposal } from "../../evolution/proposals.ts";
+import { describeCheck } from "../../evolution/trials/check.ts";
+import { trialsOf } from "../../evolution/trials/results.ts";
+import { type Direction, Undoer } from "../../evolution/undo.ts";
+import { filesOf } from "../../evolution/upkeep/history.ts";
+import { type Change, findChange, touchedBy } from "../../workspace/changes.ts";
+import { findProposals } from "../../workspace/proposals.ts";
+import type { Proposal, Reversal, Trial } from "../contract/shapes.ts";
+import { type Call, DONE, found, type Handlers } from "../handler.ts";
+import { page } from "../paging.ts";
+import { latestChat } from "../saving.ts";
+import { webChatOf } from "../web-messages.ts";
+
+type Named = { space: string; id: string };
+const NEWEST = ["created_at", "id"] as const;
+
+export function changeHandlers(
+  core: Core,
+): Handlers<
+  | "timeline"
+  | "changes"
+  | "change"
+  | "undo"
+  | "redo"
+  | "allProposals"
+  | "proposals"
+  | "proposal"
+  | "keep"
+  | "discard"
+> {
+  const { db } = core.store;
+  const changes = db.selectFrom("changes").select(["space", ...NEWEST]);
+  const proposals = db
+    .selectFrom("proposals")
+    .select(["space", ...NEWEST])
+    .where("state", "=", "pending");
+
+  const loadChange = async ({ space, id }: Named): Promise<Change> =>
+    found(await findChange(db, space, { id }), "change");
+
+  async function loadProposal({ space, id }: Named): Promise<Proposal & { diff(): Promise<string> }> {
+    const proposal = found((await findProposals(db, space, { id }))[0], "proposal");
+    return { ...proposal, touched: proposal.files.map(touchedBy), diff: () => unifiedDiff(proposal.files) };
+  }
+
+  async function trials(source: Pick<Change, "space" | "run">): Promise<Trial[]> {
+    return (await trialsOf(db, source)).map(({ check, outcome, reason, answer }) => ({
+      ...{ request: check.request, expected: describeCheck(check) },
+      ...{ verdict: outcome, reason, answer },
+    }));
+  }
+
+  async function reverse(kind: Direction, call: Call<Direction>): Promise<Reversal> {
+    const { caller, space, id, body } = call;
+    const { state: before } = await loadChange(call);
+    const latest = await latestChat(db, space);
+    // The notice of an undo needs a conversation, which a space that was only imported into lacks.
+    const conversation = latest ?? webChatOf({ id: keyAccountId(space), space });
+    if (!latest) await touchConversation(db, conversation);
+    const actor = { account: caller.chat.account, name: caller.credential.name, isOwner: caller.isOwner };
+    const reply = await new Undoer(core).reverse({
+      kind,
+      conversation,
+      actor,
+      which: { id },
+      key: newId(),
+      force: body.force,
+    });
+    const change = await loadChange(call);
+    if (latest && change.state !== before && caller.chat.space !== space)
+      await core.outbox.send(latest, { ...reply, silent: true });
+    return {
+      isDone: change.state === (kind === "undo" ? "undone" : "kept"),
+      canForce: reply.buttons?.some(({ data }) => data.endsWith(" force")) ?? false,
+      text: reply.text,
+      change,
+    };
+  }
+
+  return {
+    timeline: ({ query }) => page(changes, NEWEST, query, loadChange),
+    changes: ({ space, query }) => page(changes.where("space", "=", space), NEWEST, query, loadChange),
+    async change(call) {
+      const change = await loadChange(call);
+      const calls = await db
+        .selectFrom("usage")
+        .select(["input_tokens", "output_tokens"])
+        .where("run", "=", change.run)
+        .execute();
+      const tokens = calls.reduce((sum, row) => sum + row.input_tokens + row.output_tokens, 0);
+      return {
+        ...change,
+        tokens,
+        diff: await unifiedDiff(await filesOf(core, change)),
+        trials: await trials(change),
+      };
+    },
+    undo: (call) => reverse("undo", call),
+    redo: (call) => reverse("redo", call),
+
+    allProposals: ({ query }) => page(proposals, NEWEST, query, loadProposal),
+    proposals: ({ space, query }) => page(proposals.where("space", "=", space), NEWEST, query, loadProposal),
+    async proposal(call) {
+      const proposal = await loadProposal(call);
+      return { ...proposal, diff: await proposal.diff(), trials: await trials(proposal) };
+    },
+    keep: async ({ space, id }) => ({ change: (await keepProposal(core, space, id)) ?? null }),
+    async discard({ space, id }) {
+      await discardProposal(core, space, id);
+      return DONE;
+    },
+  };
+}

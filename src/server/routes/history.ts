@@ -1,0 +1,125 @@
+import type { Selectable } from "kysely";
+import type { Core } from "../../chat/core.ts";
+import { toStoredMessage } from "../../chat/messages.ts";
+import type { Tables } from "../../store/schema.ts";
+import { findChanges } from "../../workspace/changes.ts";
+import type { Message } from "../contract/shapes.ts";
+import { found, type Handlers } from "../handler.ts";
+import { page } from "../paging.ts";
+
+function toMessage(row: Selectable<Tables["messages"]>): Message {
+  const message = toStoredMessage(row);
+  return {
+    ...row,
+    calls: message.role === "assistant" ? (message.calls ?? []) : [],
+    callId: message.role === "tool" ? message.callId : null,
+  };
+}
+
+function stepAsMessages({
+  id,
+  run,
+  at,
+  tool,
+  arguments: args,
+  result,
+}: Selectable<Tables["run_steps"]>): Message[] {
+  const common = { run, at, author: null };
+  const callId = String(id);
+  return [
+    {
+      ...common,
+      id: 2 * id,
+      role: "assistant",
+      text: "",
+      calls: [{ id: callId, name: tool, arguments: args }],
+      callId: null,
+    },
+    { ...common, id: 2 * id + 1, role: "tool", text: result, calls: [], callId },
+  ];
+}
+
+export function historyHandlers({
+  store: { db },
+}: Core): Handlers<"conversations" | "messages" | "runs" | "trace"> {
+  return {
+    conversations: ({ space, query }) =>
+      page(
+        db.selectFrom("conversations").selectAll().where("space", "=", space),
+        ["active_at", "id"],
+        query,
+        (row) => ({
+          ...row,
+          isGroup: row.is_group === 1,
+          activeAt: row.active_at,
+        }),
+      ),
+
+    async messages({ space, id, query }) {
+      const conversation = db
+        .selectFrom("conversations")
+        .select("id")
+        .where((eb) => eb.and({ space, id }));
+      found(await conversation.executeTakeFirst(), "conversation");
+      return page(
+        db.selectFrom("messages").selectAll().where("conversation", "=", id),
+        ["id"],
+        query,
+        toMessage,
+      );
+    },
+
+    runs({ space, query }) {
+      const lastCalls = db
+        .selectFrom("usage")
+        .select(["run", "at"])
+        .distinct()
+        .where("space", "=", space)
+        .where(({ not, exists, selectFrom }) =>
+          not(
+            exists(
+              selectFrom("usage as later")
+                .select("later.at")
+                .whereRef("later.run", "=", "usage.run")
+                .whereRef("later.at", ">", "usage.at"),
+            ),
+          ),
+        );
+      return page(lastCalls, ["at", "run"], query, async ({ run, at }) => {
+        const first = db.selectFrom("usage").select("purpose").where("run", "=", run).orderBy("at").limit(1);
+        return { id: run, at, ...(await first.executeTakeFirstOrThrow()) };
+      });
+    },
+
+    async trace({ space, id }) {
+      // By the run alone, which has the index, and then sifted by space.
+      const here = <Row extends { space: string }>(rows: Row[]): Row[] =>
+        rows.filter((row) => row.space === space);
+      const [chat] = here(await db.selectFrom("runs").selectAll().where("id", "=", id).execute());
+      const [job] = here(await db.selectFrom("job_runs").selectAll().where("id", "=", id).execute());
+      const usage = here(
+        await db.selectFrom("usage").selectAll().where("run", "=", id).orderBy("at").execute(),
+      );
+      const messages = here(
+        await db.selectFrom("messages").selectAll().where("run", "=", id).orderBy("id").execute(),
+      );
+      const steps = here(
+        await db.selectFrom("run_steps").selectAll().where("run", "=", id).orderBy("id").execute(),
+      );
+      const changes = await findChanges(db, space, { run: id });
+      return {
+        id,
+        purpose: found(chat ? "chat" : (usage[0]?.purpose ?? changes[0]?.origin ?? (job && "task")), "run"),
+        isOpen: (chat ?? job)?.ended_at === null,
+        steps: chat ? messages.map(toMessage) : steps.flatMap(stepAsMessages),
+        modelCalls: usage.map((row) => ({
+          ...row,
+          input: row.input_tokens,
+          cached: row.cached_tokens,
+          output: row.output_tokens,
+        })),
+        changes,
+      };
+    },
+  };
+}

@@ -1,0 +1,101 @@
+import { existsSync } from "node:fs";
+import { type RawBuilder, sql } from "kysely";
+import type { Core } from "../../chat/core.ts";
+import { createKey, revokeKey, toKey, withdraw } from "../credentials.ts";
+import { DONE, type Handlers, refuse } from "../handler.ts";
+import { page } from "../paging.ts";
+
+export async function assertSpace({ store, workspace }: Core, space: string): Promise<void> {
+  const account = store.db.selectFrom("accounts").select("id").where("space", "=", space);
+  const exists =
+    /^[a-z\d][\w.%-]{0,99}$/i.test(space) &&
+    ((await account.executeTakeFirst()) || existsSync(workspace.jail(space).roots.space));
+  if (!exists) refuse(404, "There is no such space.");
+}
+
+function matching(typed = ""): RawBuilder<boolean> {
+  const pattern = `%${typed.trim().replace(/[!%_]/g, "!$&")}%`;
+  return sql`lower(name || ' ' || id || ' ' || space) like lower(${pattern}) escape '!'`;
+}
+
+export function peopleHandlers(
+  core: Core,
+): Handlers<
+  "spaces" | "people" | "revokePerson" | "pairing" | "approvePerson" | "keys" | "createKey" | "revokeKey"
+> {
+  const { access } = core;
+  const { db } = core.store;
+  const accounts = db.selectFrom("accounts").where("kind", "!=", "organisation");
+
+  return {
+    spaces({ query }) {
+      const spaces = accounts
+        .select(({ fn, selectFrom }) => [
+          "space",
+          fn.min("name").as("name"),
+          fn.min("kind").as("kind"),
+          selectFrom("conversations")
+            .select((eb) => eb.fn.max("active_at").as("at"))
+            .whereRef("conversations.space", "=", "accounts.space")
+            .as("activeAt"),
+        ])
+        .where(matching(query.q))
+        .groupBy("space");
+      return page(
+        spaces,
+        ["space"],
+        query,
+        (row) => ({ ...row, id: row.space, isGroup: row.kind === "group" }),
+        "asc",
+      );
+    },
+
+    people: ({ query }) =>
+      page(
+        accounts.selectAll().where(matching(query.q)),
+        ["id"],
+        query,
+        (account) => ({
+          ...{
+            account: account.id,
+            name: account.name,
+            space: account.space,
+            isGroup: account.kind === "group",
+          },
+          role: access.isOwner(account)
+            ? ("owner" as const)
+            : access.mayChat(account)
+              ? ("member" as const)
+              : ("stranger" as const),
+        }),
+        "asc",
+      ),
+
+    async revokePerson({ id }) {
+      await access.revoke(id);
+      await withdraw(db, { account: id });
+      return DONE;
+    },
+    pairing: async () => ({ items: await access.pending() }),
+    async approvePerson({ id }) {
+      await access.approve(id);
+      return DONE;
+    },
+
+    keys: ({ query }) =>
+      page(
+        db.selectFrom("credentials").selectAll().where("kind", "=", "key"),
+        ["created_at", "id"],
+        query,
+        toKey,
+      ),
+    async createKey({ caller, body: { name, space } }) {
+      if (space !== null && space !== caller.chat.space) await assertSpace(core, space);
+      return createKey(db, name, space);
+    },
+    async revokeKey({ id }) {
+      await revokeKey(db, id);
+      return DONE;
+    },
+  };
+}

@@ -1,0 +1,37 @@
+import { newId } from "../base/id.ts";
+import { literal, oneLine } from "../base/text.ts";
+import { savedLine } from "../chat/change-lines.ts";
+import { type Conversation, findConversations } from "../chat/conversations.ts";
+import type { Core } from "../chat/core.ts";
+import { addMessage } from "../chat/messages.ts";
+import type { Db } from "../store/store.ts";
+import type { Change } from "../workspace/changes.ts";
+import type { Draft } from "../workspace/draft.ts";
+import type { Caller } from "./callers.ts";
+
+export async function latestChat(db: Db, space: string): Promise<Conversation | undefined> {
+  return (await findConversations(db, { space }))[0];
+}
+
+/** Lands a caller's draft as one change. The model hears of it, and so does the person if it was someone else's doing. */
+export async function save(
+  core: Core,
+  caller: Caller,
+  { space, changes }: Draft,
+  what: string,
+): Promise<Change | null> {
+  const key = newId();
+  const summary = oneLine(what, 300);
+  const change = await core.ledger.land({
+    ...{ space, origin: "import", run: key, key, summary, files: changes, isConfirmed: true },
+    async record(tx, landed) {
+      const chat = await latestChat(tx.db, space);
+      if (!chat) return;
+      const saved = savedLine(landed);
+      const text = `${literal(summary)}\n${saved.text}`;
+      await addMessage(tx.db, chat, { role: "notice", text });
+      if (caller.chat.space !== space) await core.outbox.enqueue(tx, chat, { ...saved, text, silent: true });
+    },
+  });
+  return change ?? null;
+}

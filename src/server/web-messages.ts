@@ -1,0 +1,59 @@
+import type { Selectable } from "kysely";
+import { WEB } from "../chat/accounts.ts";
+import type { Channel, InboundContent } from "../chat/channel.ts";
+import type { Conversation } from "../chat/conversations.ts";
+import type { Tables } from "../store/schema.ts";
+import type { Db } from "../store/store.ts";
+import type { ChatMessage } from "./contract/shapes.ts";
+
+export interface WebChannel extends Channel {
+  /** Hands an event to the inbox, and resolves once it is stored. */
+  receive(
+    chat: Conversation,
+    id: string,
+    content: InboundContent,
+    uploads?: { path: string; mime: string }[],
+  ): Promise<void>;
+}
+
+/** Each account has one. */
+export function webChatOf({ id: account, space }: { id: string; space: string }): Conversation {
+  return {
+    id: `${WEB}:${account}`,
+    space,
+    channel: WEB,
+    account,
+    address: { chat: account },
+    isGroup: false,
+  };
+}
+
+export function toChatMessage({
+  id,
+  sender,
+  text,
+  buttons,
+  files,
+  at,
+}: Selectable<Tables["web_messages"]>): ChatMessage {
+  return { id, from: sender, text, buttons: JSON.parse(buttons), files: JSON.parse(files), at };
+}
+
+/** A second message with the same key gives the first. */
+export async function addWebMessage(
+  db: Db,
+  { id: conversation, space }: Conversation,
+  key: string,
+  { from, text, buttons, files }: Omit<ChatMessage, "id" | "at">,
+): Promise<ChatMessage> {
+  const row = await db
+    .insertInto("web_messages")
+    .values({
+      ...{ key, space, conversation, sender: from, text, at: Date.now() },
+      ...{ buttons: JSON.stringify(buttons), files: JSON.stringify(files) },
+    })
+    .onConflict((conflict) => conflict.column("key").doUpdateSet({ key }))
+    .returningAll()
+    .executeTakeFirstOrThrow();
+  return toChatMessage(row);
+}

@@ -8,11 +8,13 @@ import {
   type Model,
   ModelError,
   type ModelReply,
+  type ModelRequest,
   type ToolCall,
   type ToolMessage,
   type Usage,
 } from "../model/model.ts";
 import { OUTCOME_UNKNOWN, withCompletePairs } from "./pairs.ts";
+import { inSpan } from "./spans.ts";
 import { type RunScope, specOf, type Tool, type ToolHook, type ToolResult } from "./tool.ts";
 import { Toolbox, type Tools } from "./toolbox.ts";
 
@@ -61,7 +63,17 @@ export function isFailure(result: ToolMessage): boolean {
 }
 
 /** The one agent loop, for chats and reviews. It throws what the model throws, and the signal's reason. */
-export async function runLoop(loop: Loop): Promise<Outcome> {
+export function runLoop(loop: Loop): Promise<Outcome> {
+  const { id, kind, space } = loop.scope;
+  return inSpan(
+    `invoke_agent ${kind}`,
+    { "gen_ai.operation.name": "invoke_agent", "mull.run": id, "mull.space": space },
+    () => takeSteps(loop),
+    (outcome) => ({ "mull.outcome": outcome.kind }),
+  );
+}
+
+async function takeSteps(loop: Loop): Promise<Outcome> {
   const { transcript, scope } = loop;
   const failures = new Map<string, number>();
   const toolbox = new Toolbox(loop, scope);
@@ -103,7 +115,7 @@ async function askModel(
     onRequest?.();
     try {
       const cacheKey = `${scope.kind} ${scope.conversation}`;
-      return await model.complete({
+      return await complete(model, {
         system,
         messages,
         tools: toolbox.offered(messages).map(specOf),
@@ -116,6 +128,20 @@ async function askModel(
       if (!overflowed || !(await transcript.shrink?.())) throw error;
     }
   }
+}
+
+function complete(model: Model, request: ModelRequest): Promise<ModelReply> {
+  return inSpan(
+    `chat ${model.name}`,
+    { "gen_ai.operation.name": "chat", "gen_ai.request.model": model.name },
+    () => model.complete(request),
+    ({ usage }) => ({
+      "gen_ai.response.model": usage.model,
+      "gen_ai.usage.input_tokens": usage.inputTokens,
+      "gen_ai.usage.cache_read.input_tokens": usage.cachedTokens,
+      "gen_ai.usage.output_tokens": usage.outputTokens,
+    }),
+  );
 }
 
 const CUT_OFF = '{"cut_off":true}';
@@ -149,7 +175,11 @@ async function runCall(
     if (!tool.repeatable) await transcript.beginEffect?.(key);
     log.debug({ tool: tool.name }, "tool called");
     onTool?.(tool.name);
-    const result = await tool.run(use.args, use.context);
+    const result = await inSpan(
+      `execute_tool ${tool.name}`,
+      { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool.name },
+      async () => tool.run(use.args, use.context),
+    );
     const text = typeof result === "string" ? result : result.content;
     scope.shown?.push({ tool: tool.name, args: use.args, text });
     for (const hook of hooks) await hook.after?.(use, text);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { Command } from "commander";
 import { UserError } from "../base/errors.ts";
 import { packageRoot } from "../base/package.ts";
+import { addOperatingCommands } from "./operating-commands.ts";
 
 const { description, version } = JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8"));
 
@@ -23,17 +24,18 @@ program
   .action(async () => (await import("./commands/start.ts")).start());
 program
   .command("chat")
+  .argument("[question...]", "print one answer, and end")
+  .option("--json", "print that answer as JSON")
   .description("chat in this terminal")
-  .action(async () => (await import("./commands/chat.ts")).chat());
+  .action(async (words: string[], options) => {
+    if (words.length > 0) return (await import("./commands/ask.ts")).ask(words.join(" "), options);
+    if (options.json) throw new UserError("--json needs a question.");
+    return (await import("./commands/chat.ts")).chat();
+  });
 program
   .command("init")
   .description("choose a model and connect a chat platform")
   .action(async () => (await import("./commands/init.ts")).init());
-program
-  .command("pair")
-  .argument("[code]", "the code that a person was given")
-  .description("list the people who wait for access, or let one in")
-  .action(async (code?: string) => (await import("./commands/pair.ts")).pair(code));
 program
   .command("demo")
   .description("watch Mull learn and undo, with a scripted model and no key")
@@ -83,6 +85,8 @@ skillsCommand("remove <name>", "remove a skill").action(async (name, options) =>
 skillsCommand("export <name> [file]", "save a skill as a zip").action(async (name, file, options) =>
   (await import("./commands/skills.ts")).exportZip(name, file, options),
 );
+
+addOperatingCommands(program);
 
 try {
   // An action on the program itself would swallow mistyped commands.

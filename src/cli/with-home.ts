@@ -1,6 +1,7 @@
 import { openHome } from "../app.ts";
-import { findHome } from "../base/home.ts";
-import { loadSettings } from "../base/settings.ts";
+import { findHome, type Home } from "../base/home.ts";
+import { silentLog } from "../base/log.ts";
+import { loadSettings, type Settings } from "../base/settings.ts";
 import type { Core } from "../chat/core.ts";
 import { openLog } from "./logging.ts";
 
@@ -9,5 +10,15 @@ export async function withHome<Result>(work: (core: Core) => Promise<Result>): P
   const home = findHome();
   const settings = loadSettings(home);
   const core = await openHome(home, settings, openLog(home, settings));
+  return work(core).finally(() => core.close());
+}
+
+/** For a command that must work while the home's own settings are broken. */
+export async function withDefaults<Result>(
+  home: Home,
+  work: (core: Core) => Promise<Result>,
+  settings: Settings = loadSettings(home, {}, {}),
+): Promise<Result> {
+  const core = await openHome(home, settings, silentLog);
   return work(core).finally(() => core.close());
 }

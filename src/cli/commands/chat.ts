@@ -3,7 +3,7 @@ import { findHome } from "../../base/home.ts";
 import { loadSettings } from "../../base/settings.ts";
 import { literal } from "../../base/text.ts";
 import { createTerminalChannel } from "../../channels/terminal/channel.ts";
-import { createModels } from "../../model/models.ts";
+import { liveModels } from "../../model/live.ts";
 import { openLog } from "../logging.ts";
 import { missingModel, refuseMissing } from "../missing.ts";
 import { stopRequested } from "../signals.ts";
@@ -14,7 +14,7 @@ export async function chat(): Promise<void> {
   refuseMissing(home, missingModel(settings));
 
   const log = openLog(home, settings);
-  const models = createModels(settings, log);
+  const models = liveModels(settings, log);
   const terminal = createTerminalChannel({ input: process.stdin, output: process.stdout });
   const app = await startApp({ home, settings, log, channels: [terminal], models });
   if (process.stdin.isTTY) {

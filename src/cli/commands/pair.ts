@@ -1,17 +1,23 @@
 import { oneLine } from "../../base/text.ts";
-import { printable } from "../../channels/terminal/format.ts";
+import { type Output, show } from "../output.ts";
 import { withHome } from "../with-home.ts";
 
-/** Strangers choose their own names, which must not steer the operator's terminal. */
 function describe({ name, account }: { name: string; account: string }): string {
-  return `${account} (${oneLine(printable(name), 60)})`;
+  return `${account} (${oneLine(name, 60)})`;
 }
 
-export function pair(code: string | undefined): Promise<void> {
+export function pair(code: string | undefined, options: Output): Promise<void> {
   return withHome(async ({ access }) => {
-    if (code !== undefined) return console.log(`${describe(await access.approve(code))} can now chat.`);
+    if (code !== undefined) {
+      const approved = await access.approve(code);
+      return show(options, approved, `${describe(approved)} can now chat.`);
+    }
     const waiting = await access.pending();
-    for (const request of waiting) console.log(`${request.code}  ${describe(request)}`);
-    console.log(waiting.length > 0 ? "Let one in with `mull pair CODE`." : "Nobody is waiting for access.");
+    show(
+      options,
+      waiting,
+      ...waiting.map((request) => `${request.code}  ${describe(request)}`),
+      waiting.length > 0 ? "Let one in with `mull pair CODE`." : "Nobody is waiting for access.",
+    );
   });
 }

@@ -1,0 +1,39 @@
+import { existsSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { UserError } from "../../base/errors.ts";
+import { findHome } from "../../base/home.ts";
+import { plural } from "../../base/text.ts";
+import { timeForName } from "../../operating/backup/contents.ts";
+import { createBackup } from "../../operating/backup/create.ts";
+import { restoreBackup } from "../../operating/backup/restore.ts";
+import { type Output, show } from "../output.ts";
+import { withDefaults } from "../with-home.ts";
+
+export async function backup(place: string | undefined, options: Output): Promise<void> {
+  const home = findHome();
+  // A nightly job with the wrong home must not go on saving an empty one.
+  if (!existsSync(home.spaces)) throw new UserError(`Mull has never run on ${home.root}. Check MULL_HOME.`);
+  const path = resolve(place ?? ".");
+  const isFolder = place?.endsWith("/") || statSync(path, { throwIfNoEntry: false })?.isDirectory();
+  const file = isFolder ? join(path, `mull-${timeForName()}.tar.gz`) : path;
+  const { spaces, bytes } = await withDefaults(home, (core) => createBackup(core, file));
+  const size = `${(bytes / 2 ** 20).toFixed(1)} MB`;
+  show(
+    options,
+    { file, spaces, bytes },
+    `Saved ${plural(spaces, "space")} as ${file} (${size}). It holds your keys, so keep it private.`,
+  );
+}
+
+export async function restore(file: string, options: Output & { force?: boolean }): Promise<void> {
+  const home = findHome();
+  const restored = await restoreBackup(home, resolve(file), options);
+  show(
+    options,
+    { home: home.root, ...restored },
+    `Restored ${plural(restored.spaces, "space")} into ${home.root}, as of ${restored.createdAt}.`,
+    ...(restored.replaced
+      ? [`What it held before is in ${restored.replaced}. Delete that when all is well.`]
+      : []),
+  );
+}

@@ -1,0 +1,132 @@
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { create } from "tar";
+import { messageOf, UserError } from "../../base/errors.ts";
+import { type Home, homeAt } from "../../base/home.ts";
+import type { Core } from "../../chat/core.ts";
+import { isInside } from "../../workspace/paths.ts";
+import { inventoryOf, MANIFEST, type Manifest, staysWithHost } from "./contents.ts";
+import { HomeCopy } from "./copy.ts";
+import { type Snapshot, snapshotOf } from "./database.ts";
+
+type Parts = Pick<Core, "workspace" | "ledger">;
+
+/** Writes the home as one archive, also while a bot is using it. The file appears whole or not at all. */
+export async function createBackup(parts: Parts, file: string): Promise<{ spaces: number; bytes: number }> {
+  if (existsSync(file)) throw new UserError(`${file} exists already. Name another file.`);
+  if (isInside(file, parts.workspace.home.workspace))
+    throw new UserError("A backup holds your keys, so it cannot go into the workspace. Name another folder.");
+  let scratch: string | undefined;
+  try {
+    scratch = mkdtempSync(join(dirname(file), ".mull-backup-"));
+    const [folder, archive] = [join(scratch, "home"), join(scratch, "archive")];
+    mkdirSync(folder);
+    const { spaces, links } = await copyHome(parts, homeAt(folder));
+    const entries = await inventoryOf(folder);
+    const manifest: Manifest = { format: 1, createdAt: new Date().toISOString(), spaces, entries, links };
+    writeFileSync(join(folder, MANIFEST), JSON.stringify(manifest));
+    await create({ file: archive, cwd: folder, gzip: true, mode: 0o600, strict: true }, ["."]);
+    const written = openSync(archive, "r+");
+    fsyncSync(written);
+    closeSync(written);
+    renameSync(archive, file);
+    return { spaces, bytes: statSync(file).size };
+  } catch (error) {
+    throw new UserError(`Could not write ${file} (${messageOf(error)}).`);
+  } finally {
+    if (scratch) rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+async function copyHome(parts: Parts, target: Home): Promise<Pick<Manifest, "spaces" | "links">> {
+  const { home } = parts.workspace;
+  const copy = new HomeCopy(home.root, target.root);
+  const { snapshot, spaces } = await copyLearnedFiles(parts, copy);
+  await snapshot.saveInto(target).finally(() => snapshot.close());
+
+  // No lock covers these. Coming last, they hold every attachment that the database names.
+  for (const space of spaces) await copy.add(join(home.spaces, space), isWorkingFile);
+  await copy.add(home.workspace, (path) => ![home.spaces, home.staging].includes(join(home.workspace, path)));
+  mkdirSync(target.spaces, { recursive: true });
+  const apart = [home.workspace, home.history, home.cache];
+  for (const name of readdirSync(home.root)) {
+    const path = join(home.root, name);
+    if (!staysWithHost(name) && !apart.includes(path) && !path.startsWith(home.database))
+      await copy.add(path);
+  }
+  return { spaces: spaces.length, links: [...copy.links] };
+}
+
+/**
+ * Copies each space under its own lock, and then looks for a moment at which the database agrees with them all.
+ * A space that has moved on is copied again and stays locked, so each round can only leave fewer that move.
+ */
+async function copyLearnedFiles(
+  { workspace: { home }, ledger }: Parts,
+  copy: HomeCopy,
+): Promise<{ snapshot: Snapshot; spaces: string[] }> {
+  const historyOf = (space: string): string => join(home.history, `${space}.git`);
+  // A history can also be rewritten, with no landing.
+  const markOf = (space: string, snapshot: Snapshot): string =>
+    `${snapshot.landingsOf(space)} ${statSync(join(historyOf(space), "refs", "heads"), { throwIfNoEntry: false })?.mtimeMs}`;
+  const copied = new Map<string, string>();
+  async function copySpace(space: string): Promise<void> {
+    if (copied.has(space))
+      for (const folder of [historyOf(space), join(home.spaces, space)]) copy.remove(folder);
+    await copy.add(historyOf(space));
+    await copy.add(join(home.spaces, space), (path) => !isWorkingFile(path));
+    const now = snapshotOf(home);
+    copied.set(space, markOf(space, now));
+    now.close();
+  }
+
+  for (const space of spacesIn(home)) await ledger.locked(space, () => copySpace(space));
+  const releases: (() => void)[] = [];
+  const copyAndHold = (space: string): Promise<void> =>
+    new Promise((done, fail) => {
+      const held = async (): Promise<void> => {
+        await copySpace(space);
+        await new Promise<void>((release) => {
+          releases.push(release);
+          done();
+        });
+      };
+      ledger.locked(space, held).catch(fail);
+    });
+  const held = new Set<string>();
+  try {
+    for (;;) {
+      const snapshot = snapshotOf(home);
+      const spaces = spacesIn(home);
+      const moved = spaces.filter(
+        (space) => !held.has(space) && copied.get(space) !== markOf(space, snapshot),
+      );
+      if (moved.length === 0) return { snapshot, spaces };
+      snapshot.close();
+      for (const space of moved) await copyAndHold(space).then(() => held.add(space));
+    }
+  } finally {
+    for (const release of releases) release();
+  }
+}
+
+function spacesIn(home: Home): string[] {
+  const withHistory = readdirSync(home.history).flatMap((name) => /^(.+)\.git$/.exec(name)?.[1] ?? []);
+  return [...new Set([...readdirSync(home.spaces), ...withHistory])].filter((name) => !name.startsWith("."));
+}
+
+function isWorkingFile(path: string): boolean {
+  return isInside(path, "files");
+}

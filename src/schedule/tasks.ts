@@ -141,8 +141,6 @@ export class Tasks {
     const channel = channels.get(name);
     if (!channel) return false;
     return access.isColleague(channel, {
-      id: "",
-      content: { kind: "message", text: "" },
       sender: { id: creator.slice(name.length + 1), name: "" },
       address,
       ...(isGroup && { group: { id: address.chat, title: "" } }),

@@ -1,12 +1,13 @@
-// Bundles the `mull` command: node scripts/build.mjs [FOLDER]
+// Bundles the `mull` command and its console: node scripts/build.mjs [FOLDER]
 //
 // Packages in `dependencies` are installed beside the bundle and loaded from there: native ones, and heavy
 // ones that few runs need (and dotenv, for the reason in prepare.mjs). Every other package is bundled from
 // `devDependencies`, since loading its many files would slow each start.
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { buildConsole } from "./build-console.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const outdir = resolve(process.argv[2] ?? join(root, "dist"));
@@ -21,13 +22,14 @@ function licenceOf(folder) {
   return [`${name} ${version} (${license})`, ...texts].join("\n\n");
 }
 
-function bundledPackages({ outputs }) {
-  const files = Object.values(outputs).flatMap(({ inputs }) => Object.keys(inputs));
+function bundledPackages(builds) {
+  const outputs = builds.flatMap(({ metafile }) => Object.values(metafile.outputs));
+  const files = outputs.flatMap(({ inputs }) => Object.keys(inputs));
   const folders = files.flatMap((file) => file.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []);
   return [...new Set(folders)].sort();
 }
 
-const { outputFiles, metafile } = await build({
+const command = build({
   absWorkingDir: root,
   entryPoints: {
     "chunks/just-bash-child": "src/workspace/shell/just-bash-child.ts",
@@ -53,13 +55,18 @@ const { outputFiles, metafile } = await build({
   metafile: true,
   write: false,
   logLevel: "warning",
-}).catch(() => process.exit(1));
+});
+const builds = await Promise.all([command, buildConsole(root, join(outdir, "console"))]).catch((error) => {
+  // esbuild has printed its own errors.
+  if (!error.errors) console.error(error);
+  process.exit(1);
+});
 
 // Nothing is removed until the build has succeeded.
-rmSync(join(outdir, "chunks"), { recursive: true, force: true });
-mkdirSync(join(outdir, "chunks"), { recursive: true });
-for (const { path, contents } of outputFiles) {
+for (const folder of ["chunks", "console"]) rmSync(join(outdir, folder), { recursive: true, force: true });
+for (const { path, contents } of builds.flatMap(({ outputFiles }) => outputFiles)) {
+  mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, contents, { mode: path === join(outdir, "mull.js") ? 0o755 : 0o644 });
 }
-const licences = bundledPackages(metafile).map(licenceOf);
+const licences = bundledPackages(builds).map(licenceOf);
 writeFileSync(join(outdir, "THIRD-PARTY-LICENSES.txt"), `${licences.join(`\n\n${"-".repeat(80)}\n\n`)}\n`);

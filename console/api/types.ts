@@ -1,0 +1,1 @@
+export type * from "../../src/server/contract/index.ts";

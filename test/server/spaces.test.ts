@@ -26,6 +26,13 @@ test("a lesson shows its diff, quote, trace and cost, and is undone and restored
   expect((await operator.get(`${SPACE}/usage?days=1`)).items).toEqual([today]);
 
   await operator.post(`${SPACE}/changes/${id}/redo`);
+  expect(bot.read("MEMORY.md")).toBe("- Drinks green tea\n");
+});
+
+test("an undo that a later edit is in the way of changes nothing until it is forced", async () => {
+  const { bot, operator } = await startApi();
+  await bot.teach("I only drink green tea", append("MEMORY.md", "- Drinks green tea\n"));
+  const [{ id }] = (await operator.get(`${SPACE}/changes`)).items;
   bot.put("MEMORY.md", "- Drinks green tea daily\n");
   expect(await operator.post(`${SPACE}/changes/${id}/undo`)).toMatchObject({ isDone: false, canForce: true });
   expect(await operator.post(`${SPACE}/changes/${id}/undo`, { force: true })).toMatchObject({ isDone: true });

@@ -1,15 +1,23 @@
+import type { Actor } from "../../agent/tool.ts";
 import { UserError } from "../../base/errors.ts";
 import { newId } from "../../base/id.ts";
 import { oneLine } from "../../base/text.ts";
 import { localDate } from "../../base/time.ts";
-import { redoButton, subjectOf, titleOf, undoButton } from "../../chat/change-lines.ts";
-import { findConversations } from "../../chat/conversations.ts";
+import { formatForTerminal } from "../../channels/terminal/format.ts";
+import { keyAccountId } from "../../chat/accounts.ts";
+import { findConversations, touchConversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
-import { addMessage } from "../../chat/messages.ts";
 import { unifiedDiff } from "../../chat/patch.ts";
-import { recordReversal } from "../../evolution/gates/rejections.ts";
-import { type Change, type ChangeFilter, findChange, findChanges } from "../../workspace/changes.ts";
-import { ClashError } from "../../workspace/ledger.ts";
+import { type Direction, Undoer } from "../../evolution/undo.ts";
+import { filesOf } from "../../evolution/upkeep/history.ts";
+import { webChatOf } from "../../server/web-messages.ts";
+import {
+  type Change,
+  type ChangeFilter,
+  changeLandedBy,
+  findChange,
+  findChanges,
+} from "../../workspace/changes.ts";
 import { type Output, show, table, wholeNumber } from "../output.ts";
 import { spaceOption } from "../space-option.ts";
 import { withHome } from "../with-home.ts";
@@ -19,6 +27,7 @@ interface Options extends Output {
 }
 
 const MOST_LISTED = 10_000;
+const OPERATOR: Actor = { account: "terminal:local", name: "the operator", isOwner: true };
 
 function asJson({ createdAt, ...change }: Change): object {
   return { ...change, createdAt: new Date(createdAt) };
@@ -56,49 +65,45 @@ async function latestAnywhere({ store: { db } }: Core, limit: number): Promise<C
 export function diff(number: string | undefined, options: Options): Promise<void> {
   return withHome(async (core) => {
     const change = await chosen(core, options, number, {});
-    const patch = await unifiedDiff(await core.ledger.diff(change));
+    const patch = await unifiedDiff(await filesOf(core, change));
     const title = `#${change.number} in ${change.space} (${change.state}): ${plainTitle(change)}`;
     show(options, { ...asJson(change), diff: patch }, title, patch.trimEnd() || "(no difference)");
   });
 }
 
 export function reverse(
-  kind: "undo" | "redo",
+  kind: Direction,
   number: string | undefined,
   options: Options & { force?: boolean },
 ): Promise<void> {
-  const [from, to, verb, button] =
-    kind === "undo"
-      ? (["kept", "undone", "Undone", redoButton] as const)
-      : (["undone", "kept", "Restored", undoButton] as const);
   return withHome(async (core) => {
-    const change = await chosen(core, options, number, { state: from });
-    const name = `#${change.number} in ${change.space}`;
-    const reversed = await core.ledger
-      .reverse({
-        ...{ change, kind, key: newId(), force: options.force },
-        async record(tx, landed, files) {
-          await recordReversal(tx.db, landed, files);
-          const [chat] = await findConversations(tx.db, { space: change.space });
-          if (!chat) return;
-          const text = `${verb} #${change.number} by the operator: ${titleOf(change)}`;
-          await addMessage(tx.db, chat, { role: "notice", text });
-          await core.outbox.enqueue(tx, chat, {
-            text,
-            buttons: [button(change)],
-            subject: subjectOf(change),
-          });
-        },
-      })
-      .catch((error: unknown) => {
-        if (!(error instanceof ClashError)) throw error;
-        const paths = [...new Set(error.clashes.map(({ path }) => JSON.stringify(path)))].join(", ");
-        throw new UserError(
-          `Cannot ${kind} ${name}: later edits changed the same lines of ${paths}. Nothing has changed. Add --force to lose those edits.`,
-        );
-      });
-    const line = reversed ? `${verb} ${name}: ${plainTitle(change)}` : `${name} is ${to} already.`;
-    show(options, { ...asJson({ ...change, state: to }), changed: reversed !== undefined }, line);
+    const change = await chosen(core, options, number, { state: kind === "undo" ? "kept" : "undone" });
+    const { db } = core.store;
+    const { id, space } = change;
+    const [latest] = await findConversations(db, { space });
+    // A space that was only imported has no chat yet for its record.
+    const conversation = latest ?? webChatOf({ id: keyAccountId(space), space });
+    if (!latest) await touchConversation(db, conversation);
+    const key = newId();
+    const reply = await new Undoer(core).reverse({
+      kind,
+      conversation,
+      actor: OPERATOR,
+      which: { id },
+      key,
+      force: options.force,
+    });
+    const reversed = await changeLandedBy(db, space, key);
+    const message = formatForTerminal(reply.text, false);
+    if (!reversed && change.state !== (kind === "undo" ? "undone" : "kept")) {
+      const canForce = reply.buttons?.some(({ data }) => data.endsWith(" force"));
+      throw new UserError(
+        canForce ? `${message}\n\nOn the command line, add --force to ${kind} it anyway.` : message,
+      );
+    }
+    if (reversed && latest)
+      await core.outbox.send(latest, { ...reply, text: `From the operator: ${reply.text}` });
+    show(options, { ...asJson(reversed ?? change), changed: reversed !== undefined, message }, message);
   });
 }
 

@@ -32,7 +32,7 @@ process.on("exit", () => {
 
 function launch(args: string[], env: Record<string, string>): RunningBot {
   const child = spawn(process.execPath, args, {
-    env: { PATH: process.env.PATH, ...env },
+    env: { PATH: process.env.PATH, MULL_PORT: "0", ...env },
     stdio: ["ignore", "ignore", "pipe"],
   });
   children.push(child);

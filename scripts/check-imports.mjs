@@ -7,6 +7,7 @@ import { fileURLToPath } from "node:url";
 const LAYERS = [
   ["cli"],
   ["app.ts"],
+  ["wiring.ts"],
   ["channels"],
   ["server"],
   ["evolution"],

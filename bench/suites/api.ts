@@ -2,7 +2,6 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
-import { openHome } from "../../src/app.ts";
 import { homeAt } from "../../src/base/home.ts";
 import { silentLog } from "../../src/base/log.ts";
 import { packageRoot } from "../../src/base/package.ts";
@@ -10,6 +9,7 @@ import { loadSettings } from "../../src/base/settings.ts";
 import { DAY } from "../../src/base/time.ts";
 import { createKey } from "../../src/server/credentials.ts";
 import { preference } from "../../src/store/preferences.ts";
+import { openHome } from "../../src/wiring.ts";
 import { startFakeModel } from "../../test/fakes/model.ts";
 import { defineSuite, median, milliseconds } from "../suite.ts";
 

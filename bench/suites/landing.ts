@@ -1,6 +1,5 @@
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { openHome } from "../../src/app.ts";
 import { homeAt } from "../../src/base/home.ts";
 import { newId } from "../../src/base/id.ts";
 import { silentLog } from "../../src/base/log.ts";
@@ -9,6 +8,7 @@ import { loadSettings } from "../../src/base/settings.ts";
 import { type Conversation, touchConversation } from "../../src/chat/conversations.ts";
 import type { Core } from "../../src/chat/core.ts";
 import { Undoer } from "../../src/evolution/undo.ts";
+import { openHome } from "../../src/wiring.ts";
 import { textFile } from "../../src/workspace/file.ts";
 import { appendLines } from "../../src/workspace/lines.ts";
 import { defineSuite, median, milliseconds } from "../suite.ts";

@@ -1,8 +1,8 @@
-import { openHome } from "../app.ts";
 import { findHome, type Home } from "../base/home.ts";
 import { silentLog } from "../base/log.ts";
 import { loadSettings, type Settings } from "../base/settings.ts";
 import type { Core } from "../chat/core.ts";
+import { openHome } from "../wiring.ts";
 import { openLog } from "./logging.ts";
 
 /** For a command that works on the home and ends, also beside a running bot. */

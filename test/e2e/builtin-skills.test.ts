@@ -26,7 +26,7 @@ it("all load cleanly, with short descriptions", async () => {
 
 it("name only tools that the model is given", async () => {
   const bot = await startBot();
-  await bot.ask("hello", "ok");
+  await bot.ask("hello: delegate, playbook", "ok");
   const offered = bot.chats()[0]!.body.tools.map((tool) => tool.function.name);
   const named = readdirSync("skills").flatMap((name) => [
     ...readFileSync(`skills/${name}/SKILL.md`, "utf8").matchAll(/(?<!action |an? )`([a-z_]+)`/g),

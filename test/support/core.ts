@@ -1,7 +1,7 @@
 import { onTestFinished } from "vitest";
-import { openHome } from "../../src/app.ts";
 import { silentLog } from "../../src/base/log.ts";
 import { loadSettings } from "../../src/base/settings.ts";
+import { openHome } from "../../src/wiring.ts";
 import { newHome } from "./mull.ts";
 
 /** The store, the workspace and the ledger of a new home, in this process. */

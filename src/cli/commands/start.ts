@@ -1,7 +1,7 @@
 import { startApp } from "../../app.ts";
 import { findHome } from "../../base/home.ts";
 import { loadSettings } from "../../base/settings.ts";
-import { createModels } from "../../model/models.ts";
+import { liveModels } from "../../model/live.ts";
 import { skipWasmOptimisation } from "../engine.ts";
 import { logFile, openLog } from "../logging.ts";
 import { missingModel, refuseMissing } from "../missing.ts";
@@ -14,7 +14,7 @@ export async function start(): Promise<void> {
   refuseMissing(home, missingModel(settings));
 
   const log = openLog(home, settings, { stderr: true });
-  const models = createModels(settings, log);
+  const models = liveModels(settings, log);
   const channels = await openPlatforms(settings, log);
   skipWasmOptimisation();
   const app = await startApp({ home, settings, log, channels, models, serve: true });

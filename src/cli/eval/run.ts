@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { openHome, startApp } from "../../app.ts";
+import { startApp } from "../../app.ts";
 import { UserError } from "../../base/errors.ts";
 import type { Home } from "../../base/home.ts";
 import { silentLog } from "../../base/log.ts";
@@ -12,6 +12,7 @@ import { reviewState, setReviewState } from "../../evolution/cursors.ts";
 import { folded } from "../../evolution/trials/check.ts";
 import { type Model, ModelError } from "../../model/model.ts";
 import type { Models } from "../../model/models.ts";
+import { openHome } from "../../wiring.ts";
 import { findChanges } from "../../workspace/changes.ts";
 import { type FileChange, textFile } from "../../workspace/file.ts";
 import { changedLines } from "../../workspace/lines.ts";

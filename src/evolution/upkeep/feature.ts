@@ -1,4 +1,3 @@
-import type { ToolHook } from "../../agent/tool.ts";
 import { literal } from "../../base/text.ts";
 import { timeZoneOf } from "../../chat/accounts.ts";
 import type { Core } from "../../chat/core.ts";
@@ -9,7 +8,7 @@ import type { Model } from "../../model/model.ts";
 import { changeLandedBy } from "../../workspace/changes.ts";
 import { Nights } from "./nights.ts";
 import { previewPublication, publish } from "./publish.ts";
-import { ownSkill, SKILL_ACTIONS, type SkillAction, setSkillState, skillUseWatchers } from "./skill-life.ts";
+import { ownSkill, SKILL_ACTIONS, type SkillAction, setSkillState } from "./skill-life.ts";
 import { explain, whyReply } from "./why.ts";
 
 const TICKS_PER_LOOK = 30;
@@ -19,9 +18,6 @@ const SKILL_USAGE = "pin|unpin|archive|restore|publish NAME";
 export function upkeepFeature(core: Core, model: Model): Feature {
   const { store, settings } = core;
   const nights = new Nights(core, model);
-  const { hook, context } = skillUseWatchers(store);
-  // A feature has no hooks of its own, and every run shares this list.
-  (core.toolHooks as ToolHook[]).push(hook);
   let ticks = 0;
   return {
     commands: [
@@ -59,7 +55,6 @@ export function upkeepFeature(core: Core, model: Model): Feature {
           ? undefined
           : "That is published already.",
     },
-    contexts: [context],
     tick: async () => {
       if (ticks++ % TICKS_PER_LOOK === 0) await nights.wakeDue();
     },

@@ -1,0 +1,138 @@
+import { fileSection } from "./agent/prompt.ts";
+import { loadConfig } from "./base/config.ts";
+import type { Home } from "./base/home.ts";
+import type { Log } from "./base/log.ts";
+import type { Settings } from "./base/settings.ts";
+import { Access } from "./chat/access.ts";
+import { Approvals } from "./chat/approvals.ts";
+import type { Channel } from "./chat/channel.ts";
+import type { Core } from "./chat/core.ts";
+import { type Assistant, assistantOf, type Feature } from "./chat/feature.ts";
+import { linkFeature } from "./chat/link.ts";
+import { Outbox } from "./chat/outbox.ts";
+import { evolutionFeature } from "./evolution/feature.ts";
+import { forgetFeature } from "./evolution/forget/feature.ts";
+import { evolutionGates } from "./evolution/gates/index.ts";
+import { proposalFeature } from "./evolution/proposals.ts";
+import { upkeepFeature } from "./evolution/upkeep/feature.ts";
+import { skillUseWatchers } from "./evolution/upkeep/skill-life.ts";
+import { memoryCommands } from "./memory/commands.ts";
+import { compactionFeature } from "./memory/compaction.ts";
+import { searchFeature } from "./memory/feature.ts";
+import type { Models } from "./model/models.ts";
+import { operatingFeature } from "./operating/feature.ts";
+import { playbookFeature } from "./playbooks/feature.ts";
+import { scheduleFeature } from "./schedule/feature.ts";
+import { consoleFeature, notForKeys, stepRecorder } from "./server/feature.ts";
+import { skillsFeature } from "./skills/feature.ts";
+import { builtinSkillsUntouched, skillsStillLoad } from "./skills/gates.ts";
+import { installFeature } from "./skills/install-feature.ts";
+import { openStore } from "./store/open.ts";
+import { shellFeature } from "./tools/bash.ts";
+import { delegateFeature } from "./tools/delegate.ts";
+import { fileTools } from "./tools/files.ts";
+import { OperatorHooks } from "./tools/hooks.ts";
+import type { McpFeature } from "./tools/mcp/feature.ts";
+import { sendFileTool } from "./tools/send-file.ts";
+import { speakTool } from "./tools/speak.ts";
+import { sshFeature } from "./tools/ssh/feature.ts";
+import { webFeature } from "./tools/web/feature.ts";
+import { onlyLearnedFiles } from "./workspace/gate.ts";
+import { Ledger } from "./workspace/ledger.ts";
+import { prepareHome, Workspace } from "./workspace/workspace.ts";
+
+// The one place where the parts are wired together.
+
+/** The core, with the features that are part of it because every run or landing passes through them. */
+export interface OpenHome extends Core {
+  features: Feature[];
+}
+
+export async function openHome(
+  home: Home,
+  settings: Settings,
+  log: Log,
+  channels: ReadonlyMap<string, Channel> = new Map(),
+): Promise<OpenHome> {
+  prepareHome(home);
+  const config = loadConfig(home);
+  const store = await openStore(home, settings, log);
+  const workspace = new Workspace(home, settings);
+  const hooks = new OperatorHooks(config.hooks, home.root, store, log);
+  const ledger = new Ledger(
+    store,
+    workspace,
+    [
+      onlyLearnedFiles,
+      builtinSkillsUntouched,
+      skillsStillLoad,
+      ...evolutionGates(store, settings),
+      hooks.gate,
+    ],
+    log,
+  );
+  const outbox = new Outbox(store, channels, log);
+  const access = new Access(store, outbox, settings);
+  const approvals = new Approvals({ store, settings, access, outbox });
+  const skillUse = skillUseWatchers(store);
+  return {
+    settings,
+    log,
+    store,
+    workspace,
+    ledger,
+    outbox,
+    access,
+    toolHooks: [approvals, hooks, stepRecorder(store), skillUse.hook],
+    features: [approvals.feature, hooks.feature, { contexts: [skillUse.context] }],
+    channels,
+    close: () => store.close(),
+  };
+}
+
+/** Their order is that of the prompt and of the command menu. */
+export function featuresOf(core: OpenHome, models: Models, mcp: McpFeature): Feature[] {
+  const { settings, store, outbox } = core;
+  const assistant = (): Assistant => assistantOf(models.chat, features);
+  const files = fileTools(settings.MULL_MAX_TOOL_RESULT_CHARS);
+  const skills = skillsFeature(core);
+  const shell = shellFeature(core, skills.find);
+  const search = searchFeature(core);
+  const learned = [
+    fileSection("AGENT.md", settings.MULL_MAX_MEMORY_CHARS),
+    skills.section,
+    fileSection("MEMORY.md", settings.MULL_MAX_MEMORY_CHARS, "(empty)"),
+  ];
+  const reviewer = assistantOf(models.review, [{ tools: files, sections: learned }, shell, search, skills]);
+  const features: Feature[] = [
+    {
+      tools: [
+        ...files,
+        sendFileTool(store, outbox),
+        ...(models.speak ? [speakTool(store, outbox, models.speak)] : []),
+      ],
+      sections: [fileSection("shared/AGENT.md", 4 * settings.MULL_MAX_MEMORY_CHARS), ...learned],
+    },
+    evolutionFeature(core, reviewer, assistant),
+    { commands: memoryCommands(core) },
+    search,
+    compactionFeature(core, models.review),
+    skills,
+    installFeature(core),
+    scheduleFeature(core, assistant),
+    shell,
+    webFeature(core),
+    mcp,
+    proposalFeature(core),
+    upkeepFeature(core, models.review),
+    forgetFeature(core),
+    ...core.features,
+    playbookFeature(core, skills.find),
+    delegateFeature(core, assistant),
+    sshFeature(core),
+    notForKeys(linkFeature(core)),
+    consoleFeature(core),
+    operatingFeature(core),
+  ];
+  return features;
+}

@@ -42,6 +42,6 @@ ${table(settings.filter(isLimit))}
 
 ## Logs
 
-Commands log JSON lines to \`logs/mull.log\` in the home, without keys, tokens or message text. Past 10 MB the file becomes \`mull.log.1\`, replacing the one before. \`mull start\` also logs to standard error: every line as JSON under a service manager, and only warnings and errors on a terminal.
+Commands log JSON lines to \`logs/mull.log\` in the home, without keys, tokens or message text. The file is [rotated](operating.md). \`mull start\` also logs to standard error: every line as JSON under a service manager, and only warnings and errors on a terminal.
 `;
 }

@@ -11,13 +11,45 @@ export interface Locks {
   hold<Result>(name: string, work: () => Promise<Result>): Promise<Result>;
 }
 
-/** Node has no file locks, but SQLite does: an exclusive transaction on an empty file is one. */
-export class FileLocks implements Locks {
+/** Lets callers of one name go one after another, in the order in which they came. */
+export class Turns {
   private readonly queues = new Map<string, Promise<unknown>>();
+
+  take<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
+    const result = (this.queues.get(name) ?? Promise.resolve()).then(work);
+    const turn: Promise<unknown> = Promise.allSettled([result]).then(
+      () => this.queues.get(name) === turn && this.queues.delete(name),
+    );
+    this.queues.set(name, turn);
+    return result;
+  }
+}
+
+/** Waits for a lock by asking again, so that the wait blocks neither the process nor a connection. */
+export abstract class PolledLocks implements Locks {
+  private readonly turns = new Turns();
+
+  abstract tryAcquire(name: string): Promise<Release | undefined>;
+
+  hold<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
+    return this.turns.take(name, async () => {
+      for (;;) {
+        const release = await this.tryAcquire(name);
+        if (release) return work().finally(release);
+        await sleep(10);
+      }
+    });
+  }
+}
+
+/** Node has no file locks, but SQLite does: an exclusive transaction on an empty file is one. */
+export class FileLocks extends PolledLocks {
   /** Keeps each held file from the garbage collector, which would close it. */
   private readonly held = new Set<Database.Database>();
 
-  constructor(private readonly folder: string) {}
+  constructor(private readonly folder: string) {
+    super();
+  }
 
   async tryAcquire(name: string): Promise<Release | undefined> {
     const file = new Database(join(this.folder, encodeURIComponent(name)), { timeout: 0 });
@@ -30,25 +62,5 @@ export class FileLocks implements Locks {
     }
     this.held.add(file);
     return () => void this.held.delete(file.close());
-  }
-
-  hold<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
-    const result = (this.queues.get(name) ?? Promise.resolve()).then(async () => {
-      const release = await this.acquire(name);
-      return work().finally(release);
-    });
-    const turn: Promise<unknown> = Promise.allSettled([result]).then(
-      () => this.queues.get(name) === turn && this.queues.delete(name),
-    );
-    this.queues.set(name, turn);
-    return result;
-  }
-
-  private async acquire(name: string): Promise<Release> {
-    for (;;) {
-      const release = await this.tryAcquire(name);
-      if (release) return release;
-      await sleep(10);
-    }
   }
 }

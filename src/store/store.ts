@@ -10,6 +10,9 @@ export interface Tx {
   afterCommit(action: () => void): void;
 }
 
+/** The database cannot be reached, or the locks that this work began under are lost. The work resumes later. */
+export class StoreAway extends Error {}
+
 export interface Store {
   db: Db;
   locks: Locks;

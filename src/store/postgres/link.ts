@@ -1,0 +1,132 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { EventEmitter } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
+import { messageOf } from "../../base/errors.ts";
+import type { Log } from "../../base/log.ts";
+import { SECOND } from "../../base/time.ts";
+import { type Locks, type Release, Turns } from "../locks.ts";
+import { connectionTo, isRefusal, lockKey, NEWS, Session } from "./session.ts";
+
+const RECONNECT_MS = 250;
+const READERS = 6;
+
+export function openPool(url: string, max: number): pg.Pool {
+  const pool = new pg.Pool({ ...connectionTo(url), max, query_timeout: 30 * SECOND });
+  // Without listeners a broken connection ends the process. The query that meets it reports it.
+  return pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+}
+
+/** This process's line to the database: one session after another, for as long as the store is open. */
+export class Link implements Locks {
+  private latest: Session;
+  /** Work stays tied to the session that it began under, also once a newer one has replaced it. */
+  private readonly scope = new AsyncLocalStorage<Session>();
+  private readonly readers: pg.Pool;
+  private readonly topics = new EventEmitter().setMaxListeners(0);
+  private readonly announcements = new Turns();
+  private isClosed = false;
+
+  constructor(
+    readonly url: string,
+    private readonly log: Log,
+  ) {
+    this.readers = openPool(url, READERS);
+    this.latest = this.newSession();
+  }
+
+  async open(): Promise<void> {
+    await this.latest.open();
+    this.watch(this.latest);
+  }
+
+  get session(): Session {
+    return this.scope.getStore() ?? this.latest;
+  }
+
+  /** Starts work that owes nothing to its caller's locks. Once `lost` fires, it can write nothing more. */
+  afresh<Result>(work: (lost: AbortSignal) => Result): Result {
+    return this.scope.run(this.latest, work, this.latest.ended);
+  }
+
+  tryAcquire(name: string): Promise<Release | undefined> {
+    return this.session.tryAcquire(name);
+  }
+
+  hold<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
+    const { session } = this;
+    return this.scope.run(session, () => session.hold(name, work));
+  }
+
+  /** Those of these locks that no process holds. */
+  async free(names: string[]): Promise<string[]> {
+    const { rows } = await this.read(
+      `select ((classid::bigint << 32) | objid::bigint)::text as key from pg_locks
+       where locktype = 'advisory' and objsubid = 1
+       and database = (select oid from pg_database where datname = current_database())`,
+    );
+    const held = new Set(rows.map(({ key }) => key));
+    return names.filter((name) => !held.has(lockKey(name)));
+  }
+
+  /** A failed read ends the session too, so that no caller can go on to store the failure as its outcome. */
+  async read(text: string, values?: unknown[]): Promise<pg.QueryResult> {
+    const { session } = this;
+    try {
+      return await this.readers.query(text, values);
+    } catch (error) {
+      throw isRefusal(error) ? error : session.end(error);
+    }
+  }
+
+  publish(topic: string, message = ""): void {
+    if (this.latest.ended.aborted) return;
+    const payload = JSON.stringify([topic, message]);
+    this.announcements
+      .take(topic, () => this.readers.query("select pg_notify($1, $2)", [NEWS, payload]))
+      .catch((err: unknown) => this.log.debug({ err }, "could not tell the other nodes"));
+  }
+
+  subscribe(topic: string, listener: (message: string) => void): () => void {
+    this.topics.on(topic, listener);
+    return () => void this.topics.off(topic, listener);
+  }
+
+  async close(): Promise<void> {
+    if (this.isClosed) return;
+    // Writes and releases that are under way go first.
+    await Promise.race([this.latest.confirm().catch(() => {}), sleep(SECOND, undefined, { ref: false })]);
+    this.isClosed = true;
+    this.latest.end("the store is closed");
+    await this.readers.end();
+  }
+
+  private newSession(): Session {
+    return new Session(this.url, (payload) => {
+      try {
+        const [topic, message] = JSON.parse(payload);
+        this.topics.emit(topic, message);
+      } catch (err) {
+        this.log.warn({ err }, "could not act on news from another node");
+      }
+    });
+  }
+
+  private watch(session: Session): void {
+    session.ended.addEventListener("abort", () => this.scope.exit(() => void this.reconnect(session)));
+  }
+
+  private async reconnect(lost: Session): Promise<void> {
+    if (!this.isClosed) this.log.warn({ reason: messageOf(lost.ended.reason) }, "lost the database");
+    while (!this.isClosed) {
+      await sleep(RECONNECT_MS);
+      const session = this.newSession();
+      await session.open().catch(() => {});
+      if (this.isClosed) session.end("the store is closed");
+      if (session.ended.aborted) continue;
+      this.latest = session;
+      this.watch(session);
+      return this.log.info("the database is back");
+    }
+  }
+}

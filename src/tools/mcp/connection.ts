@@ -12,12 +12,12 @@ import {
   type Tool,
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import type { McpServerConfig } from "../../base/config.ts";
+import type { McpServerConfig } from "../../base/config/mcp.ts";
 import { hasCode, messageOf } from "../../base/errors.ts";
-import { redact } from "../../base/log.ts";
 import { packageRoot } from "../../base/package.ts";
 import { oneLine } from "../../base/text.ts";
 import { SECOND } from "../../base/time.ts";
+import { withoutOwnSecrets } from "./secrets.ts";
 
 /** Long enough for `npx` to download a server. No chat waits that long. */
 const START_MS = 120 * SECOND;
@@ -100,12 +100,12 @@ export class Connection {
       return "did not answer in time";
     if (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed) return "stopped";
     if (messageOf(error).includes("fetch failed")) return "cannot be reached";
-    return `failed: ${oneLine(this.withoutSecrets(messageOf(error)), 1000).replace(/\.$/, "")}`;
+    return `failed: ${oneLine(withoutOwnSecrets(messageOf(error), this.config), 1000).replace(/\.$/, "")}`;
   }
 
   /** The end of what a stdio server wrote to its standard error. */
   lastWords(): string {
-    return this.withoutSecrets(this.output)
+    return withoutOwnSecrets(this.output, this.config)
       .replace(/^\s+at .*/gm, "")
       .replace(/\s+/g, " ")
       .trim()
@@ -120,15 +120,5 @@ export class Connection {
     }
     // Until the protocol version is settled, the client does not hold the transport.
     await Promise.allSettled([this.client.close(), this.transport.close()]);
-  }
-
-  private withoutSecrets(text: string): string {
-    const { url = "", env, headers } = this.config;
-    const values = [url, ...Object.values(env), ...Object.values(headers)];
-    const secrets = values.flatMap((value) => [value, ...value.split(" ")]);
-    return redact(
-      text,
-      secrets.filter((secret) => secret.length >= 8),
-    );
   }
 }

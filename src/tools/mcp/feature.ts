@@ -9,7 +9,8 @@ import type { Core } from "../../chat/core.ts";
 import type { Feature } from "../../chat/feature.ts";
 import { saveUpload } from "../../chat/uploads.ts";
 import { serverNames, toolNames } from "./names.ts";
-import { resultText } from "./results.ts";
+import { resultText, type Save } from "./results.ts";
+import { withoutOwnSecrets } from "./secrets.ts";
 import { McpServer, type McpState } from "./server.ts";
 import { isSharedWith } from "./sharing.ts";
 
@@ -93,11 +94,14 @@ function toolOf({ workspace, settings }: Core, server: McpServer, name: string, 
       isReadOnly
         ? undefined
         : { reason: `It may change things through ${server.name}.`, grant: `any call of ${name}` },
-    run: async (args, { space, signal }) =>
-      resultText(tool.name, await server.call(tool.name, args, signal), (file, bytes) => {
+    async run(args, { space, signal }) {
+      const save: Save = (file, bytes) => {
         const limit = settings.MULL_MAX_ATTACHMENT_MB;
         if (bytes.length > limit * 2 ** 20) throw new UserError(`It is larger than ${limit} MB.`);
         return saveUpload(workspace, space, file, bytes);
-      }),
+      };
+      const result = await server.call(tool.name, args, signal);
+      return resultText(tool.name, result, save, (text) => withoutOwnSecrets(text, server.config));
+    },
   });
 }

@@ -16,12 +16,17 @@ const EXTENSIONS: Record<string, string> = {
 };
 
 /** What the model is told. Binary parts are saved and named. */
-export async function resultText(tool: string, result: CallToolResult, save: Save): Promise<string> {
+export async function resultText(
+  tool: string,
+  result: CallToolResult,
+  save: Save,
+  clean: (text: string) => string = (text) => text,
+): Promise<string> {
   const lines: string[] = [];
   for (const part of result.content) lines.push(await partText(tool, part, save));
   if (result.structuredContent !== undefined && !result.content.some(({ type }) => type === "text"))
     lines.push(JSON.stringify(result.structuredContent));
-  const text = lines.join("\n").trim();
+  const text = clean(lines.join("\n")).trim();
   if (result.isError) throw new UserError(text || `${tool} failed, and gave no reason.`);
   return text || "(no output)";
 }

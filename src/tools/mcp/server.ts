@@ -1,6 +1,6 @@
 import type { CallToolResult, Tool as ServerTool } from "@modelcontextprotocol/client";
 import { TaskCancelledError, TimeoutStrategy, timeout } from "cockatiel";
-import type { McpServerConfig } from "../../base/config.ts";
+import type { McpServerConfig } from "../../base/config/mcp.ts";
 import { UserError } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { backOff, MINUTE, SECOND } from "../../base/time.ts";

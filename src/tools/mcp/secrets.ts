@@ -1,0 +1,22 @@
+import type { McpServerConfig } from "../../base/config/mcp.ts";
+import { redact } from "../../base/log.ts";
+
+const SHORTEST_SECRET = 8;
+const SECRET_NAME = /key|token|secret|pass|pwd|auth|credential|cookie/i;
+/** Such as `/srv/notes`, `production` or `application/json`. Results hold these for other reasons. */
+const PATH_OR_WORD = /^(\/.*|[a-z]+(\/[a-z]+)?)$/;
+
+/** Takes a server's configured values out of what it says. */
+export function withoutOwnSecrets(text: string, { url = "", env, headers }: McpServerConfig): string {
+  const values = [...Object.entries(env), ...Object.entries(headers)].flatMap(([name, value]) => {
+    if (SECRET_NAME.test(name)) return [value, ...value.split(/\s+/)];
+    return PATH_OR_WORD.test(value) ? [] : [value];
+  });
+  const spellings = [url, ...values]
+    .filter((secret) => secret.length >= SHORTEST_SECRET)
+    .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)]);
+  return redact(
+    text,
+    spellings.sort((a, b) => b.length - a.length),
+  );
+}

@@ -1,7 +1,85 @@
+import * as z from "zod";
+import { defineTool } from "../agent/tool.ts";
+import { whenNamed } from "../agent/when-named.ts";
+import { UserError } from "../base/errors.ts";
+import { loadConversation } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
-import type { Feature } from "../chat/feature.ts";
-import type { Draft } from "../workspace/draft.ts";
-export type FindSkill = (draft: Draft, name: string) => { name: string; folder: string } | undefined;
-export function playbookFeature(_core: Core, _findSkill: FindSkill): Feature {
-  return {};
+import type { Feature, TurnContext } from "../chat/feature.ts";
+import type { FindSkill, Playbooks } from "./playbooks.ts";
+import { openRuns, placeOf } from "./runs.ts";
+
+export type { FindSkill };
+
+export function playbookFeature(core: Core, findSkill: FindSkill): Feature {
+  const { store } = core;
+  /** The conversations that may have an open run, so that no other turn asks the store. */
+  const running = new Set<string>();
+  let isRead = false;
+  let loaded: Promise<Playbooks> | undefined;
+
+  const load = (): Promise<Playbooks> => {
+    loaded ??= import("./playbooks.ts").then(
+      ({ Playbooks }) => new Playbooks(core, findSkill, (conversation) => running.add(conversation)),
+    );
+    return loaded;
+  };
+
+  // The line names the tool, and so brings it into the prompt.
+  const context: TurnContext = async ({ kind, conversation }) => {
+    if (!isRead) {
+      const open = store.db.selectFrom("playbook_runs").select("conversation").where("state", "=", "open");
+      for (const row of await open.execute()) running.add(row.conversation);
+      isRead = true;
+    }
+    if (kind !== "chat" || !running.has(conversation)) return undefined;
+    return (await openRuns(store.db, conversation))
+      .map((run) => `Open playbook run: ${placeOf(run)}`)
+      .join("\n");
+  };
+
+  const tool = defineTool({
+    name: "playbook",
+    description:
+      "Run the playbook.yaml of the skill `name`, phase by phase. advance checks the phase's gates, and asks people for confirmations. `profile` is for start, `text` for note and back.",
+    parameters: z.object({
+      action: z.enum(["start", "status", "advance", "back", "note"]),
+      name: z.string().optional(),
+      profile: z.string().optional(),
+      text: z.string().optional(),
+    }),
+    repeatable: true,
+    isOffered: ({ kind }) => kind === "chat",
+    async run({ action, name, profile, text }, { conversation, actor, key, signal }) {
+      if (!actor) throw new UserError("a playbook runs only for a person.");
+      const playbooks = await load();
+      const earlier = await playbooks.answered(key);
+      if (earlier) return earlier;
+      const caller = {
+        conversation: await loadConversation(store.db, conversation),
+        actor,
+        key,
+        signal,
+        isPerson: false,
+      };
+      if (action === "start") return playbooks.start(caller, name, profile);
+      const run = await playbooks.find(caller, name);
+      return action === "back" || action === "note"
+        ? playbooks[action](caller, run, text)
+        : playbooks[action](caller, run);
+    },
+  });
+
+  return {
+    toolSets: [whenNamed(tool)],
+    contexts: [context],
+    commands: [
+      {
+        name: "playbook",
+        usage: "[ACTION]",
+        description: "Start, check or advance a procedure with gates",
+        run: async (command) => (await import("./command.ts")).runCommand(await load(), command),
+      },
+    ],
+    buttons: { playbook: async (press) => (await import("./command.ts")).pressButton(await load(), press) },
+  };
 }

@@ -209,4 +209,6 @@ export const CONVERSATION_TABLES = [
   "jobs",
   "job_runs",
   "job_calls",
+  "playbook_runs",
+  "playbook_journal",
 ] as const;

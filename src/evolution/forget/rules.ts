@@ -75,6 +75,8 @@ export const RULES: Record<string, Rule> = {
   eval_cases: { words: ["text"] },
   web_messages: { words: ["text", "buttons", "files"], key: "id" },
   run_steps: { words: ["arguments", "result"], key: "id" },
+  playbook_runs: { words: ["name", "profile", "content"], key: "id" },
+  playbook_journal: { words: ["who", "text", "answer"], key: "id" },
   upkeep: NO_WORDS,
   delegations: NO_WORDS,
   landings: NO_WORDS,

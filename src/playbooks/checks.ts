@@ -1,0 +1,77 @@
+import { createHash } from "node:crypto";
+import { basename } from "node:path";
+import { UserError } from "../base/errors.ts";
+import { bothEnds, oneLine } from "../base/text.ts";
+import type { Core } from "../chat/core.ts";
+import type { Draft } from "../workspace/draft.ts";
+import { isSkillFile } from "../workspace/paths.ts";
+import type { Shell } from "../workspace/shell/shell.ts";
+import { isPlaybookFile } from "./gate.ts";
+import type { PhaseGate } from "./parse.ts";
+import { journalOf, type PlaybookRun, phaseOf, withFolders } from "./runs.ts";
+
+export interface Check {
+  gate: PhaseGate;
+  /** Why it blocks, if it does. */
+  fault: string | undefined;
+}
+
+const OUTPUT_CHARS = 300;
+
+/** Covers whatever of a skill a gate's command could run or read, so that rewriting a script opens no gate. */
+export function digestOf(draft: Draft, folder: string): string {
+  const hash = createHash("sha256");
+  for (const path of draft.filesAt(folder)) {
+    if (isSkillFile(basename(path)) || isPlaybookFile(basename(path))) continue;
+    const bytes = draft.read(path)?.bytes ?? Buffer.alloc(0);
+    hash.update(`${path}\0${bytes.length}\0`).update(bytes);
+  }
+  return hash.digest("hex");
+}
+
+/** Evaluates a phase's gates. It remembers no result. */
+export class Checker {
+  private shell: Promise<Shell> | undefined;
+
+  constructor(private readonly core: Core) {}
+
+  async check(run: PlaybookRun, signal?: AbortSignal): Promise<Check[]> {
+    const draft = this.core.workspace.draft(run.space);
+    const confirmed = (await journalOf(this.core.store.db, run))
+      .filter(({ kind, stay }) => kind === "confirmed" && stay === run.stay)
+      .map(({ gate }) => gate);
+    const faultOf = async ({ kind, value }: PhaseGate, index: number): Promise<string | undefined> => {
+      if (kind === "confirm") return confirmed.includes(index) ? undefined : "waits for a person to confirm";
+      if (kind === "run") return this.commandFault(run, draft, value, signal);
+      const stats = draft.jail.stat(withFolders(value, run));
+      if (!stats?.isFile()) return "there is no such file";
+      return stats.size > 0 ? undefined : "it is empty";
+    };
+    const checks: Check[] = [];
+    for (const [index, gate] of phaseOf(run).gates.entries()) {
+      const fault = await faultOf(gate, index).catch((error: unknown) => {
+        if (error instanceof UserError) return error.message;
+        throw error;
+      });
+      checks.push({ gate, fault });
+    }
+    return checks;
+  }
+
+  private async commandFault(
+    run: PlaybookRun,
+    draft: Draft,
+    command: string,
+    signal: AbortSignal | undefined,
+  ): Promise<string | undefined> {
+    if (digestOf(draft, run.skillFolder) !== run.digest)
+      return `not run, since files in ${run.skillFolder} have changed since the start. Undo that change`;
+    this.shell ??= import("../workspace/shell/shell.ts").then(({ Shell }) => new Shell(this.core));
+    const env = { RUN_DIR: run.runFolder, SKILL_DIR: run.skillFolder };
+    const shell = await this.shell;
+    const { exitCode, exceeded, output } = await shell.run(draft, command, { throwaway: true, env, signal });
+    if (exitCode === 0 && !exceeded) return undefined;
+    const said = oneLine(bothEnds(output, OUTPUT_CHARS), 2 * OUTPUT_CHARS);
+    return `${exceeded ? `stopped at the ${exceeded} limit` : `exit code ${exitCode}`}${said && `: ${said}`}`;
+  }
+}

@@ -1,0 +1,170 @@
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import { messageOf, UserError } from "../base/errors.ts";
+import { oneLine } from "../base/text.ts";
+import { decodeSaved } from "../documents/text.ts";
+import { cleanPath } from "../workspace/paths.ts";
+
+const KINDS = ["file", "run", "confirm"] as const;
+
+/** With no profiles, a phase or a gate applies to every run. */
+export interface PhaseGate {
+  kind: (typeof KINDS)[number];
+  value: string;
+  profiles: string[];
+}
+
+export interface Phase {
+  name: string;
+  instructions: string;
+  gates: PhaseGate[];
+  profiles: string[];
+}
+
+/** The profile of a run that names none. */
+export const STANDARD = "standard";
+const MOST = { bytes: 64_000, phases: 50, gates: 20 };
+
+const SYNTAX_ADVICE: Record<string, string> = {
+  TAB_AS_INDENT: "indent with spaces, not tabs",
+  DUPLICATE_KEY: "this name is set twice. Keep one, or start a new item with a dash",
+  MULTIPLE_DOCS: "a second document starts here. Remove the --- line",
+};
+
+/** Throws a UserError that names the line and the fix. It walks the YAML's nodes, since they know their lines. */
+export function parsePlaybook(bytes: Uint8Array, path: string): Phase[] {
+  if (bytes.length > MOST.bytes)
+    throw new UserError(`${path} is larger than 64 KB. Move long instructions to files beside it.`);
+  const source = decodeSaved(bytes)
+    .replace(/^\ufeff+/, "")
+    .replace(/\r+\n?/g, "\n")
+    .replace(/^[ \u00a0]*(?:-[ \u00a0]+)?(?:\w+:[ \u00a0]*)?/gm, (start) => start.replaceAll("\u00a0", " "));
+  const lineCounter = new LineCounter();
+  const document = parseDocument(source, { schema: "failsafe", prettyErrors: false, lineCounter });
+  const failAt = (offset: number, advice: string): never => {
+    throw new UserError(`${path}, line ${lineCounter.linePos(offset).line}: ${advice}.`);
+  };
+  const fail: Fail = (node, advice) => failAt((isNode(node) && node.range?.[0]) || 0, advice);
+
+  if (source.startsWith("```")) failAt(0, "remove the lines of ```");
+  const [error] = document.errors;
+  if (error)
+    failAt(
+      error.pos[0],
+      SYNTAX_ADVICE[error.code] ??
+        `${error.message}. Check the indentation, and quote a value that holds a colon or starts with a symbol`,
+    );
+  visit(document, {
+    // YAML would drop the ! of `run: ! grep …`, and so turn the gate round.
+    Node(_, node) {
+      if (node.tag) fail(node, "a value that starts with ! needs quotes");
+    },
+    Alias: (_, node) => fail(node, "aliases are not read. Write the value out, or quote it"),
+  });
+  return new Reader(fail).playbook(document.contents);
+}
+
+type Fail = (node: unknown, advice: string) => never;
+
+class Reader {
+  constructor(private readonly fail: Fail) {}
+
+  playbook(root: unknown): Phase[] {
+    const fields = this.fields(root, "a playbook", ["phases", "name", "description"]);
+    const nodes = this.list(fields.get("phases"), "phases", MOST.phases);
+    if (nodes.length === 0) this.fail(root, "there are no phases. List them under `phases:`");
+    const names = new Set<string>();
+    return nodes.map((node) => {
+      const phase = this.phase(node);
+      if (names.has(phase.name.toLowerCase()))
+        this.fail(node, `two phases are named ${phase.name}. Rename one`);
+      names.add(phase.name.toLowerCase());
+      return phase;
+    });
+  }
+
+  private phase(node: unknown): Phase {
+    const fields = this.fields(node, "a phase", ["name", "instructions", "gates", "profiles"]);
+    const needed = (name: string): string =>
+      fields.has(name) ? this.text(fields.get(name), name) : this.fail(node, `this phase needs \`${name}:\``);
+    return {
+      name: oneLine(needed("name"), 80),
+      instructions: needed("instructions"),
+      gates: this.list(fields.get("gates"), "gates", MOST.gates).map((gate) => this.gate(gate)),
+      profiles: this.profiles(fields.get("profiles")),
+    };
+  }
+
+  private gate(node: unknown): PhaseGate {
+    const fields = this.fields(node, "a gate", [...KINDS, "profiles"]);
+    const [kind, second] = KINDS.filter((name) => fields.has(name));
+    if (!kind || second)
+      return this.fail(node, "a gate is one of file, run or confirm. Give each its own dash");
+    let value = this.text(fields.get(kind), kind);
+    try {
+      if (kind === "file") value = cleanPath(value);
+    } catch (error) {
+      this.fail(fields.get(kind), messageOf(error).replace(/\.$/, ""));
+    }
+    return { kind, value, profiles: this.profiles(fields.get("profiles")) };
+  }
+
+  private profiles(node: unknown): string[] {
+    if (isBlank(node)) return [];
+    return (isSeq(node) ? node.items : [node])
+      .flatMap((item) => this.text(item, "a profile").split(","))
+      .map((name) => name.trim().toLowerCase())
+      .filter(Boolean);
+  }
+
+  private fields(node: unknown, what: string, names: readonly string[]): Map<string, unknown> {
+    const choice = names.join(", ");
+    if (!isMap(node)) return this.fail(node, `${what} holds \`name: value\` lines, from: ${choice}`);
+    const fields = new Map<string, unknown>();
+    for (const { key, value } of node.items) {
+      const name = String(key).toLowerCase();
+      if (!names.includes(name))
+        this.fail(
+          key,
+          `${what} has no ${oneLine(name, 40)}. Check its indentation, or use one of: ${choice}`,
+        );
+      if (fields.has(name)) this.fail(key, `${name} is set twice. Keep one`);
+      fields.set(name, value ?? this.fail(key, `${name} needs a colon and a value`));
+    }
+    return fields;
+  }
+
+  private list(node: unknown, name: string, most: number): unknown[] {
+    if (isBlank(node)) return [];
+    if (!isSeq(node))
+      return this.fail(node, `${name} must be a list. Start each item with a dash and a space`);
+    if (node.items.length > most) this.fail(node, `there are more than ${most} ${name}. Join some`);
+    return node.items;
+  }
+
+  private text(node: unknown, name: string): string {
+    if (!isScalar(node)) return this.fail(node, `${name} must be text. Put it in quotes`);
+    const text = String(node.value ?? "").trim();
+    if (!text) this.fail(node, `${name} is empty. Fill it in`);
+    if (node.type !== "PLAIN") return text;
+    if (/^[“‘„]/.test(text)) this.fail(node, `${name} has curly quotes. Use straight ones (")`);
+    if (/^\S/.test(node.comment ?? "")) this.fail(node, `${name} would end at its #. Put it in quotes`);
+    return text;
+  }
+}
+
+function isBlank(node: unknown): boolean {
+  return node === undefined || (isScalar(node) && !node.value);
+}
+
+/** The phases and gates that a run with this profile goes through. */
+export function forProfile(phases: Phase[], profile: string): Phase[] {
+  const named = phases.flatMap((phase) => [phase, ...phase.gates]).flatMap(({ profiles }) => profiles);
+  const known = [...new Set([STANDARD, ...named])];
+  const applies = ({ profiles }: Phase | PhaseGate): boolean =>
+    profiles.length === 0 || profiles.includes(profile);
+  if (!known.includes(profile))
+    throw new UserError(`There is no profile ${oneLine(profile, 60)}. Choose from: ${known.join(", ")}.`);
+  const chosen = phases.filter(applies).map((phase) => ({ ...phase, gates: phase.gates.filter(applies) }));
+  if (chosen.length === 0) throw new UserError(`Name a profile: ${known.slice(1).join(", ")}.`);
+  return chosen;
+}

@@ -9,8 +9,8 @@ const PATH_OR_WORD = /^(\/.*|[a-z]+(\/[a-z]+)?)$/;
 /** Takes a server's configured values out of what it says. */
 export function withoutOwnSecrets(text: string, { url = "", env, headers }: McpServerConfig): string {
   const values = [...Object.entries(env), ...Object.entries(headers)].flatMap(([name, value]) => {
-    if (SECRET_NAME.test(name)) return [value, ...value.split(/\s+/)];
-    return PATH_OR_WORD.test(value) ? [] : [value];
+    const parts = [value, ...value.split(/\s+/)];
+    return SECRET_NAME.test(name) ? parts : parts.filter((part) => !PATH_OR_WORD.test(part));
   });
   const spellings = [url, ...values]
     .filter((secret) => secret.length >= SHORTEST_SECRET)

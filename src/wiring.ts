@@ -22,6 +22,7 @@ import { searchFeature } from "./memory/feature.ts";
 import type { Models } from "./model/models.ts";
 import { operatingFeature } from "./operating/feature.ts";
 import { playbookFeature } from "./playbooks/feature.ts";
+import { playbooksStillLoad } from "./playbooks/gate.ts";
 import { scheduleFeature } from "./schedule/feature.ts";
 import { consoleFeature, notForKeys, stepRecorder } from "./server/feature.ts";
 import { skillsFeature } from "./skills/feature.ts";
@@ -66,6 +67,7 @@ export async function openHome(
       onlyLearnedFiles,
       builtinSkillsUntouched,
       skillsStillLoad,
+      playbooksStillLoad,
       ...evolutionGates(store, settings),
       hooks.gate,
     ],

@@ -99,6 +99,7 @@ export function featuresOf(core: OpenHome, models: Models, mcp: McpFeature): Fea
   const files = fileTools(settings.MULL_MAX_TOOL_RESULT_CHARS);
   const skills = skillsFeature(core);
   const shell = shellFeature(core, skills.find);
+  const ssh = sshFeature(core);
   const search = searchFeature(core);
   const learned = [
     fileSection("AGENT.md", settings.MULL_MAX_MEMORY_CHARS),
@@ -115,7 +116,7 @@ export function featuresOf(core: OpenHome, models: Models, mcp: McpFeature): Fea
       ],
       sections: [fileSection("shared/AGENT.md", 4 * settings.MULL_MAX_MEMORY_CHARS), ...learned],
     },
-    evolutionFeature(core, reviewer, assistant),
+    evolutionFeature(core, { ...reviewer, moreTools: ssh.reviewTools }, assistant),
     { commands: memoryCommands(core) },
     search,
     compactionFeature(core, models.review),
@@ -131,7 +132,7 @@ export function featuresOf(core: OpenHome, models: Models, mcp: McpFeature): Fea
     ...core.features,
     playbookFeature(core, skills.find),
     delegateFeature(core, assistant),
-    sshFeature(core),
+    ssh,
     notForKeys(linkFeature(core)),
     consoleFeature(core),
     operatingFeature(core),

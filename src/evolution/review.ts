@@ -25,6 +25,8 @@ import { Trial } from "./trials/trial.ts";
 export interface ReviewParts extends TrialParts {
   tools: readonly Tool[];
   sections: readonly PromptSection[];
+  /** Tools that only some chats' reviews get. */
+  moreTools(conversation: Conversation, transcript: string): Promise<Tool[]>;
 }
 
 /**
@@ -102,7 +104,7 @@ export async function review(
   const outcome = await runInBackground(parts, {
     model: parts.model,
     system: assemblePrompt([() => REVIEW_PROMPT, ...parts.sections], draft),
-    tools: [...parts.tools, conclude],
+    tools: [...parts.tools, ...(await parts.moreTools(conversation, stretch.transcript)), conclude],
     scope,
     request: `${stretch.transcript}\n\n<context>${await describeRejections(store.db, space)}Today: ${today}</context>`,
     maxSteps: settings.MULL_MAX_REVIEW_STEPS,

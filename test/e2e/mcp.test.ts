@@ -77,7 +77,7 @@ test("others get only what is shared, a server only its own variables, and a dea
   expect(JSON.parse(env!)).toEqual({
     PATH: process.env.PATH,
     HOME: bot.home.root,
-    TOKEN: "from-the-environment",
+    TOKEN: "[redacted]",
   });
   expect(dead).toMatch(/^Error: the MCP server dead stopped/);
   await bot.ask("/status", /MCP dead: failed.*no database/);

@@ -78,6 +78,14 @@ export const RULES: Record<string, Rule> = {
   playbook_runs: { words: ["name", "profile", "content"], key: "id" },
   playbook_journal: { words: ["who", "text", "answer"], key: "id" },
   upkeep: NO_WORDS,
+  ssh_commands: {
+    noun: "remote command",
+    words: ["command"],
+    key: "id",
+    // Who ran something, where and when stays on record.
+    erase: (db, space) =>
+      db.updateTable("ssh_commands").set({ command: "" }).where("space", "=", space).execute(),
+  },
   delegations: NO_WORDS,
   landings: NO_WORDS,
   approvals: NO_WORDS,

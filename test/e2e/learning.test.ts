@@ -90,7 +90,7 @@ test("a review that finds nothing says nothing, drops its draft, and is not repe
     expect(bot.query("select unreviewed from conversations")).toEqual([{ unreviewed: 0 }]),
   );
   await bot.mull.stop();
-  bot.query(`update conversations set active_at = active_at - 30 * 86400000`);
+  bot.query(`update conversations set active_at = active_at - ${30 * 86_400_000}`);
   await bot.start();
   await sleep(2200);
   expect(bot.reviews()).toHaveLength(2);

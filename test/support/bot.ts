@@ -1,11 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import Database from "better-sqlite3";
 import { onTestFinished, vi } from "vitest";
 import type { Home } from "../../src/base/home.ts";
 import { type Recorded, type Reply, type Script, startFakeModel } from "../fakes/model.ts";
 import { startFakeTelegram } from "../fakes/telegram.ts";
+import { query } from "../postgres/database.ts";
 import { type Mull, newHome, startMull } from "./mull.ts";
 
 export const ANA = 1001;
@@ -95,15 +95,7 @@ export async function startBot(env: Record<string, string | undefined> = {}, hom
         encoding: "utf8",
       }),
 
-    query(sql: string): any[] {
-      const database = new Database(home.database);
-      try {
-        const statement = database.prepare(sql);
-        return statement.reader ? statement.all() : [statement.run()];
-      } finally {
-        database.close();
-      }
-    },
+    query: (sql: string) => query(home, sql),
 
     async start(more: Record<string, string | undefined> = {}) {
       bot.mull = await startMull({ home, env: Object.assign(bot.env, more) });

@@ -2,11 +2,12 @@ import { onTestFinished } from "vitest";
 import { silentLog } from "../../src/base/log.ts";
 import { loadSettings } from "../../src/base/settings.ts";
 import { openHome } from "../../src/wiring.ts";
+import { databaseOf } from "../postgres/database.ts";
 import { newHome } from "./mull.ts";
 
 /** The store, the workspace and the ledger of a new home, in this process. */
 export async function openCore(env: Record<string, string> = {}, home = newHome()) {
-  const core = await openHome(home, loadSettings(home, env), silentLog);
+  const core = await openHome(home, loadSettings(home, { ...databaseOf(home), ...env }), silentLog);
   onTestFinished(() => core.close());
   return { ...core, home };
 }

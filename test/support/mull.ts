@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { inject, onTestFinished } from "vitest";
 import { type Home, homeAt } from "../../src/base/home.ts";
+import { databaseOf } from "../postgres/database.ts";
 
 export interface MullOptions {
   /** A new one when left out. */
@@ -34,7 +35,14 @@ export function spawnMull(args: string[], { home = newHome(), env }: MullOptions
   if (failure) throw new Error(failure);
   const child = spawn(process.execPath, [command, ...args], {
     cwd: tmpdir(),
-    env: { PATH: process.env.PATH, HOME: home.root, MULL_HOME: home.root, MULL_PORT: "0", ...env },
+    env: {
+      PATH: process.env.PATH,
+      HOME: home.root,
+      MULL_HOME: home.root,
+      MULL_PORT: "0",
+      ...databaseOf(home),
+      ...env,
+    },
   });
   const exited = new Promise<Exit>((resolve) =>
     child.on("close", (code, signal) => resolve({ code, signal })),

@@ -1,0 +1,9 @@
+import type { TestProject } from "vitest/node";
+import { startPostgres } from "../support/postgres.ts";
+
+/** One server for the whole run, on which test/postgres/database.ts makes a database for each home. */
+export default async function setup(project: TestProject) {
+  const postgres = await startPostgres();
+  project.provide("postgres", await postgres.newDatabase());
+  return () => postgres.stop();
+}

@@ -11,6 +11,8 @@ export const ENDPOINTS = {
   chatStop: "POST /api/chat/stop",
   chatEvents: "GET /api/chat/events",
   spaces: "GET /api/spaces",
+  conversations: "GET /api/spaces/{space}/conversations",
+  messages: "GET /api/spaces/{space}/conversations/{id}/messages",
   runs: "GET /api/spaces/{space}/runs",
   trace: "GET /api/spaces/{space}/runs/{id}",
   files: "GET /api/spaces/{space}/files",

@@ -20,6 +20,7 @@ const TONES: Record<string, Tone> = { warn: "warn", error: "bad", fatal: "bad" }
 
 const fieldsOf = ({ fields }: LogLine): string =>
   Object.entries(fields)
+    .filter(([name]) => name !== "pid")
     .map(([name, value]) => `${name}=${typeof value === "string" ? value : JSON.stringify(value)}`)
     .join("  ");
 

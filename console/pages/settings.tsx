@@ -6,7 +6,7 @@ import { useAction } from "../lib/use-action.ts";
 import { useLoad } from "../lib/use-load.ts";
 import { Button } from "../ui/button.tsx";
 import { ConfirmButton } from "../ui/dialog.tsx";
-import { Form, SearchField } from "../ui/fields.tsx";
+import { Form, inputType, SearchField } from "../ui/fields.tsx";
 import { Page } from "../ui/layout.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 import { Badge, Failure, Loaded, Notice } from "../ui/states.tsx";
@@ -75,7 +75,7 @@ function SettingRow({ setting, onChange }: { setting: Setting; onChange(): Promi
           <input
             id={name}
             class="grow"
-            {...(isSecret && { type: "password" })}
+            {...inputType(isSecret)}
             disabled={isFixed}
             autocomplete={isSecret ? "new-password" : "off"}
             placeholder={isSet ? "Set, and hidden" : "Not set"}

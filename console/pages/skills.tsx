@@ -109,7 +109,7 @@ function SkillRow({
         {[reason, ...warnings].map(
           (line) =>
             line && (
-              <p key={line} class="small verbatim">
+              <p key={line} class="small verbatim sentence">
                 {line}
               </p>
             ),

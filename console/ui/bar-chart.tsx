@@ -25,12 +25,14 @@ export function BarChart({ title, series, bars }: Props): VNode {
   return (
     <section class="card padded stack tight">
       <div class="row">
-        <h2 class="grow">{title}</h2>
-        {series.map((name, part) => (
-          <span key={name} class={`legend small muted series-${part}`}>
-            {name}
-          </span>
-        ))}
+        <h2>{title}</h2>
+        <div class="row push">
+          {series.map((name, part) => (
+            <span key={name} class={`legend small muted series-${part}`}>
+              {name}
+            </span>
+          ))}
+        </div>
       </div>
       <div class="plot">
         <svg class="chart" role="img" aria-label={`${title}, by day. The numbers follow.`}>

@@ -8,6 +8,10 @@ interface TextProps {
   onChange(value: string): void;
 }
 
+export function inputType(isSecret = false): { type: "password" } | { type: "text" } {
+  return isSecret ? { type: "password" } : { type: "text" };
+}
+
 export function Form(props: { class?: string; onSubmit(): unknown; children: ComponentChildren }): VNode {
   function submit(event: Event): void {
     event.preventDefault();
@@ -26,7 +30,7 @@ export function TextField(props: TextProps & { placeholder?: string; secret?: bo
       <span>{props.label}</span>
       <input
         required
-        {...(props.secret && { type: "password" })}
+        {...inputType(props.secret)}
         autocomplete="off"
         placeholder={props.placeholder}
         value={props.value}

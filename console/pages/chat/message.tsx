@@ -1,34 +1,54 @@
-import { Download, Wrench } from "lucide-preact";
+import { Download } from "lucide-preact";
 import type { VNode } from "preact";
 import { api, download } from "../../api/client.ts";
+import type { ChatMessage } from "../../api/types.ts";
 import { moment } from "../../lib/format.ts";
+import { linkTo } from "../../lib/route.ts";
 import { useAction } from "../../lib/use-action.ts";
 import { Button } from "../../ui/button.tsx";
+import { Fold } from "../../ui/layout.tsx";
 import { Markdown } from "../../ui/markdown.tsx";
 import { Failure } from "../../ui/states.tsx";
-import type { Entry } from "./state.ts";
+import { Arguments, type ToolCall } from "../../ui/tool-call.tsx";
 
-export function Steps({ lines }: { lines: string[] }): VNode {
-  return (
+function CallView({ call, space }: { call: ToolCall; space: string }): VNode {
+  const summary = (
     <>
-      {lines.map((line, index) => (
-        <p key={index} class="step small muted">
-          <Wrench />
-          <span class="truncate">{line}</span>
-        </p>
-      ))}
+      <strong>{call.name}</strong>
+      <span class="truncate">{call.arguments[0]?.[1]}</span>
     </>
+  );
+  return (
+    <Fold summary={summary}>
+      <Arguments call={call} />
+      {call.result !== undefined && <pre class="block">{call.result}</pre>}
+      {call.run && (
+        <a class="small" href={linkTo("runs", { space, run: call.run })}>
+          Trace this run
+        </a>
+      )}
+    </Fold>
   );
 }
 
-export function MessageView({ entry, space }: { entry: Entry; space: string }): VNode {
-  const { from, text, buttons, files, steps = [], at } = entry;
+export function MessageView({
+  message,
+  calls,
+  space,
+}: {
+  message: ChatMessage;
+  calls: ToolCall[];
+  space: string;
+}): VNode {
+  const { from, text, buttons, files, at } = message;
   const action = useAction();
   const isMine = from === "person";
   const look = isMine ? "said" : buttons.length > 0 ? "card padded" : "";
   return (
     <article class={`stack tight ${look}`} aria-label={`${isMine ? "You" : "Mull"}, ${moment(at)}`}>
-      <Steps lines={steps} />
+      {calls.map((call) => (
+        <CallView key={call.key} call={call} space={space} />
+      ))}
       {isMine ? (
         <p class="verbatim" dir="auto">
           {text}

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useEffect, useReducer, useRef } from "preact/hooks";
 import { api } from "../../api/client.ts";
 import { followChat } from "../../api/events.ts";
-import type { BodyOf } from "../../api/types.ts";
+import type { BodyOf, ChatMessage } from "../../api/types.ts";
 import { useAction } from "../../lib/use-action.ts";
 import { Button } from "../../ui/button.tsx";
 import { Markdown } from "../../ui/markdown.tsx";
@@ -11,8 +11,9 @@ import { usePages } from "../../ui/paged.tsx";
 import { Badge, Empty, Failure, Loaded, Notice } from "../../ui/states.tsx";
 import type { PageProps } from "../props.ts";
 import { Composer } from "./composer.tsx";
-import { MessageView, Steps } from "./message.tsx";
+import { MessageView } from "./message.tsx";
 import { advance, IDLE } from "./state.ts";
+import { useCalls } from "./use-calls.ts";
 
 export function ChatPage({ me, space }: PageProps): VNode {
   const earlier = usePages((cursor) => api("chatMessages", { query: { cursor } }), []);
@@ -20,6 +21,11 @@ export function ChatPage({ me, space }: PageProps): VNode {
   const action = useAction();
   const scroller = useRef<HTMLElement>(null);
   const after = earlier.data && (earlier.data.items[0]?.id ?? 0);
+  const history = earlier.data?.items.toReversed() ?? [];
+  const callsBefore = useCalls(me, [...history, ...chat.messages]);
+  const draw = (message: ChatMessage): VNode => (
+    <MessageView key={message.id} message={message} calls={callsBefore(message)} space={me.space} />
+  );
 
   useEffect(() => {
     if (after === undefined) return;
@@ -46,29 +52,25 @@ export function ChatPage({ me, space }: PageProps): VNode {
       <section ref={scroller} class="chat-scroll" aria-label="Conversation" tabIndex={0}>
         <div class="chat-column stack">
           <Loaded load={earlier}>
-            {({ items, next }) => (
+            {({ next }) => (
               <>
                 {next && <Button onClick={() => action.run(earlier.more)}>Show earlier messages</Button>}
-                {items.length + chat.entries.length === 0 && (
+                {history.length + chat.messages.length === 0 && (
                   <Empty icon={MessageCircle} title="What is on your mind?">
                     Ask anything, or say how you like things done. Send /help for the commands.
                   </Empty>
                 )}
-                {items.toReversed().map((entry) => (
-                  <MessageView key={entry.id} entry={entry} space={me.space} />
-                ))}
+                {history.map(draw)}
                 <div class="stack" role="log">
-                  {chat.entries.map((entry) => (
-                    <MessageView key={entry.id} entry={entry} space={me.space} />
-                  ))}
+                  {chat.messages.map(draw)}
                 </div>
               </>
             )}
           </Loaded>
           {(chat.isWorking || chat.preview) && (
             <div class="stack tight">
-              <Steps lines={chat.steps} />
-              {chat.preview ? <Markdown text={chat.preview} /> : <p class="working">Working…</p>}
+              {chat.preview && <Markdown text={chat.preview} />}
+              {(chat.progress || !chat.preview) && <p class="working">{chat.progress || "Thinking…"}</p>}
             </div>
           )}
         </div>

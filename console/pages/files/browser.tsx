@@ -53,7 +53,7 @@ export function Searchable({ space, children }: { space: string; children: Compo
   const q = useSettled(typed.trim());
   return (
     <>
-      <SearchField label="Search memory, knowledge and past chats" value={typed} onChange={setTyped} />
+      <SearchField label="Search files and past chats" value={typed} onChange={setTyped} />
       {q && typed ? <Hits space={space} q={q} onOpen={() => setTyped("")} /> : children}
     </>
   );

@@ -94,17 +94,19 @@ function ScheduleRow({
           </p>
           {fault && <p class="small removed">{fault}</p>}
         </div>
-        {state !== "done" && (
-          <Button icon={isActive ? Pause : Play} busy={action.busy} onClick={() => action.run(toggle)}>
-            {isActive ? "Pause" : "Resume"}
-          </Button>
-        )}
-        <ConfirmButton
-          verb="Delete"
-          what={kind === "task" ? "this task" : "this reminder"}
-          consequence={`“${content}” will be gone for good.`}
-          onConfirm={() => api("deleteSchedule", { space, id }).then(onChange)}
-        />
+        <div class="row">
+          {state !== "done" && (
+            <Button icon={isActive ? Pause : Play} busy={action.busy} onClick={() => action.run(toggle)}>
+              {isActive ? "Pause" : "Resume"}
+            </Button>
+          )}
+          <ConfirmButton
+            verb="Delete"
+            what={kind === "task" ? "this task" : "this reminder"}
+            consequence={`“${content}” will be gone for good.`}
+            onConfirm={() => api("deleteSchedule", { space, id }).then(onChange)}
+          />
+        </div>
       </div>
       <Failure error={action.error} />
       <Fold summary="Past runs">

@@ -8,6 +8,7 @@ import { useLoad } from "../../lib/use-load.ts";
 import { Fold, Page, Section } from "../../ui/layout.tsx";
 import { Markdown } from "../../ui/markdown.tsx";
 import { Empty, Loaded, Notice } from "../../ui/states.tsx";
+import { Arguments, callsOf } from "../../ui/tool-call.tsx";
 import type { PageProps } from "../props.ts";
 import { ChangeCard } from "../timeline/change-card.tsx";
 
@@ -81,23 +82,21 @@ function Steps({ steps }: { steps: Message[] }): VNode {
   const start = steps[0]?.at ?? 0;
   return (
     <ol class="timeline">
-      {steps.flatMap(({ id, role, text, calls, at }, index) => {
+      {steps.flatMap((step) => {
+        const { id, role, text, at } = step;
         if (role === "tool") return [];
         const [icon, speaker] = SPEAKERS[role];
-        // Some models use a call's id again in a later step.
-        const resultOf = (call: string): Message | undefined =>
-          steps.slice(index).find(({ callId }) => callId === call);
         return [
           text && (
             <Step key={id} icon={icon} title={speaker} afterMs={at - start}>
               <Markdown text={text} />
             </Step>
           ),
-          ...calls.map((call) => {
-            const result = resultOf(call.id)?.text ?? "No result yet.";
+          ...callsOf(step, steps).map((call) => {
+            const { key, name, result = "No result yet." } = call;
             return (
-              <Step key={`${id} ${call.id}`} icon={Wrench} title={call.name} afterMs={at - start}>
-                <pre class="block">{readable(call.arguments)}</pre>
+              <Step key={key} icon={Wrench} title={name} afterMs={at - start}>
+                <Arguments call={call} />
                 <Fold summary="Result" open={result.length < SHORT_RESULT}>
                   <pre class="block">{result}</pre>
                 </Fold>
@@ -130,14 +129,6 @@ function Step(props: {
       </div>
     </li>
   );
-}
-
-function readable(json: string): string {
-  try {
-    return JSON.stringify(JSON.parse(json), null, 2);
-  } catch {
-    return json;
-  }
 }
 
 function ModelCalls({ calls }: { calls: Trace["modelCalls"] }): VNode {

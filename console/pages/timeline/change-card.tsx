@@ -17,7 +17,6 @@ import { useAction } from "../../lib/use-action.ts";
 import { Button } from "../../ui/button.tsx";
 import { Markdown } from "../../ui/markdown.tsx";
 import { Badge, Failure, Notice } from "../../ui/states.tsx";
-import { toast } from "../../ui/toast.tsx";
 import { Grounds, Heading } from "./lesson.tsx";
 
 const ORIGINS: Record<string, [LucideIcon, string]> = {
@@ -38,7 +37,7 @@ interface Props {
 
 export function ChangeCard({ change, open, showSpace, onChange }: Props): VNode {
   const { id, space, number, origin } = change;
-  const [clash, setClash] = useState<Reversal>();
+  const [outcome, setOutcome] = useState<Reversal>();
   const action = useAction();
   const isUndone = change.state === "undone";
   const verb = isUndone ? "Redo" : "Undo";
@@ -47,10 +46,8 @@ export function ChangeCard({ change, open, showSpace, onChange }: Props): VNode 
   const reverse = (force: boolean): Promise<void> =>
     action.run(async () => {
       const reversal = await api(isUndone ? "redo" : "undo", { space, id, body: { force } });
-      setClash(reversal.isDone ? undefined : reversal);
       await onChange();
-      if (reversal.isDone)
-        toast(`${isUndone ? "Restored" : "Undid"} #${number}. Everything else is as it was.`);
+      setOutcome(reversal);
     });
 
   return (
@@ -71,19 +68,21 @@ export function ChangeCard({ change, open, showSpace, onChange }: Props): VNode 
           </Button>
         </header>
         <Failure error={action.error} />
-        {clash && (
-          <Notice tone="warn">
-            <Markdown text={clash.text} />
-            <div class="row">
-              {clash.canForce && (
-                <Button busy={action.busy} onClick={() => reverse(true)}>
-                  {verb} anyway
+        {outcome && (
+          <Notice tone={outcome.isDone ? "plain" : "warn"}>
+            <Markdown text={outcome.text} />
+            {!outcome.isDone && (
+              <div class="row">
+                {outcome.canForce && (
+                  <Button busy={action.busy} onClick={() => reverse(true)}>
+                    {verb} anyway
+                  </Button>
+                )}
+                <Button look="quiet" onClick={() => setOutcome(undefined)}>
+                  Leave it
                 </Button>
-              )}
-              <Button look="quiet" onClick={() => setClash(undefined)}>
-                Leave it
-              </Button>
-            </div>
+              </div>
+            )}
           </Notice>
         )}
         <Grounds lesson={change} open={open && !isUndone} load={() => api("change", { space, id })} />

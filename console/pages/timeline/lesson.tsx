@@ -33,8 +33,10 @@ export function Heading({
   const { space, run, createdAt } = lesson;
   return (
     <div class="grow">
-      <h3 dir="auto">{titleOf(lesson)}</h3>
-      <p class="small muted">
+      <h3 class="sentence" dir="auto">
+        {titleOf(lesson)}
+      </h3>
+      <p class="byline small muted">
         {children} · <When at={createdAt} format={clock} />
         {showSpace && (
           <>

@@ -36,12 +36,14 @@ export function ProposalCard({ proposal, showSpace, onChange }: Props): VNode {
         <Failure error={action.error} />
         <footer class="row">
           <p class="grow small muted">{reason}</p>
-          <Button busy={action.busy} onClick={() => decide("discard")}>
-            Discard
-          </Button>
-          <Button look="primary" icon={Check} busy={action.busy} onClick={() => decide("keep")}>
-            Keep
-          </Button>
+          <div class="row">
+            <Button busy={action.busy} onClick={() => decide("discard")}>
+              Discard
+            </Button>
+            <Button look="primary" icon={Check} busy={action.busy} onClick={() => decide("keep")}>
+              Keep
+            </Button>
+          </div>
         </footer>
       </article>
     </li>

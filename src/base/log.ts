@@ -1,4 +1,5 @@
 import { type DestinationStream, type Logger, pino } from "pino";
+import { withoutSecrets } from "./secrets.ts";
 
 /** Message text never goes into a log: ids, counts and error messages only. */
 export type Log = Logger;
@@ -9,7 +10,7 @@ export function redact(text: string, secrets: readonly string[]): string {
   return secrets.reduce((result, secret) => result.replaceAll(secret, "[redacted]"), text);
 }
 
-/** Secrets are removed by value from the finished line, since SDKs put them in URLs and error messages. */
+/** Secrets are removed by value and by shape from the finished line, since SDKs put them in URLs and error messages. */
 export function createLog(level: string, secrets: readonly string[], destination: DestinationStream): Log {
   return pino(
     {
@@ -22,7 +23,7 @@ export function createLog(level: string, secrets: readonly string[], destination
             ? { type: error.constructor.name, message: error.message, stack: error.stack }
             : { message: String(error) },
       },
-      hooks: { streamWrite: (line) => redact(line, secrets) },
+      hooks: { streamWrite: (line) => withoutSecrets(redact(line, secrets)) },
     },
     destination,
   );

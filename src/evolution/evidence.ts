@@ -1,3 +1,4 @@
+import { withoutSecrets } from "../base/secrets.ts";
 import { oneLine } from "../base/text.ts";
 import type { StoredMessage } from "../chat/messages.ts";
 import type { Gate } from "../workspace/gate.ts";
@@ -50,7 +51,7 @@ export function quotesAreOwnWords(evidence: string[], stretch: Stretch): Gate {
     const invented = evidence.find((quote) => !sourceOf(quote, stretch));
     if (invented === undefined) return undefined;
     return {
-      refuse: `“${oneLine(invented, 120)}” is not what the person wrote. Quote exactly, from a <person> part only.`,
+      refuse: `“${oneLine(withoutSecrets(invented), 120)}” is not what the person wrote. Quote exactly, from a <person> part only.`,
     };
   };
 }

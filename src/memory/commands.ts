@@ -38,9 +38,9 @@ export function memoryCommands({ store, workspace, ledger }: Core): Command[] {
           return `Not saved: ${MEMORY} is not UTF-8 text. Save it as UTF-8, and try again.`;
         const line = `- ${args.replace(/^[-*]\s+/, "").replace(/\s+/g, " ")}`;
         const known = "I remember that already.";
-        if (linesOf(before).includes(line)) return known;
+        if (linesOf(before).some((other) => other.toLowerCase() === line.toLowerCase())) return known;
         const change = await ledger.land({
-          ...{ space, origin: "chat", run: key, key },
+          ...{ space, origin: "chat", run: key, key, isConfirmed: true },
           files: [
             { path: MEMORY, before, after: textFile(appendLines(before?.bytes.toString() ?? "", line)) },
           ],

@@ -1,0 +1,54 @@
+import { isUnspaced, wordsOf } from "../../memory/search/terms.ts";
+import { type FileChange, isSame } from "../../workspace/file.ts";
+import type { Candidate, Verdict } from "../../workspace/gate.ts";
+import { differenceOf, gistOf, textOf } from "./text.ts";
+
+const MUCH = 0.4;
+/** Below both, it is a correction, however small the file. */
+const FEW = { words: 40, lines: 3 };
+
+function wordsIn(text: string): string[] {
+  return wordsOf(text).flatMap((word) => (isUnspaced(word) ? [...word] : word));
+}
+
+/** Text that is moved, merged or reworded within the draft is not lost. */
+export function noCollapse({ origin, files, view }: Candidate): Verdict {
+  // A scheduled task replaces its own last result.
+  if (origin === "chat" || origin === "task") return undefined;
+  const shrunk = files.filter(
+    (file) => file.before && (!textOf(file.before) || differenceOf(file).removed.length > 0),
+  );
+  if (shrunk.length === 0) return undefined;
+  const memory = textOf(view.read("MEMORY.md"));
+  const remaining = new Set(
+    [memory, ...files.map(({ after }) => textOf(after))].flatMap((text) => text.split("\n").map(gistOf)),
+  );
+  const written = files.flatMap((file) => differenceOf(file).added).join("\n");
+
+  const shareLost = (file: FileChange): number => {
+    const { path, before, after } = file;
+    if (!textOf(before)) {
+      const isMoved = files.some((other) => isSame(other.after, before));
+      return isMoved || !before?.bytes.length ? 0 : 1 - (after?.bytes.length ?? 0) / before.bytes.length;
+    }
+    const { added, removed } = differenceOf(file);
+    const gone = removed.filter((line) => !remaining.has(gistOf(line)) && !/^#+ [\d-]+$/.test(line));
+    const spare = new Map<string, number>();
+    for (const word of wordsIn(path.startsWith("memory/") ? `${written}\n${memory}` : written))
+      spare.set(word, (spare.get(word) ?? 0) + 1);
+    let lost = 0;
+    for (const word of wordsIn(gone.join("\n"))) {
+      const left = spare.get(word) ?? 0;
+      if (left > 0) spare.set(word, left - 1);
+      else lost++;
+    }
+    const isFew =
+      lost < FEW.words && gone.length - added.length < FEW.lines && (after || path.startsWith("memory/"));
+    return isFew || lost === 0 ? 0 : lost / wordsIn(textOf(before)).length;
+  };
+  for (const file of shrunk) {
+    const share = shareLost(file);
+    if (share > MUCH) return { hold: `It removes ${Math.round(share * 100)}% of ${file.path}.` };
+  }
+  return undefined;
+}

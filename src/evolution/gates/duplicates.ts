@@ -1,0 +1,97 @@
+import { basename } from "node:path";
+import { oneLine } from "../../base/text.ts";
+import { isUnspaced, termsOfWord, wordsOf } from "../../memory/search/terms.ts";
+import { BUILTIN, isLoaded, isOwn, loadSkill, OWN, SHARED, skillsIn } from "../../skills/catalogue.ts";
+import type { FileVersion } from "../../workspace/file.ts";
+import type { Candidate, Verdict } from "../../workspace/gate.ts";
+import { isNotes, isSkillFile, LEARNED_FILES } from "../../workspace/paths.ts";
+import { countShared, isFunctionWord } from "./meaning.ts";
+import { gistOf, textOf, visible } from "./text.ts";
+
+/** A line with fewer words, such as "Vegetarian", takes its meaning from the heading above it. */
+const SELF_CONTAINED_WORDS = 4;
+
+function countLines(files: (FileVersion | undefined)[], isDiary: boolean): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const file of files) {
+    let [heading, parent, isCode] = ["", "", false];
+    for (const line of textOf(file).split("\n")) {
+      if (/^\s*```/.test(line)) isCode = !isCode;
+      const gist = gistOf(line);
+      if (isCode || !/\p{L}/u.test(gist) || gist.startsWith("|")) continue;
+      if (/^#+ |:\**$/.test(gist)) {
+        heading = gist;
+        continue;
+      }
+      const isNested = /^\s/.test(line);
+      if (!isNested) parent = gist;
+      const needsHeading = isDiary || gist.split(" ").length < SELF_CONTAINED_WORDS;
+      const key = `${isNested ? parent : needsHeading ? heading : ""}\n${gist}`;
+      counts.set(key, (counts.get(key) ?? 0) + 1);
+    }
+  }
+  return counts;
+}
+
+/** AGENT.md and MEMORY.md count as one, since both are in every prompt. A daily note may repeat another day's. */
+export function noDuplicateLines({ files, view }: Candidate): Verdict {
+  for (const { path } of files.filter((file) => file.after && isNotes(file.path))) {
+    const isDiary = !LEARNED_FILES.includes(path);
+    const paths = isDiary ? [path] : LEARNED_FILES;
+    const repeated = [
+      ...countLines(
+        paths.map((other) => view.read(other)),
+        isDiary,
+      ),
+    ].filter(([, count]) => count > 1);
+    if (repeated.length === 0) continue;
+    const earlier = paths.map(
+      (other) => (files.find((file) => file.path === other) ?? { before: view.read(other) }).before,
+    );
+    const before = countLines(earlier, isDiary);
+    const [key] = repeated.find(([line, count]) => count > (before.get(line) ?? 0)) ?? [];
+    if (key)
+      return {
+        refuse: `“${oneLine(key.split("\n")[1] ?? "", 100)}” is saved already. Do not add it to ${path} twice.`,
+      };
+  }
+  return undefined;
+}
+
+/** The share of their words that two skills must have in common, and the fewest that say anything. */
+const SAME_SKILL = { share: 0.7, words: 4 };
+
+function vocabularyOf(file: FileVersion | undefined): Set<string> {
+  const body = visible(textOf(file)).replace(/^---\r?\n.*?\n---/s, "");
+  const words = [...new Set(wordsOf(body))].filter((word) => !isFunctionWord(word) && !/^\d\d?$/.test(word));
+  return new Set(words.flatMap((word) => (isUnspaced(word) ? termsOfWord(word) : word)));
+}
+
+export function noDuplicateSkills({ files, view }: Candidate): Verdict {
+  const created = files.filter(
+    (file) =>
+      !file.before && isOwn(file) && isSkillFile(basename(file.path)) && !view.kind(`shared/${file.path}`),
+  );
+  if (created.length === 0) return undefined;
+  const skills = [OWN, SHARED, BUILTIN].flatMap((root) => skillsIn(view, root)).filter(isLoaded);
+  for (const { path, after } of created) {
+    const skill = loadSkill(view, path);
+    const words = vocabularyOf(after);
+    const isNearlyTheSame = (file: FileVersion | undefined): boolean => {
+      const others = vocabularyOf(file);
+      const shared = countShared(words, others);
+      return shared >= SAME_SKILL.words && shared >= SAME_SKILL.share * Math.max(words.size, others.size);
+    };
+    // Under the name of one of the operator's skills, it takes that one's place.
+    const twin = skills.find(
+      (other) =>
+        other.path !== path &&
+        (isLoaded(skill) && other.key === skill.key ? isOwn(other) : isNearlyTheSame(view.read(other.path))),
+    );
+    if (twin)
+      return {
+        refuse: `The skill ${twin.name} covers this already. Use or extend ${twin.path} instead of adding ${path}.`,
+      };
+  }
+  return undefined;
+}

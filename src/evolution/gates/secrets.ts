@@ -1,0 +1,40 @@
+import { findSecrets } from "../../base/secrets.ts";
+import type { FileVersion } from "../../workspace/file.ts";
+import type { Candidate } from "../../workspace/gate.ts";
+import { visible } from "./text.ts";
+
+/** Why the draft may not land, if it brings in a secret. One that its file already held is not the draft's doing. */
+export function secretIn(
+  { origin, files, summary = "", evidence = [] }: Candidate,
+  ownKeys: string[],
+): string | undefined {
+  // A local server's key is often a plain word.
+  const keys = ownKeys.filter((key) => key.length >= 16 || /\d/.test(key));
+  const kindIn = (text: string, before = ""): string | undefined => {
+    const plain = visible(text);
+    const own = keys
+      .filter((key) => plain.includes(key))
+      .map((value) => ({ kind: "one of Mull's own keys", value }));
+    // The manuals in a skill that a person chose to install are full of sample passwords.
+    const found = findSecrets(plain).filter(({ isGuess }) => !isGuess || origin !== "import");
+    return [...own, ...found].find(({ value }) => !before.includes(value))?.kind;
+  };
+  const contentOf = (file: FileVersion | undefined): string =>
+    file?.bytes.toString().replaceAll("\0", "") ?? "";
+  const places: [place: string, text: string, before?: string][] = [
+    ["A file's name", files.flatMap(({ path, before }) => (before ? [] : path)).join("\n")],
+    ...files.map(({ path, before, after }): [string, string, string] => [
+      path,
+      contentOf(after),
+      contentOf(before),
+    ]),
+    ["The summary", summary],
+    ["A quote", evidence.join("\n")],
+  ];
+  for (const [place, text, before] of places) {
+    const kind = kindIn(text, before);
+    if (kind)
+      return `${place} would hold what looks like ${kind}, so nothing was saved. Leave it out, or say only where it is kept.`;
+  }
+  return undefined;
+}

@@ -8,6 +8,7 @@ const LAYERS = [
   ["cli"],
   ["app.ts"],
   ["wiring.ts"],
+  ["cluster"],
   ["channels"],
   ["server"],
   ["evolution"],

@@ -24,6 +24,8 @@ export interface AppOptions {
   models: Models;
   /** Also serve the console, the API and web chat. */
   serve?: boolean;
+  /** Makes another instance of one of the channels. With this, a process on a shared store is one of its nodes. */
+  reopen?(name: string): Promise<Channel>;
 }
 
 export interface App {
@@ -37,11 +39,25 @@ export interface App {
 
 const GRACE_MS = 3 * SECOND;
 
-export async function startApp({ home, settings, log, channels, models, serve }: AppOptions): Promise<App> {
-  const byName = new Map(channels.map((channel) => [channel.name, channel]));
-  const core = await openHome(home, settings, log, byName);
+export async function startApp(options: AppOptions): Promise<App> {
+  const { home, settings, log, models, serve, reopen } = options;
+  const byName = new Map(options.channels.map((channel) => [channel.name, channel]));
+  const several = settings.MULL_DATABASE_URL ? await import("./cluster/node.ts") : undefined;
+  const opened = await openHome(several?.homeOfNode(home) ?? home, settings, log, byName);
+  const { cluster } = opened.store;
+  const node = cluster && several?.nodeParts(opened, cluster);
+  const core = { ...opened, ...node?.core };
+  const isNode = several && cluster && reopen;
+  if (isNode) {
+    for (const [name, channel] of byName)
+      byName.set(
+        name,
+        several.heldByOneNode(channel, () => reopen(name), core, cluster),
+      );
+  }
+  const channels = [...byName.values()];
   const command = byName.has("terminal") ? "chat" : "start";
-  const release = await core.store.locks.tryAcquire(`mull-${command}`);
+  const release = isNode ? () => {} : await core.store.locks.tryAcquire(`mull-${command}`);
   if (!release) {
     await core.close();
     throw new UserError(
@@ -52,17 +68,18 @@ export async function startApp({ home, settings, log, channels, models, serve }:
   const features = featuresOf(core, models, mcp);
   const chat = new Chat(core, models, features);
 
-  const every = (pattern: string, ...jobs: (() => Promise<void>)[]) =>
-    schedule(
-      pattern,
-      () => Promise.all(jobs.map((job) => job().catch((err: unknown) => log.error({ err }, "tick failed")))),
-      { suppressMissedWarning: true },
-    );
+  const every = (pattern: string, ...jobs: (() => Promise<void>)[]) => {
+    const tick = () =>
+      Promise.all(jobs.map((job) => job().catch((err: unknown) => log.error({ err }, "tick failed"))));
+    return schedule(pattern, () => cluster?.afresh((lost) => lost.aborted || tick()) ?? tick(), {
+      suppressMissedWarning: true,
+    });
+  };
   const ticks: ReturnType<typeof every>[] = [];
 
   let server: Listening | undefined;
   const startServer = async (): Promise<Listening> => {
-    const events = eventsInProcess();
+    const events = (cluster && several?.eventsAcrossNodes(cluster)) ?? eventsInProcess();
     const web = createWebChannel(core, events);
     byName.set(web.name, web);
     await web.start(chat.hostFor(web));
@@ -74,6 +91,7 @@ export async function startApp({ home, settings, log, channels, models, serve }:
       await Promise.all(chat.workers.map((workers) => workers.idle()));
   };
   const stop = async (): Promise<void> => {
+    cluster?.leave();
     await Promise.all([
       ...ticks.map((tick) => tick.destroy()),
       ...features.map((feature) => feature.close?.()),
@@ -92,9 +110,11 @@ export async function startApp({ home, settings, log, channels, models, serve }:
     await core.ledger
       .recover()
       .catch((err: unknown) => log.error({ err }, "could not finish an interrupted change"));
+    await node?.tick();
     server = serve ? await startServer() : undefined;
     if (server?.isUp === false && channels.length === 0) throw new UserError(server.greeting);
     const claimCode = command === "start" && channels.length > 0 ? await core.access.offerClaim() : undefined;
+    if (isNode) await cluster.join();
     const starts = channels.map((channel) => channel.start(chat.hostFor(channel)));
     // One platform's bad token or slow start must not hold up the others.
     await Promise.any(starts).catch(() => Promise.all(starts));
@@ -106,8 +126,14 @@ export async function startApp({ home, settings, log, channels, models, serve }:
         () => chat.wakeDue(),
         ...features.flatMap(({ tick }) => tick ?? []),
         () => core.ledger.recover(),
+        ...(node ? [node.tick] : []),
       ),
-      every("17 * * * *", () => chat.prune(), ...features.flatMap(({ tidy }) => tidy ?? [])),
+      every(
+        "17 * * * *",
+        () => chat.prune(),
+        async () => cluster?.tidy(),
+        ...features.flatMap(({ tidy }) => tidy ?? []),
+      ),
     );
     const greetings = await Promise.all(
       starts.map((start) =>

@@ -149,6 +149,11 @@ export const settingsSchema = z.object({
   OTEL_EXPORTER_OTLP_ENDPOINT: url(
     "An OpenTelemetry collector (OTLP over HTTP). Traces are sent when it is set.",
   ),
+  MULL_DATABASE_URL: z
+    .string()
+    .regex(/^postgres(ql)?:\/\//, "must be an address that starts with postgres://")
+    .optional()
+    .describe("A PostgreSQL database, for [several machines](several-machines.md). SQLite when unset."),
   MULL_LOG_LEVEL: choice(["info", "debug", "warn", "error"], "How much is logged."),
 
   MULL_MAX_MESSAGE_CHARS: count(100_000, "Longest message."),
@@ -157,6 +162,7 @@ export const settingsSchema = z.object({
   MULL_MAX_MESSAGES_PER_MINUTE: count(60, "From one person. Owners are exempt."),
   MULL_MAX_CHAT_STEPS: count(25, "Model calls in one chat run."),
   MULL_MAX_REVIEW_STEPS: count(12, "Model calls in one review."),
+  MULL_MAX_RUNS_AT_ONCE: count(50, "Chat runs side by side on one of several machines."),
   MULL_MAX_REVIEWS_AT_ONCE: count(2, "Reviews running side by side."),
   MULL_MAX_BACKGROUND_TOKENS: count(200_000, "Tokens a day (UTC) for one space's background work."),
   MULL_MAX_MEMORY_CHARS: count(8_000, "How much of `MEMORY.md` the prompt holds."),
@@ -175,13 +181,14 @@ export const settingsSchema = z.object({
 export type Settings = z.output<typeof settingsSchema>;
 
 export function isSecretSetting(name: string): boolean {
-  return /_(KEY|TOKEN)$/.test(name);
+  return /_(KEY|TOKEN|DATABASE_URL)$/.test(name);
 }
 
 /** Values to keep out of logs and chats. Very short ones are placeholders, such as a local server's key. */
 export function secretsIn(settings: Settings): string[] {
-  return Object.entries(settings).flatMap(([name, value]) =>
-    isSecretSetting(name) && typeof value === "string" && value.length >= 8 ? [value] : [],
+  const password = /^[^@]*?\/\/[^:]*:(.*)@/.exec(settings.MULL_DATABASE_URL ?? "")?.[1];
+  return [...settingNames.filter(isSecretSetting).map((name) => settings[name]), password].filter(
+    (value): value is string => typeof value === "string" && value.length >= 8,
   );
 }
 
@@ -205,7 +212,7 @@ export const settingNames = Object.keys(settingsSchema.shape) as SettingName[];
 
 /** Read once, when a connection is opened or a tool is built. */
 const READ_AT_START =
-  /^(TELEGRAM|SLACK|DISCORD|SEARXNG|BRAVE|OTEL|MULL_(SPEECH|EMBEDDING))_|^MULL_(HOST|PORT|PUBLIC_URL|SHELL|HOST_SHELL|MAX_\w+_PER_MINUTE|MAX_(MEMORY|TOOL_RESULT|SKILL_LIST)_CHARS)$/;
+  /^(TELEGRAM|SLACK|DISCORD|SEARXNG|BRAVE|OTEL|MULL_(SPEECH|EMBEDDING))_|^MULL_(HOST|PORT|PUBLIC_URL|DATABASE_URL|MAX_RUNS_AT_ONCE|SHELL|HOST_SHELL|MAX_\w+_PER_MINUTE|MAX_(MEMORY|TOOL_RESULT|SKILL_LIST)_CHARS)$/;
 
 export function reloadsLive(name: string): boolean {
   return !READ_AT_START.test(name);
@@ -222,6 +229,9 @@ export function loadSettings(
   const values = settingNames.map((name) => [name, env[name]?.trim() || file[name]?.trim() || undefined]);
   const result = settingsSchema.safeParse(Object.fromEntries(values), { jitless: true });
   if (result.success) {
+    // A copy of the settings is made for a scratch home, as by `mull eval`, and must not reach the real database.
+    if (result.data.MULL_DATABASE_URL)
+      Object.defineProperty(result.data, "MULL_DATABASE_URL", { enumerable: false });
     origins.set(result.data, { env, listeners: [] });
     return result.data;
   }

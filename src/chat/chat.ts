@@ -80,10 +80,9 @@ export class Chat {
       runs.filter(({ retry_at }) => retry_at > now).map(({ conversation }) => conversation),
     );
     const waiting = await conversationsWaiting(store.db, [...channels.keys()]);
-    for (const id of waiting) this.commands.workers.wake(id);
-    for (const id of [...waiting, ...runs.map(({ conversation }) => conversation)]) {
-      if (!resting.has(id) && !this.runner.workers.isBusy(id)) this.runner.workers.wake(id);
-    }
+    if (waiting.length > 0) await this.commands.wakeDue([...channels.keys()]);
+    const unfinished = new Set([...waiting, ...runs.map(({ conversation }) => conversation)]);
+    await this.runner.workers.wakeIdle([...unfinished].filter((id) => !resting.has(id)));
     await outbox.wakeDue();
   }
 

@@ -2,7 +2,7 @@ import { UserError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { literal } from "../base/text.ts";
 import type { Store } from "../store/store.ts";
-import { Workers } from "../store/workers.ts";
+import type { Workers } from "../store/workers.ts";
 import type { Access } from "./access.ts";
 import { loadConversation } from "./conversations.ts";
 import type { ButtonHandlers, Command, CommandContext, CommandResult, Feature, Handler } from "./feature.ts";
@@ -31,7 +31,11 @@ export class Commands {
   readonly workers: Workers;
 
   constructor(private readonly parts: Parts) {
-    this.workers = new Workers((conversation) => this.drain(conversation), parts.log);
+    this.workers = parts.store.workers(
+      { name: "commands" },
+      (conversation) => this.drain(conversation),
+      parts.log,
+    );
   }
 
   find(name: string, space: string): Command | undefined {
@@ -40,6 +44,18 @@ export class Commands {
       commands.find((command) => command.name === name) ??
       finders.map((find) => find(name, space)).find(Boolean)
     );
+  }
+
+  /** Passes over chats in which only messages wait, which under load is most. */
+  async wakeDue(channels: string[]): Promise<void> {
+    const rows = await this.parts.store.db
+      .selectFrom("inbox")
+      .select(["conversation", "channel"])
+      .where("content", "is not", null)
+      .where("content", "not like", '{"kind":"message"%')
+      .execute();
+    const served = rows.filter(({ channel }) => channels.includes(channel));
+    await this.workers.wakeIdle(served.map(({ conversation }) => conversation));
   }
 
   private async drain(id: string): Promise<void> {

@@ -6,7 +6,7 @@ import type { Log } from "../base/log.ts";
 import { backOff, MINUTE, SECOND } from "../base/time.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db, Store, Tx } from "../store/store.ts";
-import { Workers } from "../store/workers.ts";
+import type { Workers } from "../store/workers.ts";
 import { type Channel, DeliveryError, type Outgoing } from "./channel.ts";
 import type { Conversation } from "./conversations.ts";
 import type { Reply } from "./feature.ts";
@@ -23,7 +23,11 @@ export class Outbox {
     private readonly channels: ReadonlyMap<string, Channel>,
     private readonly log: Log,
   ) {
-    this.workers = new Workers((conversation, closing) => this.drain(conversation, closing), log);
+    this.workers = store.workers(
+      { name: "deliveries" },
+      (conversation, closing) => this.drain(conversation, closing),
+      log,
+    );
   }
 
   /** A second message with the same key is dropped. */
@@ -63,8 +67,9 @@ export class Outbox {
       .groupBy(["conversation", "channel"])
       .having(({ fn }) => fn.max("retry_at"), "<=", Date.now())
       .execute();
-    for (const { conversation, channel } of due)
-      if (this.channels.has(channel)) this.workers.wake(conversation);
+    await this.workers.wakeIdle(
+      due.filter(({ channel }) => this.channels.has(channel)).map(({ conversation }) => conversation),
+    );
   }
 
   private async drain(conversation: string, closing: AbortSignal): Promise<void> {

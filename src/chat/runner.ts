@@ -2,7 +2,7 @@ import type { Log } from "../base/log.ts";
 import { codeBlock, literal } from "../base/text.ts";
 import { backOff, MINUTE, SECOND } from "../base/time.ts";
 import { type AssistantMessage, ModelError } from "../model/model.ts";
-import { Workers } from "../store/workers.ts";
+import type { Workers } from "../store/workers.ts";
 import { type Conversation, loadConversation, markActive } from "./conversations.ts";
 import { STOPPED, textOf, withAccount } from "./ending.ts";
 import type { Feature, Footer } from "./feature.ts";
@@ -26,7 +26,8 @@ export class Runner {
   private readonly stopping = new Set<string>();
 
   constructor(private readonly parts: Parts) {
-    this.workers = new Workers((id, closing) => this.drain(id, closing), parts.log);
+    const kind = { name: "runs", atOnce: parts.settings.MULL_MAX_RUNS_AT_ONCE };
+    this.workers = parts.store.workers(kind, (id, closing) => this.drain(id, closing), parts.log);
   }
 
   /** Ends the run, along with the messages that came before `position`. Resolves with false if there was none. */
@@ -36,10 +37,12 @@ export class Runner {
       const active = this.active.get(conversation.id);
       active?.stopper.abort();
       await Promise.allSettled([active?.done]);
-      const journal = await Journal.open(this.parts.store, conversation, position);
-      if (journal) await this.finish(journal, { text: withAccount(STOPPED, journal.steps) });
-      const stopped = await Promise.all(this.parts.stoppers.map((stop) => stop(conversation)));
-      return journal !== undefined || stopped.includes(true);
+      return await this.workers.interrupt(conversation.id, async () => {
+        const journal = await Journal.open(this.parts.store, conversation, position);
+        if (journal) await this.finish(journal, { text: withAccount(STOPPED, journal.steps) });
+        const stopped = await Promise.all(this.parts.stoppers.map((stop) => stop(conversation)));
+        return journal !== undefined || stopped.includes(true);
+      });
     } finally {
       this.stopping.delete(conversation.id);
     }

@@ -100,3 +100,10 @@ export function hasPlatform(settings: Settings): boolean {
 export function openPlatforms(settings: Settings, log: Log): Promise<Channel[]> {
   return Promise.all(configured(settings).map((platform) => platform.open(settings, log)));
 }
+
+/** Another instance of a channel that `openPlatforms` gave. */
+export function reopenPlatform(name: string, settings: Settings, log: Log): Promise<Channel> {
+  const platform = platforms.find(({ label }) => label.toLowerCase() === name);
+  if (!platform) throw new Error(`${name} is not a platform`);
+  return platform.open(settings, log);
+}

@@ -6,13 +6,15 @@ import type { Command, StatusLine } from "../chat/feature.ts";
 import { waitingIn } from "../chat/inbox.ts";
 import { evolutionModeOf } from "../chat/propose.ts";
 import { ModelError } from "../model/model.ts";
-import { Workers } from "../store/workers.ts";
+import type { Workers } from "../store/workers.ts";
 import { advanceCursor, dueForReview, type ReviewState, reviewState, setReviewState } from "./cursors.ts";
 import { type ReviewParts, review } from "./review.ts";
 import { nextStretch, SLICE_CHARS, type Stretch } from "./stretch.ts";
 
 const FAILURES_BEFORE_TELLING = 3;
 const SMALLEST_SLICE = 3000;
+/** On several machines the queue keeps each node to its limit. */
+const QUEUED_FOR_NODES = 1000;
 
 /** Finds conversations that have gone quiet, and reviews a few at a time. */
 export class Scanner {
@@ -21,18 +23,18 @@ export class Scanner {
   private paused = { until: 0, reason: "" };
 
   constructor(private readonly parts: ReviewParts) {
-    this.workers = new Workers((id, closing) => this.reviewOnce(id, closing), parts.log);
+    const kind = { name: "reviews", atOnce: parts.settings.MULL_MAX_REVIEWS_AT_ONCE };
+    this.workers = parts.store.workers(kind, (id, closing) => this.reviewOnce(id, closing), parts.log);
   }
 
   async scan(): Promise<void> {
     const { store, settings } = this.parts;
     if (settings.MULL_EVOLUTION === "off" || this.paused.until > Date.now()) return;
+    const quietSince = Date.now() - settings.MULL_IDLE_SECONDS * SECOND;
+    if (store.cluster)
+      return this.workers.wakeIdle(await dueForReview(store.db, quietSince, QUEUED_FOR_NODES));
     const most = settings.MULL_MAX_REVIEWS_AT_ONCE;
-    for (const id of await dueForReview(
-      store.db,
-      Date.now() - settings.MULL_IDLE_SECONDS * SECOND,
-      2 * most,
-    )) {
+    for (const id of await dueForReview(store.db, quietSince, 2 * most)) {
       if (this.workers.busy < most && !this.workers.isBusy(id)) this.workers.wake(id);
     }
   }
@@ -81,6 +83,7 @@ export class Scanner {
     } finally {
       release();
     }
+    if (store.cluster) return;
     // The next in line need not wait for the tick.
     setImmediate(
       () => closing.aborted || this.scan().catch((err: unknown) => log.error({ err }, "scan failed")),

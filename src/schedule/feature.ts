@@ -1,6 +1,5 @@
 import type { Core } from "../chat/core.ts";
 import type { Assistant, Feature } from "../chat/feature.ts";
-import { Workers } from "../store/workers.ts";
 import { scheduleCommands } from "./commands.ts";
 import { reminderButtons, sendReminders } from "./reminders.ts";
 import { pruneFinished, settleDeliveries } from "./runs.ts";
@@ -8,7 +7,11 @@ import { Tasks } from "./tasks.ts";
 import { scheduledFooter, scheduleTool } from "./tool.ts";
 
 export function scheduleFeature(core: Core, assistant: () => Assistant): Feature {
-  const reminders = new Workers((_, closing) => sendReminders(core, closing), core.log);
+  const reminders = core.store.workers(
+    { name: "reminders" },
+    (_, closing) => sendReminders(core, closing),
+    core.log,
+  );
   const tasks = new Tasks(core, assistant);
   return {
     tools: [scheduleTool(core)],

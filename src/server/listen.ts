@@ -18,6 +18,9 @@ export async function listen(parts: Omit<Services, "onClose">): Promise<Listenin
   const services: Services = { ...parts, onClose: (close) => void closers.push(close) };
   const { core } = services;
   const { MULL_HOST: host, MULL_PORT: port, MULL_PUBLIC_URL: publicUrl } = core.settings;
+  // Among several nodes, the others still serve it.
+  const forgetAddress = async (): Promise<void> =>
+    core.store.cluster ? undefined : rememberAddress(core, "");
   let loading: Promise<RequestListener> | undefined;
   const server = createServer((request, response) => {
     loading ??= import("./http.ts").then(({ requestListener }) => requestListener(services));
@@ -32,7 +35,7 @@ export async function listen(parts: Omit<Services, "onClose">): Promise<Listenin
   try {
     await once(server.listen(port, host), "listening");
   } catch (error) {
-    await rememberAddress(core, "");
+    await forgetAddress();
     const cause = hasCode(error, "EADDRINUSE")
       ? `port ${port} is in use. Set MULL_PORT to another`
       : `Mull cannot listen on ${host}:${port} (${messageOf(error)}). Check MULL_HOST and MULL_PORT`;
@@ -54,7 +57,7 @@ export async function listen(parts: Omit<Services, "onClose">): Promise<Listenin
       server.close();
       server.closeAllConnections();
       for (const close of closers) close();
-      await rememberAddress(core, "");
+      await forgetAddress();
     },
   };
 }

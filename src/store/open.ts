@@ -4,6 +4,8 @@ import type { Settings } from "../base/settings.ts";
 import { openSqliteStore } from "./sqlite.ts";
 import type { Store } from "./store.ts";
 
-export function openStore(home: Home, _settings: Settings, _log: Log): Promise<Store> {
-  return openSqliteStore(home);
+export async function openStore(home: Home, { MULL_DATABASE_URL: url }: Settings, log: Log): Promise<Store> {
+  if (!url) return openSqliteStore(home);
+  const { openPostgresStore } = await import("./postgres/store.ts");
+  return openPostgresStore(url, log);
 }

@@ -16,6 +16,7 @@ import { FileLocks } from "./locks.ts";
 import { migrate } from "./migrate.ts";
 import type { Tables } from "./schema.ts";
 import { inTransaction, type Store } from "./store.ts";
+import { Workers } from "./workers.ts";
 
 class ImmediateDriver extends SqliteDriver {
   // A deferred transaction that reads and then writes fails outright if another process wrote in between.
@@ -56,6 +57,7 @@ export async function openSqliteStore(home: Home): Promise<Store> {
   return {
     db,
     locks: new FileLocks(home.locks),
+    workers: (_, drain, log) => new Workers(drain, log),
     write: (work) => inTransaction(db, work),
     jot: (work) =>
       db.connection().execute((connection) => {

@@ -1,6 +1,9 @@
 import type { Kysely } from "kysely";
+import type { Log } from "../base/log.ts";
+import type { Cluster } from "./cluster.ts";
 import type { Locks } from "./locks.ts";
 import type { Tables } from "./schema.ts";
+import type { Drain, Workers, WorkKind } from "./workers.ts";
 
 export type Db = Kysely<Tables>;
 
@@ -16,6 +19,9 @@ export class StoreAway extends Error {}
 export interface Store {
   db: Db;
   locks: Locks;
+  /** Present when several machines share the store. */
+  cluster?: Cluster;
+  workers(kind: WorkKind, drain: Drain, log: Log): Workers;
   /** One transaction, on disk when the promise resolves. */
   write<Result>(work: (tx: Tx) => Promise<Result>): Promise<Result>;
   /**

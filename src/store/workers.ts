@@ -3,12 +3,18 @@ import type { Log } from "../base/log.ts";
 /** Does all the stored work under one key. The signal fires when the process is shutting down. */
 export type Drain = (key: string, closing: AbortSignal) => Promise<void>;
 
+export interface WorkKind {
+  name: string;
+  /** For slow work on several machines: how much of it one node takes. Quick work never waits for it. */
+  atOnce?: number;
+}
+
 /**
  * Runs one drain at a time for each key, and different keys side by side.
  * The work itself is in the store, so a wake that is lost only delays it until the next tick.
  */
 export class Workers {
-  private readonly running = new Map<string, { done: Promise<void>; closing: AbortController }>();
+  protected readonly running = new Map<string, { done: Promise<void>; closing: AbortController }>();
   private readonly wokenAgain = new Set<string>();
   private closed = false;
 
@@ -26,6 +32,20 @@ export class Workers {
   }
 
   wake(key: string): void {
+    this.start(key);
+  }
+
+  /** Wakes those that nobody is draining. */
+  async wakeIdle(keys: string[]): Promise<void> {
+    for (const key of keys) if (!this.isBusy(key)) this.wake(key);
+  }
+
+  /** Runs work once no other node drains this key. A drain in this process is for the caller to end. */
+  interrupt<Result>(_key: string, work: () => Promise<Result>): Promise<Result> {
+    return work();
+  }
+
+  protected start(key: string): void {
     if (this.closed) return;
     if (this.running.has(key)) {
       this.wokenAgain.add(key);
@@ -36,7 +56,7 @@ export class Workers {
       .catch((err: unknown) => closing.signal.aborted || this.log.error({ err, key }, "work failed"))
       .then(() => {
         this.running.delete(key);
-        if (this.wokenAgain.delete(key)) this.wake(key);
+        if (this.wokenAgain.delete(key)) this.start(key);
       });
     this.running.set(key, { done, closing });
   }

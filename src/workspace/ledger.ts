@@ -23,6 +23,7 @@ import { type FileChange, type FileVersion, inverse, isSame, removalsFirst } fro
 import { type Candidate, type Gate, passGates, Refusal } from "./gate.ts";
 import type { Repository } from "./git.ts";
 import { applyAcross, applyChange, type Clash, type Merged } from "./merge.ts";
+import { type Pass, standingPass, withPass } from "./pass.ts";
 import type { Workspace } from "./workspace.ts";
 
 interface Landing {
@@ -82,7 +83,7 @@ export class Ledger {
   /** Resolves with nothing if the files already are as asked. Landings of one run add up to one change. */
   land(landing: NewLanding): Promise<Change | undefined> {
     const { space, run, elsewhere = [] } = landing;
-    return this.locked(space, async (repository) => {
+    return this.locked(space, async (repository, pass) => {
       const files = await this.merge(this.workspace.draft(space), landing.files);
       if (files.length + elsewhere.length === 0) return undefined;
       await this.workspace.assertRoom(space, files);
@@ -92,7 +93,7 @@ export class Ledger {
       const extendable = open && (await landingsOf(this.store.db, open)).every(({ kind }) => kind === "make");
       const change = extendable ? open : await this.newChange(landing, files);
       const touched = sumTouched([...change.touched, ...files.map(touchedBy), ...elsewhere]);
-      return this.commit(repository, { ...change, touched }, "make", files, landing);
+      return this.commit(repository, pass, { ...change, touched }, "make", files, landing);
     });
   }
 
@@ -100,7 +101,7 @@ export class Ledger {
   reverse(reversal: Reversal): Promise<Change | undefined> {
     const { space, id } = reversal.change;
     const state = reversal.kind === "undo" ? "undone" : "kept";
-    return this.locked(space, async (repository) => {
+    return this.locked(space, async (repository, pass) => {
       const change = await findChange(this.store.db, space, { id });
       if (!change || change.state === state) return undefined;
       const keys = await this.keysOf(change, reversal.kind === "undo" ? "make" : "undo");
@@ -125,7 +126,7 @@ export class Ledger {
         ({ path, after }) => !steps.some((step) => step.path === path && isSame(step.before, after)),
       );
       await this.check(space, { origin: "reversal", files: merged });
-      return this.commit(repository, { ...change, state }, reversal.kind, files, reversal);
+      return this.commit(repository, pass, { ...change, state }, reversal.kind, files, reversal);
     });
   }
 
@@ -145,17 +146,25 @@ export class Ledger {
   }
 
   /** Runs work under the lock of a space, with its history level with the store. The lock is not re-entrant. */
-  locked<Result>(space: string, work: (repository: Repository) => Promise<Result>): Promise<Result> {
-    return this.store.locks.hold(`space-${space}`, async () => {
+  locked<Result>(
+    space: string,
+    work: (repository: Repository, pass: Pass) => Promise<Result>,
+  ): Promise<Result> {
+    const { home } = this.workspace;
+    const { locks, cluster } = this.store;
+    const enter = async (pass: Pass): Promise<Result> => {
       const { Repository } = await import("./git.ts");
-      const repository = new Repository(join(this.workspace.home.history, `${space}.git`));
+      const repository = new Repository(join(pass.history, `${space}.git`));
       const interrupted = (await unsettledLandings(this.store.db)).find((landing) => landing.space === space);
       if (interrupted) {
         await repository.prepare();
-        await this.settle(repository, space, interrupted.key, await repository.pendingChanges());
+        await this.settle(repository, pass, space, interrupted.key, await repository.pendingChanges());
       }
-      return work(repository);
-    });
+      return work(repository, pass);
+    };
+    return locks.hold(`space-${space}`, () =>
+      cluster ? withPass(home, space, cluster, enter) : enter(standingPass(home, space)),
+    );
   }
 
   private async made(repository: Repository, change: Change): Promise<FileChange[]> {
@@ -215,6 +224,7 @@ export class Ledger {
 
   private async commit(
     repository: Repository,
+    pass: Pass,
     change: Change,
     kind: LandingKind,
     files: FileChange[],
@@ -227,7 +237,7 @@ export class Ledger {
     const verb = { make: "Change", undo: "Undo", redo: "Redo" }[kind];
     await repository.commitPending(`${verb} #${change.number} (${change.origin})`, change.id, key, files);
 
-    const staging = join(this.workspace.home.staging, change.space);
+    const { staging } = pass;
     try {
       const staged = new Map(
         files.map(({ path, after }, index) => [path, after && stageFile(join(staging, `${index}`), after)]),
@@ -237,7 +247,7 @@ export class Ledger {
         await record?.(tx, change, files);
       });
       // The change has landed, so a fault from here on is for recovery to mend.
-      await this.settle(repository, change.space, key, files, staged).catch((err: unknown) =>
+      await this.settle(repository, pass, change.space, key, files, staged).catch((err: unknown) =>
         this.log.error({ err, space: change.space }, "could not finish a change"),
       );
       return change;
@@ -249,6 +259,7 @@ export class Ledger {
   /** Editors take no lock, so a file that is not as expected is a hand edit, which is merged or else wins. */
   private async settle(
     repository: Repository,
+    pass: Pass,
     space: string,
     key: string,
     files: FileChange[],
@@ -259,8 +270,10 @@ export class Ledger {
       try {
         const { file, clashes } = applyChange(change, jail.read(change.path));
         if (clashes.length > 0) continue;
-        if (staged && file === change.after) replaceFile(jail, change.path, staged.get(change.path));
-        else this.workspace.write(space, change.path, file);
+        const ready = file === change.after ? staged?.get(change.path) : undefined;
+        const stagingFile = file && (ready ?? stageFile(join(pass.staging, "merged"), file));
+        pass.check();
+        replaceFile(jail, change.path, stagingFile);
       } catch (error) {
         // The jail refuses when a folder or a link has taken the file's place.
         if (!(error instanceof UserError)) throw error;

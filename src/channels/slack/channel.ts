@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "../../base/errors.ts";
 import { backOff, SECOND } from "../../base/time.ts";
-import type { Channel, ChannelHealth, ChannelHost } from "../../chat/channel.ts";
+import type { ChannelHealth, ChannelHost } from "../../chat/channel.ts";
+import type { PlatformChannel } from "../platform.ts";
 import {
   APP_TOKEN_HELP,
   BOT_TOKEN_HELP,
@@ -29,7 +30,7 @@ export interface SlackOptions extends Endpoint {
   appToken?: string;
 }
 
-export function createSlackChannel(options: SlackOptions): Channel {
+export function createSlackChannel(options: SlackOptions): PlatformChannel {
   const { botToken, appToken = "", apiUrl, log } = options;
   const clients = createClients(botToken, options);
   const directory = createDirectory(clients.quick, log);
@@ -93,8 +94,12 @@ export function createSlackChannel(options: SlackOptions): Channel {
     }
   }
 
-  function start(host: ChannelHost): Promise<string> {
+  function attach(host: ChannelHost): void {
     sending.commands = host.commands;
+  }
+
+  function start(host: ChannelHost): Promise<string> {
+    attach(host);
     const missing = !botToken
       ? `SLACK_BOT_TOKEN. ${BOT_TOKEN_HELP}`
       : !appToken && `SLACK_APP_TOKEN. ${APP_TOKEN_HELP}`;
@@ -116,6 +121,7 @@ export function createSlackChannel(options: SlackOptions): Channel {
 
   return {
     name: "slack",
+    attach,
     start,
     async stop(): Promise<void> {
       stopping.abort();

@@ -3,7 +3,8 @@ import type { Update } from "grammy/types";
 import { UserError } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { oneLine } from "../../base/text.ts";
-import type { Channel, ChannelHealth, ChannelHost, Inbound } from "../../chat/channel.ts";
+import type { ChannelHealth, ChannelHost, Inbound } from "../../chat/channel.ts";
+import type { PlatformChannel } from "../platform.ts";
 import { Albums } from "./albums.ts";
 import {
   createClients,
@@ -30,7 +31,7 @@ export interface TelegramOptions {
   timeouts?: Partial<Timeouts>;
 }
 
-export function createTelegramChannel({ token, apiRoot, log, ...options }: TelegramOptions): Channel {
+export function createTelegramChannel({ token, apiRoot, log, ...options }: TelegramOptions): PlatformChannel {
   const timeouts = { ...DEFAULT_TIMEOUTS, ...options.timeouts };
   const clients = createClients(token, apiRoot, timeouts);
   const botId = /^\d*/.exec(token)?.[0] ?? "";
@@ -84,8 +85,12 @@ export function createTelegramChannel({ token, apiRoot, log, ...options }: Teleg
     }
   }
 
-  async function start(host: ChannelHost): Promise<string> {
+  function attach(host: ChannelHost): void {
     receive = (events) => host.receive(events);
+  }
+
+  async function start(host: ChannelHost): Promise<string> {
+    attach(host);
     let line: string;
     try {
       line = `Telegram: chat with @${(await identify(host)).username}`;
@@ -111,6 +116,7 @@ export function createTelegramChannel({ token, apiRoot, log, ...options }: Teleg
 
   return {
     name: "telegram",
+    attach,
     start,
     async stop(): Promise<void> {
       stopping.abort();

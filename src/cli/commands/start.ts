@@ -5,7 +5,7 @@ import { liveModels } from "../../model/live.ts";
 import { skipWasmOptimisation } from "../engine.ts";
 import { logFile, openLog } from "../logging.ts";
 import { missingModel, refuseMissing } from "../missing.ts";
-import { openPlatforms } from "../platforms.ts";
+import { openPlatforms, reopenPlatform } from "../platforms.ts";
 import { stopRequested } from "../signals.ts";
 
 export async function start(): Promise<void> {
@@ -17,7 +17,15 @@ export async function start(): Promise<void> {
   const models = liveModels(settings, log);
   const channels = await openPlatforms(settings, log);
   skipWasmOptimisation();
-  const app = await startApp({ home, settings, log, channels, models, serve: true });
+  const app = await startApp({
+    home,
+    settings,
+    log,
+    channels,
+    models,
+    serve: true,
+    reopen: (name) => reopenPlatform(name, settings, log),
+  });
   const stopping = stopRequested();
   const ready = `Mull is running with ${models.chat.name}. Its log is ${logFile(home)}.`;
   const alone = channels.length > 0 ? [] : ["No chat platform is connected. `mull init` connects one."];

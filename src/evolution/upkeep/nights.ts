@@ -9,7 +9,7 @@ import { evolutionModeOf } from "../../chat/propose.ts";
 import { type Model, ModelError } from "../../model/model.ts";
 import type { Tables } from "../../store/schema.ts";
 import type { Db } from "../../store/store.ts";
-import { Workers } from "../../store/workers.ts";
+import type { Workers } from "../../store/workers.ts";
 import { markForUpkeep } from "../../workspace/changes.ts";
 import { Refusal } from "../../workspace/gate.ts";
 import { pruneMoves } from "./moves.ts";
@@ -37,7 +37,11 @@ export class Nights {
     private readonly core: Core,
     private readonly model: Model,
   ) {
-    this.workers = new Workers((space, closing) => this.visitOnce(space, closing), core.log);
+    this.workers = core.store.workers(
+      { name: "upkeep", atOnce: AT_ONCE },
+      (space, closing) => this.visitOnce(space, closing),
+      core.log,
+    );
   }
 
   async wakeDue(): Promise<void> {

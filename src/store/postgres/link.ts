@@ -25,6 +25,7 @@ export class Link implements Locks {
   private readonly readers: pg.Pool;
   private readonly topics = new EventEmitter().setMaxListeners(0);
   private readonly announcements = new Turns();
+  private readonly followers: ((session: Session) => void)[] = [];
   private isClosed = false;
 
   constructor(
@@ -44,7 +45,12 @@ export class Link implements Locks {
     return this.scope.getStore() ?? this.latest;
   }
 
-  /** Starts work that owes nothing to its caller's locks. Once `lost` fires, it can write nothing more. */
+  /** Calls back now, and whenever the database is back. */
+  onEachSession(follower: (session: Session) => void): void {
+    this.followers.push(follower);
+    if (!this.latest.ended.aborted) follower(this.latest);
+  }
+
   afresh<Result>(work: (lost: AbortSignal) => Result): Result {
     return this.scope.run(this.latest, work, this.latest.ended);
   }
@@ -58,15 +64,15 @@ export class Link implements Locks {
     return this.scope.run(session, () => session.hold(name, work));
   }
 
-  /** Those of these locks that no process holds. */
-  async free(names: string[]): Promise<string[]> {
+  /** Resolves with a test of whether any process held a lock just now. */
+  async heldLocks(): Promise<(name: string) => boolean> {
     const { rows } = await this.read(
       `select ((classid::bigint << 32) | objid::bigint)::text as key from pg_locks
        where locktype = 'advisory' and objsubid = 1
        and database = (select oid from pg_database where datname = current_database())`,
     );
     const held = new Set(rows.map(({ key }) => key));
-    return names.filter((name) => !held.has(lockKey(name)));
+    return (name) => held.has(lockKey(name));
   }
 
   /** A failed read ends the session too, so that no caller can go on to store the failure as its outcome. */
@@ -126,6 +132,7 @@ export class Link implements Locks {
       if (session.ended.aborted) continue;
       this.latest = session;
       this.watch(session);
+      for (const follower of this.followers) follower(session);
       return this.log.info("the database is back");
     }
   }

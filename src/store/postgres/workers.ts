@@ -1,0 +1,80 @@
+import type { Log } from "../../base/log.ts";
+import { type Drain, Workers } from "../workers.ts";
+import type { Link } from "./link.ts";
+
+const INTERRUPT_EVERY_MS = 250;
+
+/** Runs one drain at a time for each key among all nodes. `busy` and `idle` speak of this process alone. */
+export class SharedWorkers extends Workers {
+  private readonly holding = new Map<string, AbortController>();
+
+  /** `queue` returns false in a process that keeps its work to itself. */
+  constructor(
+    private readonly name: string,
+    drain: Drain,
+    private readonly link: Link,
+    private readonly queue: (key: string) => boolean,
+    log: Log,
+  ) {
+    super((key, closing) => link.afresh((lost) => this.guarded(key, drain, [closing, lost])), log);
+    link.subscribe(`again ${name}`, (key) => this.holding.has(key) && this.start(key));
+    link.subscribe(`interrupt ${name}`, (key) => this.holding.get(key)?.abort());
+  }
+
+  override wake(key: string): void {
+    if (this.holding.has(key) || !this.queue(key)) this.start(key);
+  }
+
+  override async wakeIdle(keys: string[]): Promise<void> {
+    if (keys.length === 0) return;
+    const isHeld = await this.link.heldLocks();
+    await super.wakeIdle(keys.filter((key) => !isHeld(this.lockOf(key))));
+  }
+
+  override async interrupt<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
+    const ask = (): void => this.link.publish(`interrupt ${this.name}`, key);
+    // Another node may take the key between the end of one drain and this turn at the lock.
+    const asking = setInterval(ask, INTERRUPT_EVERY_MS);
+    const stopAsking = (): void => clearInterval(asking);
+    ask();
+    return this.link
+      .hold(this.lockOf(key), () => {
+        stopAsking();
+        return work();
+      })
+      .finally(stopAsking);
+  }
+
+  /** Carries out a job. One for a key that is being drained here takes up no second place. */
+  async take(key: string): Promise<void> {
+    const wasBusy = this.isBusy(key);
+    this.start(key);
+    if (!wasBusy) while (this.isBusy(key)) await this.running.get(key)?.done;
+  }
+
+  private lockOf(key: string): string {
+    return `drain ${this.name} ${key}`;
+  }
+
+  private async guarded(key: string, drain: Drain, ends: AbortSignal[]): Promise<void> {
+    const stopper = new AbortController();
+    const stop = (): void => stopper.abort();
+    if (ends.some(({ aborted }) => aborted)) return;
+    for (const end of ends) end.addEventListener("abort", stop);
+    try {
+      const release = await this.link.tryAcquire(this.lockOf(key));
+      if (!release) return this.link.publish(`again ${this.name}`, key);
+      this.holding.set(key, stopper);
+      try {
+        if (!stopper.signal.aborted) await drain(key, stopper.signal);
+      } finally {
+        this.holding.delete(key);
+        release();
+      }
+    } catch (error) {
+      if (!stopper.signal.aborted) throw error;
+    } finally {
+      for (const end of ends) end.removeEventListener("abort", stop);
+    }
+  }
+}

@@ -3,8 +3,9 @@ import { UserError } from "../base/errors.ts";
 import { cleanCode, newCode } from "../base/id.ts";
 import type { Settings } from "../base/settings.ts";
 import { DAY } from "../base/time.ts";
+import { preference, setPreference } from "../store/preferences.ts";
 import type { Db, Store } from "../store/store.ts";
-import { type Account, findAccount, isKeyAccount, OPERATOR, WEB } from "./accounts.ts";
+import { type Account, findAccount, groupAccountId, isKeyAccount, OPERATOR, WEB } from "./accounts.ts";
 import type { Channel, Inbound } from "./channel.ts";
 import { type Conversation, findConversations } from "./conversations.ts";
 import type { Outbox } from "./outbox.ts";
@@ -14,6 +15,9 @@ export interface PairingRequest {
   name: string;
   code: string;
 }
+
+/** Marks an account that being a colleague no longer lets in. It is the operator's choice, so it belongs to no space. */
+const revocationOf = (account: string): [space: string, name: string] => ["", `revoked ${account}`];
 
 /** Who may talk to Mull, and who owns it. Identity comes from the platform's ids alone. */
 export class Access {
@@ -73,6 +77,12 @@ export class Access {
       .where("role", "=", "member")
       .where("id", "like", `${channel.name}:%`)
       .execute();
+    if (admitted.length === 0) return false;
+    const accounts = [
+      `${channel.name}:${sender.id}`,
+      ...(group ? [groupAccountId(channel.name, group.id)] : []),
+    ];
+    for (const id of accounts) if (await preference(this.store.db, ...revocationOf(id))) return false;
     for (const { name } of admitted) {
       if ((!group || address.organisation === name) && (await channel.isMember(name, sender))) return true;
     }
@@ -88,19 +98,22 @@ export class Access {
     return channel !== undefined && this.isColleague(channel, { sender, address: { chat: "" } });
   }
 
-  /** Makes a paired person or group a stranger again. Their space stays. */
+  /** Shuts a person or a group out until they are paired again, also if they are colleagues. Their space stays. */
   async revoke(id: string): Promise<void> {
     const account = await findAccount(this.store.db, id);
-    if (!account) throw new UserError("There is no such account.");
+    if (!account || isKeyAccount(id)) throw new UserError("There is no such account.");
     if (this.isOwner(account))
       throw new UserError("That is an owner. Name the owners in MULL_OWNERS, without this one.");
     if (this.settings.MULL_ACCESS === "open")
       throw new UserError("Everyone may chat while MULL_ACCESS is open.");
-    await this.store.db
-      .updateTable("accounts")
-      .set({ role: "stranger", pairing_code: null })
-      .where("id", "=", id)
-      .execute();
+    await this.store.write(async ({ db }) => {
+      await db
+        .updateTable("accounts")
+        .set({ role: "stranger", pairing_code: null })
+        .where("id", "=", id)
+        .execute();
+      await setPreference(db, ...revocationOf(id), "yes");
+    });
   }
 
   /** The private chat in which each owner was last active. */
@@ -181,6 +194,7 @@ export class Access {
         .executeTakeFirst();
       if (!approved)
         throw new UserError("Nobody is waiting with that code. A code lasts a day, and works once.");
+      await setPreference(tx.db, ...revocationOf(approved.account), "");
       const [chat] = await findConversations(tx.db, { space: approved.space });
       if (chat) await this.outbox.enqueue(tx, chat, { text: "You're in. Say hello, or send /help." });
       return approved;

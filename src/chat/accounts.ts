@@ -25,22 +25,27 @@ export function isKeyAccount(id: string): boolean {
   return id.startsWith(KEY_PREFIX);
 }
 
-export async function findAccount(db: Db, id: string): Promise<Account | undefined> {
-  if (!isKeyAccount(id)) return db.selectFrom("accounts").selectAll().where("id", "=", id).executeTakeFirst();
+/** A key to a group's space chats under a group's rules, which keep forgetting, export and settings for owners. */
+export function keyAccountOf(id: string): Account | undefined {
+  if (!isKeyAccount(id)) return undefined;
   const space = id.slice(KEY_PREFIX.length);
-  const zones = db.selectFrom("accounts").select(["time_zone", "chosen_zone"]).where("space", "=", space);
   return {
     ...{
       id,
       space,
-      kind: "person",
+      kind: /^[a-z]+-group-/.test(space) ? "group" : "person",
       name: "API key",
       role: "member",
-      pairing_code: null,
-      code_expires_at: null,
     },
-    ...((await zones.executeTakeFirst()) ?? { time_zone: null, chosen_zone: null }),
+    ...{ pairing_code: null, code_expires_at: null, time_zone: null, chosen_zone: null },
   };
+}
+
+export async function findAccount(db: Db, id: string): Promise<Account | undefined> {
+  const key = keyAccountOf(id);
+  if (!key) return db.selectFrom("accounts").selectAll().where("id", "=", id).executeTakeFirst();
+  const zones = db.selectFrom("accounts").select(["time_zone", "chosen_zone"]).where("space", "=", key.space);
+  return { ...key, ...(await zones.executeTakeFirst()) };
 }
 
 /** The zone that was chosen for the chat's person or group, or else the one that the platform gives for `person`. */

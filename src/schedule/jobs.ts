@@ -106,9 +106,16 @@ export async function createJob(
     .executeTakeFirstOrThrow();
 }
 
-/** A paused job stays paused. */
-export async function updateJob(db: Db, settings: Settings, job: Job, fields: JobFields): Promise<Job> {
-  const what = contentOf(fields);
+/** A paused job stays paused. A task runs with its creator's rights, so whoever rewrites one takes it over. */
+export async function updateJob(
+  db: Db,
+  settings: Settings,
+  job: Job,
+  { editor = job.creator, ...fields }: JobFields & { editor?: string },
+): Promise<Job> {
+  const given = contentOf(fields);
+  const isRewritten = given?.kind === "task" && (job.kind !== "task" || given.content !== job.content);
+  const what = isRewritten ? { ...given, creator: editor } : given;
   const hasTime = Boolean(fields.at || fields.every || fields.cron);
   if (!what && !hasTime) throw new UserError("Give a new time, text or task.");
   const changed = { ...job, ...what };

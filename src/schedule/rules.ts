@@ -1,3 +1,4 @@
+import type { ParsedResult } from "chrono-node/en";
 import { UserError } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
 import { DAY, HOUR, localTime, MINUTE, momentOf, offsetAt, SECOND } from "../base/time.ts";
@@ -22,6 +23,7 @@ const UNITS = { week: 7 * DAY, day: DAY, hour: HOUR, minute: MINUTE, second: SEC
 const ONE_SPAN =
   /(\d+(?:\.\d+)?)? ?(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z])/g;
 const ADVERBS: Record<string, string> = { hourly: "1h", daily: "1d", weekly: "1w" };
+const MONTHS = /(?<![a-z])(mo|mth|month|qtr|quarter|y|yr|year)s?\b/i;
 const LONGEST_INTERVAL = 3660 * DAY;
 
 export async function parseRule(
@@ -116,12 +118,29 @@ function parseSpan(typed: string): number {
   return Math.round(ms / SECOND) * SECOND;
 }
 
+function wallOf({ start }: ParsedResult): number {
+  const [year = 0, month = 1, ...rest] = (["year", "month", "day", "hour", "minute", "second"] as const).map(
+    (part) => start.get(part) ?? 0,
+  );
+  return Date.UTC(year, month - 1, ...rest);
+}
+
+/** Chrono makes 3 March of "in 1 month" on 31 January. The same words, read on the 1st, show which month is meant. */
+function overrunOf(today: ParsedResult, onTheFirst: ParsedResult | undefined, daysIn: number): number {
+  if (!onTheFirst || wallOf(today) - wallOf(onTheFirst) !== daysIn * DAY) return 0;
+  const meant = new Date(wallOf(onTheFirst));
+  const length = new Date(Date.UTC(meant.getUTCFullYear(), meant.getUTCMonth() + 1, 0)).getUTCDate();
+  return Math.max(0, daysIn + 1 - length) * DAY;
+}
+
 async function parseMoment(typed: string, now: number, zone: Zone): Promise<number> {
   const { casual } = await import("chrono-node/en");
   // Chrono reads "tonight at midnight" as noon.
   const text = typed.trim().replace(/^(tonight (at )?midnight|(at )?midnight tonight)$/i, "midnight");
-  const reference = { instant: new Date(now), timezone: offsetAt(now, zone) / MINUTE };
-  const [found] = casual.parse(text, reference, { forwardDate: true });
+  const offset = offsetAt(now, zone);
+  const readAt = (moment: number): ParsedResult | undefined =>
+    casual.parse(text, { instant: new Date(moment), timezone: offset / MINUTE }, { forwardDate: true })[0];
+  const found = readAt(now);
   // Chrono skips what it cannot read, so "tomorrow at 25:00" would pass as "tomorrow".
   if (!found || found.end || !/^\W*((at|on|the)\W*)*$/i.test(text.replace(found.text, ""))) {
     throw new UserError(
@@ -129,11 +148,10 @@ async function parseMoment(typed: string, now: number, zone: Zone): Promise<numb
     );
   }
   const { start } = found;
-  const [year = 0, month = 1, ...rest] = (["year", "month", "day", "hour", "minute", "second"] as const).map(
-    (part) => start.get(part) ?? 0,
-  );
-  const wall = Date.UTC(year, month - 1, ...rest);
-  let at = start.isCertain("timezoneOffset") ? start.date().getTime() : momentOf(wall, zone);
+  const daysIn = new Date(now + offset).getUTCDate() - 1;
+  const overrun = MONTHS.test(text) ? overrunOf(found, readAt(now - daysIn * DAY), daysIn) : 0;
+  const wall = wallOf(found) - overrun;
+  let at = start.isCertain("timezoneOffset") ? start.date().getTime() - overrun : momentOf(wall, zone);
   // On a Sunday at ten, "Sunday 9am" is next week's.
   const isBareWeekday =
     start.isCertain("weekday") && !start.isCertain("day") && !/\b(last|past|this)\b/i.test(text);

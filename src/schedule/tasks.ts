@@ -1,13 +1,13 @@
 import { UserError } from "../base/errors.ts";
 import { literal } from "../base/text.ts";
 import { backOff, DAY, MINUTE, SECOND } from "../base/time.ts";
-import { findAccount } from "../chat/accounts.ts";
+import { findAccount, WEB } from "../chat/accounts.ts";
 import { BudgetSpent, budgetDayStart, Unfinished } from "../chat/background.ts";
 import { loadConversation } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
 import type { Assistant, StatusLine } from "../chat/feature.ts";
 import { ModelError } from "../model/model.ts";
-import { Workers } from "../store/workers.ts";
+import type { Workers } from "../store/workers.ts";
 import { type Job, loadJob } from "./jobs.ts";
 import { nameOf } from "./lines.ts";
 import { claim, dueJobs, fail, type JobRun } from "./runs.ts";
@@ -28,7 +28,11 @@ export class Tasks {
     private readonly core: Core,
     private readonly assistant: () => Assistant,
   ) {
-    this.workers = new Workers((job, closing) => this.work(job, closing), core.log);
+    this.workers = core.store.workers(
+      { name: "tasks", atOnce: AT_ONCE },
+      (job, closing) => this.work(job, closing),
+      core.log,
+    );
   }
 
   async scan(): Promise<void> {
@@ -137,13 +141,15 @@ export class Tasks {
     const { store, access, channels } = this.core;
     const { account, address, isGroup, channel: name } = await loadConversation(store.db, conversation);
     const place = await findAccount(store.db, account);
-    if (place && access.mayChat(place)) return true;
+    if (!place) return false;
+    if (!isGroup || name === WEB) return access.isAdmitted(place, channels);
+    if (access.mayChat(place)) return true;
     const channel = channels.get(name);
     if (!channel) return false;
     return access.isColleague(channel, {
       sender: { id: creator.slice(name.length + 1), name: "" },
       address,
-      ...(isGroup && { group: { id: address.chat, title: "" } }),
+      group: { id: address.chat, title: "" },
     });
   }
 }

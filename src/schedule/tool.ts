@@ -77,7 +77,7 @@ export async function carryOut(
       ? await createJob(db, settings, conversation, actor.account, fields)
       : await jobToChange(db, space, id, actor);
   let changed = job;
-  if (action === "update") changed = await updateJob(db, settings, job, fields);
+  if (action === "update") changed = await updateJob(db, settings, job, { ...fields, editor: actor.account });
   if (action === "resume") changed = await resumeJob(db, settings, job);
   if (action === "pause") await pauseJob(db, job);
   if (action === "delete") await deleteJob(db, job);

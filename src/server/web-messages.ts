@@ -1,7 +1,7 @@
 import type { Selectable } from "kysely";
-import { WEB } from "../chat/accounts.ts";
+import { keyAccountOf, WEB } from "../chat/accounts.ts";
 import type { Channel, InboundContent } from "../chat/channel.ts";
-import type { Conversation } from "../chat/conversations.ts";
+import { type Conversation, conversationAt } from "../chat/conversations.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import type { ChatMessage } from "./contract/shapes.ts";
@@ -16,16 +16,11 @@ export interface WebChannel extends Channel {
   ): Promise<void>;
 }
 
-/** Each account has one. */
-export function webChatOf({ id: account, space }: { id: string; space: string }): Conversation {
-  return {
-    id: `${WEB}:${account}`,
-    space,
-    channel: WEB,
-    account,
-    address: { chat: account },
-    isGroup: false,
-  };
+/** Each account has one. In a group's space it is a thread, to keep it apart from the group's own chat. */
+export function webChatOf({ id, space }: { id: string; space: string }): Conversation {
+  const key = keyAccountOf(id);
+  if (key?.kind === "group") return conversationAt(WEB, { chat: id, thread: WEB }, key);
+  return { id: `${WEB}:${id}`, space, channel: WEB, account: id, address: { chat: id }, isGroup: false };
 }
 
 export function toChatMessage({

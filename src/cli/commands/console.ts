@@ -1,14 +1,20 @@
-import { loginLink } from "../../server/address.ts";
+import { loginLink, rememberAddress } from "../../server/address.ts";
 import { LINK_MINUTES } from "../../server/credentials.ts";
+import { type Output, show } from "../output.ts";
 import { withHome } from "../with-home.ts";
 
-export function openConsole({ json }: { json?: boolean } = {}): Promise<void> {
+export function openConsole(options: Output = {}): Promise<void> {
   return withHome(async (core) => {
+    // A crash or a restore leaves an address behind, at which something else may listen by now.
+    // Nodes that share a database hold no such lock.
+    const release = !core.settings.MULL_DATABASE_URL && (await core.store.locks.tryAcquire("mull-start"));
+    if (release) await rememberAddress(core, "").finally(release);
     const url = await loginLink(core, { name: "Operator", space: null, account: null });
-    console.log(
-      json
-        ? JSON.stringify({ url })
-        : `Open this link within ${LINK_MINUTES} minutes. It logs you in as the operator, once.\n${url}`,
+    show(
+      options,
+      { url },
+      `Open this link within ${LINK_MINUTES} minutes. It logs you in as the operator, once.`,
+      url,
     );
   });
 }

@@ -51,7 +51,6 @@ async function chatFor(db: Db, { chat, credential }: Caller, space: string): Pro
 export function scheduleHandlers({
   store,
   settings,
-  access,
 }: Core): Handlers<"schedules" | "createSchedule" | "updateSchedule" | "deleteSchedule" | "scheduleRuns"> {
   return {
     schedules: async ({ space }) => ({ items: (await listJobs(store.db, space)).map(toSchedule) }),
@@ -65,12 +64,13 @@ export function scheduleHandlers({
 
     async updateSchedule(call) {
       const { state, ...fields } = call.body;
-      const creator = await access.actor((await jobAt(store.db, call)).creator);
-      if (fields.task && creator.isOwner && !call.caller.isOwner)
-        refuse(403, "That would run with an owner's rights, so only an owner can set its task.");
+      const { chat } = call.caller;
+      // In another's space the operator takes nothing over, for the same reason.
+      const editor = chat.space === call.space ? chat.account : undefined;
       return store.write(async ({ db }) => {
         let job = await jobToChange(db, call);
-        if (!state || Object.keys(fields).length > 0) job = await updateJob(db, settings, job, fields);
+        if (!state || Object.keys(fields).length > 0)
+          job = await updateJob(db, settings, job, { ...fields, editor });
         if (state === "paused") job = await pauseJob(db, job);
         if (state === "active") job = await resumeJob(db, settings, job);
         return toSchedule(job);

@@ -1,11 +1,15 @@
-import { expect } from "vitest";
+import { ok } from "node:assert";
 import { BOT, startFakeDiscord } from "../fakes/discord.ts";
 import { visibleText } from "../fakes/discord-rules.ts";
-import { eventually } from "../support/bot.ts";
-import type { Place, Platform, Seen } from "./platform.ts";
+import type { Place, Platform, PlatformOptions, Seen } from "./platform.ts";
+import { eventually } from "./waiting.ts";
 
-export async function startDiscordPlatform(): Promise<Platform> {
+export async function startDiscordPlatform({
+  rates = true,
+  onSend,
+}: PlatformOptions = {}): Promise<Platform> {
   const discord = await startFakeDiscord();
+  Object.assign(discord, { onSend }, !rates && { limitsRates: false, loginsPerDay: 1_000_000 });
 
   function place(channel: string, close: (channel: string) => void): Place {
     const taken = new Set<string>();
@@ -49,7 +53,7 @@ export async function startDiscordPlatform(): Promise<Platform> {
       const thread = () => place(discord.channel("a thread", channel), discord.deleteChannel);
       return { ...place(channel, discord.deleteChannel), thread };
     },
-    connected: () => eventually(() => expect(discord.gateway.isConnected() && discord.menu).toBeTruthy()),
+    connected: () => eventually(() => ok(discord.gateway.isConnected() && discord.menu)),
     redeliver: discord.redeliver,
     rateLimitOnce: discord.rateLimitOnce,
     disconnect: discord.gateway.disconnect,

@@ -35,6 +35,13 @@ export interface Place {
   close(): void;
 }
 
+export interface PlatformOptions {
+  /** False lifts the platform's own rate limits. */
+  rates?: boolean;
+  /** Runs when a post or an edit has arrived and is not yet answered. A status refuses it. */
+  onSend?(): 429 | 500 | undefined;
+}
+
 /** What the contract suite needs of each platform's fake server. */
 export interface Platform {
   name: "telegram" | "slack" | "discord";

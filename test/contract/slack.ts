@@ -1,5 +1,5 @@
 import { BOT, type Posted, slackEnv, startFakeSlack } from "../fakes/slack.ts";
-import type { Place, Platform, Seen } from "./platform.ts";
+import type { Place, Platform, PlatformOptions, Seen } from "./platform.ts";
 
 const userId = (person: number) => `U${String(person).padStart(4, "0")}`;
 const escaped = (text: string) =>
@@ -11,8 +11,9 @@ const seen = ({ id, text, buttons, files }: Posted): Seen => ({
   buttons: buttons.map(({ label }) => label),
 });
 
-export async function startSlackPlatform(options?: { rates?: boolean }): Promise<Platform> {
-  const slack = await startFakeSlack(options);
+export async function startSlackPlatform({ rates, onSend }: PlatformOptions = {}): Promise<Platform> {
+  const slack = await startFakeSlack({ rates });
+  slack.intercept = (method) => (method.startsWith("chat.") ? onSend?.() : undefined);
   const posted = ({ id }: Seen) => slack.messages.find((message) => message.id === id)!;
   const ownThreads = new Set<string | undefined>();
   let groups = 0;

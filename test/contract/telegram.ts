@@ -1,6 +1,6 @@
 import { type Sent, startFakeTelegram } from "../fakes/telegram.ts";
-import { eventually } from "../support/bot.ts";
-import type { Place, Platform, Seen } from "./platform.ts";
+import type { Place, Platform, PlatformOptions, Seen } from "./platform.ts";
+import { eventually } from "./waiting.ts";
 
 const seen = ({ id, text, buttons, file }: Sent): Seen => ({
   id: String(id),
@@ -9,8 +9,8 @@ const seen = ({ id, text, buttons, file }: Sent): Seen => ({
   files: file ? [file] : [],
 });
 
-export async function startTelegramPlatform(): Promise<Platform> {
-  const telegram = await startFakeTelegram();
+export async function startTelegramPlatform({ rates, onSend }: PlatformOptions = {}): Promise<Platform> {
+  const telegram = await startFakeTelegram({ rates });
   const userId = (person: number) => 1000 + person;
   const closed = new Set<number>();
   let serial = 100;
@@ -20,6 +20,8 @@ export async function startTelegramPlatform(): Promise<Platform> {
     if (closed.has(Number(params.chat_id))) {
       return { error_code: 403, description: "Forbidden: bot was blocked by the user" };
     }
+    const status = method === "sendMessage" || method === "editMessageText" ? onSend?.() : undefined;
+    if (status) return { error_code: status, parameters: status === 429 ? { retry_after: 1 } : undefined };
     if (method !== "sendMessage" || retryAfter === undefined) return undefined;
     const parameters = { retry_after: retryAfter };
     retryAfter = undefined;

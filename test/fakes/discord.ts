@@ -170,6 +170,12 @@ export async function startFakeDiscord({ mayReadContent = false } = {}) {
     throw new Refusal(429, 0, "You are being rate limited.");
   }
 
+  function interfere(headers: Record<string, string>) {
+    const status = fake.onSend?.();
+    if (status === 429) headers["retry-after"] = "1";
+    if (status) throw new Refusal(status, 0, "Refused");
+  }
+
   function write(channel: any, existing: any, body: any, files: File[]) {
     if (channel.isClosed) throw new Refusal(403, 50007, "Cannot send messages to this user");
     checkMessage(body, files);
@@ -232,6 +238,7 @@ export async function startFakeDiscord({ mayReadContent = false } = {}) {
         return view(message, mayReadContent);
       case "POST /channels/:id/messages":
       case "PATCH /channels/:id/messages/:id":
+        interfere(headers);
         spend(`${shape} ${id}`, headers);
         return write(channel, message, body, files);
       default:
@@ -269,6 +276,8 @@ export async function startFakeDiscord({ mayReadContent = false } = {}) {
     menu: undefined as any,
     pending: new Set<number>(),
     outsiders: new Set<number>(),
+    /** Runs before each post or edit. A status refuses it. */
+    onSend: undefined as (() => number | undefined) | undefined,
     isDown: false,
     limitsRates: true,
     loginsPerDay: 1000,

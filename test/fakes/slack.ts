@@ -238,6 +238,8 @@ export async function startFakeSlack({ rates = true } = {}) {
     const args = Object.fromEntries(new URLSearchParams(body.toString()));
     slack.calls.push({ method: name, args });
     if (slack.hanging.has(name)) return;
+    const status = slack.intercept?.(name);
+    if (status) return void response.writeHead(status, status === 429 ? { "retry-after": 1 } : {}).end();
     const wait = slack.limitOnce.get(name) ?? secondsToWait(name, args.channel);
     slack.limitOnce.delete(name);
     response.writeHead(wait ? 429 : 200, {
@@ -288,6 +290,8 @@ export async function startFakeSlack({ rates = true } = {}) {
     limitOnce: new Map<string, number>(),
     /** Methods that never answer. */
     hanging: new Set<string>(),
+    /** Runs before each call. A status refuses it. */
+    intercept: undefined as ((method: string) => number | undefined) | undefined,
     isDown: false,
     mayReadFiles: true,
     ackWithinMs: ACK_WITHIN_MS,

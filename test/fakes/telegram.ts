@@ -126,7 +126,9 @@ function mentionsIn(raw: string, isHtml: boolean): string[] {
 }
 
 /** A Bot API server on loopback. A private chat's id is its person's id, and a group's is negative. */
-export async function startFakeTelegram(options: { token?: string; firstUpdateId?: number } = {}) {
+export async function startFakeTelegram(
+  options: { token?: string; firstUpdateId?: number; rates?: boolean } = {},
+) {
   const token = options.token ?? "7000001:fake-telegram-token-for-tests";
   const bot = { id: Number.parseInt(token, 10), is_bot: true, first_name: "Mull", username: "mull_test_bot" };
   const events = new EventEmitter().setMaxListeners(0);
@@ -163,7 +165,8 @@ export async function startFakeTelegram(options: { token?: string; firstUpdateId
       throw new Refusal("group chat was upgraded to a supergroup chat", 400, parameters);
     }
     const recent = (groupSends.get(chatId) ?? []).filter((time) => time > Date.now() - 60_000);
-    if (recent.length >= 20) throw new Refusal("Too Many Requests", 429, { retry_after: 60 });
+    if (recent.length >= 20 && options.rates !== false)
+      throw new Refusal("Too Many Requests", 429, { retry_after: 60 });
     groupSends.set(chatId, [...recent, Date.now()]);
     fake.pings.push(...mentionsIn(params.text ?? "", params.parse_mode === "HTML"));
     return chatId;

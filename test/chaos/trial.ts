@@ -1,0 +1,235 @@
+import { EventEmitter } from "node:events";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, watch, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import Database from "better-sqlite3";
+import { type Home, homeAt } from "../../src/base/home.ts";
+import { startDiscordPlatform } from "../contract/discord.ts";
+import type { Platform } from "../contract/platform.ts";
+import { startSlackPlatform } from "../contract/slack.ts";
+import { startTelegramPlatform } from "../contract/telegram.ts";
+import { startFakeModel } from "../fakes/model.ts";
+import { check, type Findings, isQuiet } from "./checks.ts";
+import type { Dice } from "./dice.ts";
+import { mountDisk } from "./disk.ts";
+import { type Life, startLife } from "./lives.ts";
+import { unreliableModel } from "./model.ts";
+import { Person, type Seat } from "./person.ts";
+import { RunRecord } from "./record.ts";
+
+const MOMENTS = {
+  "in a send": 5,
+  "in a landing": 6,
+  "in a tool call": 2,
+  "at start-up": 4,
+  "at any time": 3,
+};
+type Moment = keyof typeof MOMENTS;
+/** How long after its sign a kill may come. A send is killed at once: after its arrival, before its answer. */
+const SPREAD_MS = { "in a send": 0, "in a landing": 25, "in a tool call": 150 };
+const WAIT_FOR_MOMENT_MS = 1500;
+const KILLS_PER_FULL_DISK = 20;
+const START_WITHIN_MS = 60_000;
+const SETTLE_WITHIN_MS = 45_000;
+
+const SETTINGS = {
+  MULL_MODEL: "fake-model",
+  MULL_ACCESS: "open",
+  MULL_PORT: "0",
+  MULL_IDLE_SECONDS: "1",
+  MULL_MODEL_TIMEOUT_SECONDS: "2",
+  MULL_MAX_REVIEWS_AT_ONCE: "4",
+  MULL_MAX_HISTORY_CHARS: "6000",
+  MULL_MAX_MEMORY_CHARS: "100000",
+  MULL_MAX_BACKGROUND_TOKENS: "100000000",
+  MULL_MAX_MESSAGES_PER_MINUTE: "10000",
+};
+
+export interface Plan {
+  command: string;
+  folder: string;
+  dice: Dice;
+  kills: number;
+  /** No kill starts after this time. */
+  deadline: number;
+  onKill(): void;
+}
+
+const atMost = (ms: number, work: Promise<unknown>) =>
+  Promise.race([work, sleep(ms, undefined, { ref: false })]);
+
+function seatsOn(platform: Platform): Seat[] {
+  const group = platform.group();
+  // On Slack each mention outside a thread would start a conversation of its own.
+  const place = platform.name === "slack" ? group.thread() : group;
+  return [
+    { platform: platform.name, place: platform.privateChat(1), person: 1, isGroup: false },
+    { platform: platform.name, place: platform.privateChat(2), person: 2, isGroup: false },
+    { platform: platform.name, place, person: 2, isGroup: true },
+  ];
+}
+
+/** The commits that are written but not on their branch, which shows that a kill really hit a landing. */
+function commitsInFlight({ history }: Home): string[] {
+  const read = (path: string) => (existsSync(path) ? readFileSync(path, "utf8") : "");
+  return (existsSync(history) ? readdirSync(history) : []).flatMap((name) => {
+    const pending = read(join(history, name, "refs/mull/pending"));
+    return pending && pending !== read(join(history, name, "refs/heads/main")) ? [pending] : [];
+  });
+}
+
+/** Puts one home through its kills, lets it recover in peace, and checks it. */
+export async function runTrial(plan: Plan): Promise<{ record: RunRecord; findings: Findings }> {
+  const { dice } = plan;
+  const record = new RunRecord();
+  const signs = new EventEmitter();
+  const over = new AbortController();
+  const disk = mountDisk(plan.folder);
+  const home = homeAt(join(plan.folder, "home"));
+
+  const sendDice = dice.fork("sends");
+  const onSend = () => {
+    if (signs.emit("in a send") || record.isCalm) return undefined;
+    const status = ([429, 500] as const)[sendDice.below(30)];
+    if (status) record.count(`Platform faults: ${status}`);
+    return status;
+  };
+  const platforms = await Promise.all(
+    [startTelegramPlatform, startSlackPlatform, startDiscordPlatform].map((start) =>
+      start({ rates: false, onSend }),
+    ),
+  );
+  const model = await startFakeModel(
+    unreliableModel(dice.fork("model"), record, (tool) => tool !== "edit" && signs.emit("in a tool call")),
+  );
+  const env = Object.assign(
+    { ...SETTINGS, PATH: process.env.PATH, MULL_HOME: home.root, OPENAI_BASE_URL: model.url },
+    { MULL_OWNERS: platforms.map((platform) => platform.account(1)).join() },
+    ...platforms.map((platform) => platform.env),
+  );
+  const people = platforms
+    .flatMap(seatsOn)
+    .map((seat, space) => new Person(space, seat, dice.fork(`person ${space}`), record, over.signal));
+
+  let bornAt = Date.now();
+  let life: Life = startLife(plan.command, env);
+  await atMost(START_WITHIN_MS, life.ready);
+  if (!life.isAlive()) throw new Error(`Mull did not start, with ${life.lastWords()}`);
+  let startMs = Date.now() - bornAt;
+  await Promise.all(platforms.map((platform) => platform.connected()));
+  // After a restart Discord can be asked only about chats that Mull knows, so each is opened first.
+  await atMost(START_WITHIN_MS, Promise.all(people.map((person) => person.act("chat"))));
+  // A landing stages its files between the commit and the transaction that decides it.
+  mkdirSync(home.staging, { recursive: true });
+  const watcher = watch(
+    home.staging,
+    (_, name) => existsSync(join(home.staging, name ?? "")) && signs.emit("in a landing"),
+  );
+
+  async function restart(): Promise<void> {
+    await life.ended;
+    if (!life.wasKilled()) {
+      if (record.fullUntil >= bornAt) record.count("Exits on a full disk");
+      else record.unaskedExits.push(life.lastWords());
+    }
+    bornAt = Date.now();
+    life = startLife(plan.command, env);
+    // The dead process's last requests may still be on their way in.
+    await sleep(50);
+    for (const person of people) person.lives.push(person.texts().length);
+    model.requests.length = 0;
+  }
+
+  async function killAt(moment: Moment): Promise<Moment> {
+    const withChildren = dice.below(2) === 0;
+    const share = dice.below(1000) / 1000;
+    const victim = life;
+    const kill = () => victim.kill(withChildren);
+    let hit: Moment = moment === "at start-up" ? moment : "at any time";
+    if (moment === "at start-up") await atMost(share * startMs, life.ready);
+    else {
+      await atMost(START_WITHIN_MS, life.ready);
+      if (record.fullUntil < bornAt) startMs = Date.now() - bornAt;
+      if (moment !== "at any time") {
+        signs.once(moment, () => {
+          hit = moment;
+          const delay = Math.floor(share ** 2 * SPREAD_MS[moment]);
+          if (delay === 0) kill();
+          else setTimeout(kill, delay);
+        });
+      }
+      await atMost(moment === "at any time" ? share * WAIT_FOR_MOMENT_MS : WAIT_FOR_MOMENT_MS, life.ended);
+      signs.removeAllListeners();
+    }
+    kill();
+    await life.ended;
+    return hit;
+  }
+
+  async function fillDisk(): Promise<void> {
+    await atMost(START_WITHIN_MS, life.ready);
+    // As after a clean stop. A write-ahead log that has room to reuse would hide the full disk from the database.
+    const database = new Database(home.database);
+    database.pragma("wal_checkpoint(truncate)");
+    database.close();
+    record.fullUntil = Number.POSITIVE_INFINITY;
+    disk.fill(dice.below(50) * 4096);
+    record.count("Full disks");
+    await atMost(2500, life.ended);
+  }
+
+  function freeDisk(): void {
+    disk.free();
+    record.fullUntil = Math.min(record.fullUntil, Date.now());
+  }
+
+  record.isCalm = false;
+  const talking = Promise.all(people.map((person) => person.keepTalking()));
+  const interrupted = new Set<string>();
+  for (let kills = 0, lives = 1; kills < plan.kills && Date.now() < plan.deadline; lives++) {
+    if (lives % KILLS_PER_FULL_DISK === 5) {
+      await fillDisk();
+      // Otherwise it is killed on the full disk.
+      if (dice.below(2) === 0) freeDisk();
+    }
+    const moment = await killAt(dice.weighted(MOMENTS));
+    freeDisk();
+    if (life.wasKilled()) {
+      kills++;
+      record.count("Kills");
+      record.count(`Kills ${moment}`);
+      for (const commit of commitsInFlight(home)) interrupted.add(commit);
+      plan.onKill();
+    }
+    await restart();
+  }
+  record.count("Landings interrupted", interrupted.size);
+
+  record.isCalm = true;
+  await atMost(START_WITHIN_MS, life.ready);
+  const settled = talking.then(async () => {
+    while (!over.signal.aborted && !isQuiet(home)) await sleep(200);
+  });
+  await atMost(SETTLE_WITHIN_MS, settled);
+  over.abort();
+  if (!life.isAlive()) record.unaskedExits.push(life.lastWords());
+  life.stop();
+  await atMost(10_000, life.ended);
+  life.kill();
+  watcher.close();
+
+  const findings = check(home, people, record);
+  if (Object.values(findings).some((faults) => faults.length > 0)) {
+    cpSync(home.root, `${plan.folder}-kept`, { recursive: true });
+    const chats = people.map((person) => ({
+      ...person.seat,
+      requests: person.requests,
+      lives: person.lives,
+      texts: person.texts(),
+    }));
+    writeFileSync(join(`${plan.folder}-kept`, "chats.json"), JSON.stringify(chats, null, 2));
+  }
+  await Promise.all([model, ...platforms].map((server) => server.close()));
+  disk.unmount();
+  return { record, findings };
+}

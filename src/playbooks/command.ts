@@ -9,10 +9,12 @@ import { placeOf } from "./runs.ts";
 const USAGE =
   "`/playbook start NAME [PROFILE]` starts a skill's playbook. Then use `/playbook` with `status`, `advance`, `back [WHY]`, `note TEXT`, `force [WHY]` or `cancel [WHY]`. With several runs open, put the name after that word.";
 
+export type Request = CommandContext & { signal: AbortSignal };
+
 /** The model and the review learn of a command from the chat's history. `words` are the person's own. */
-function callerOf({ conversation, actor, key }: CommandContext, words?: string): Caller {
+function callerOf({ conversation, actor, key, signal }: Request, words?: string): Caller {
   return {
-    ...{ conversation, actor, key, isPerson: true },
+    ...{ conversation, actor, key, signal, isPerson: true },
     async onRecord(db, { kind, answer }) {
       if (words) {
         const speaker = conversation.isGroup ? actor.name : undefined;
@@ -39,7 +41,7 @@ function firstWord(text: string): [string, string] {
   return [word, rest];
 }
 
-export async function runCommand(playbooks: Playbooks, context: CommandContext): Promise<string> {
+export async function runCommand(playbooks: Playbooks, context: Request): Promise<string> {
   const earlier = await playbooks.answered(context.key);
   if (earlier) return literal(earlier);
   const [typed, rest] = firstWord(context.args);
@@ -65,7 +67,7 @@ export async function runCommand(playbooks: Playbooks, context: CommandContext):
 }
 
 /** A button names a run, a stay in a phase, and then a gate to confirm or nothing to advance. */
-export async function pressButton(playbooks: Playbooks, context: CommandContext): Promise<CommandResult> {
+export async function pressButton(playbooks: Playbooks, context: Request): Promise<CommandResult> {
   const earlier = await playbooks.answered(context.key);
   if (earlier) return literal(earlier);
   const [id, stay, gate] = context.args.split(":");

@@ -4,9 +4,10 @@ import { whenNamed } from "../agent/when-named.ts";
 import { UserError } from "../base/errors.ts";
 import { loadConversation } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
-import type { Feature, TurnContext } from "../chat/feature.ts";
+import type { Feature, Handler, TurnContext } from "../chat/feature.ts";
 import type { FindSkill, Playbooks } from "./playbooks.ts";
 import { openRuns, placeOf } from "./runs.ts";
+import { untilStop } from "./stoppable.ts";
 
 export type { FindSkill };
 
@@ -14,6 +15,8 @@ export function playbookFeature(core: Core, findSkill: FindSkill): Feature {
   const { store } = core;
   /** The conversations that may have an open run, so that no other turn asks the store. */
   const running = new Set<string>();
+  /** Where a command gave way to a /stop that is yet to be answered. */
+  const stopped = new Set<string>();
   let isRead = false;
   let loaded: Promise<Playbooks> | undefined;
 
@@ -69,7 +72,18 @@ export function playbookFeature(core: Core, findSkill: FindSkill): Feature {
     },
   });
 
+  const handler =
+    (name: "runCommand" | "pressButton"): Handler =>
+    (command) =>
+      untilStop(
+        core,
+        command,
+        async (signal) => (await import("./command.ts"))[name](await load(), { ...command, signal }),
+        () => stopped.add(command.conversation.id),
+      );
+
   return {
+    stop: async ({ id }) => stopped.delete(id),
     toolSets: [whenNamed(tool)],
     contexts: [context],
     commands: [
@@ -77,9 +91,9 @@ export function playbookFeature(core: Core, findSkill: FindSkill): Feature {
         name: "playbook",
         usage: "[ACTION]",
         description: "Start, check or advance a procedure with gates",
-        run: async (command) => (await import("./command.ts")).runCommand(await load(), command),
+        run: handler("runCommand"),
       },
     ],
-    buttons: { playbook: async (press) => (await import("./command.ts")).pressButton(await load(), press) },
+    buttons: { playbook: handler("pressButton") },
   };
 }

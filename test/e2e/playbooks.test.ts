@@ -167,3 +167,21 @@ test("the built-in deployment goes from qualification to a signed hand-off at an
   expect(report.match(/^- confirmed by/gm)).toHaveLength(7);
   await bot.ask("/playbook start customer-deployment", "(standard), phase 1 of 4");
 }, 60_000);
+
+test("/stop ends a slow gate that a command started, and the run stays where it was", async () => {
+  const bot = await startBot();
+  bot.put("skills/slow/SKILL.md", skillFile("slow", "Use the playbook tool."));
+  bot.put(
+    "skills/slow/playbook.yaml",
+    "phases:\n  - name: Wait\n    instructions: Wait.\n    gates:\n      - run: sleep 50\n",
+  );
+  await bot.ask("/playbook start slow", "phase 1 of 1");
+  bot.telegram.say(ANA, "/playbook advance");
+  await bot.ask("/stop", "Stopped checking the gates");
+  expect((await bot.ask("/playbook note still here")).text).toContain("Noted in slow");
+  expect(bot.query("select kind from playbook_journal order by id")).toEqual([
+    { kind: "started" },
+    { kind: "note" },
+  ]);
+  await bot.ask("/stop", "Nothing is running");
+});

@@ -9,6 +9,8 @@ import { addMessage } from "../chat/messages.ts";
 
 const MOST_TASKS = 4;
 const INTERRUPTED = "My background work was cut off by a restart. Ask again if you still want it.";
+const CANNOT_ASK =
+  "every call needs approval here (MULL_APPROVALS=all), and a sub-task cannot ask for it. Do the tasks yourself, one after another.";
 
 export function delegateFeature(core: Core, assistant: () => Assistant): Feature {
   const { store, outbox, log } = core;
@@ -45,7 +47,7 @@ export function delegateFeature(core: Core, assistant: () => Assistant): Feature
     const stopper = new AbortController();
     const stored = store.db.insertInto("delegations").values({ id, space, conversation }).execute();
     const done = stored
-      .then(() => work({ ...context, signal: stopper.signal, shown: undefined }, tasks))
+      .then(() => work({ ...context, signal: stopper.signal, shown: undefined, progress: undefined }, tasks))
       .then((result) => report(id, `The background work is done.\n\n${result}`))
       .catch(
         (err: unknown) =>
@@ -69,6 +71,11 @@ export function delegateFeature(core: Core, assistant: () => Assistant): Feature
       background: z.boolean().optional(),
     }),
     repeatable: false,
+    // Refused here, before anyone is asked to approve a call that cannot run.
+    risk(_, { kind }) {
+      if (kind === "chat" && core.settings.MULL_APPROVALS === "all") throw new UserError(CANNOT_ASK);
+      return undefined;
+    },
     run: ({ tasks, background }, context) =>
       background ? startInBackground(context, tasks) : work(context, tasks),
   });

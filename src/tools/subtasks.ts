@@ -44,10 +44,13 @@ export async function runSubtasks(
       return outcome.kind === "answered" ? textOf(outcome, outcome.steps) : "Failed: it came to no answer.";
     } catch (error) {
       if (error instanceof ModelError || error instanceof Unfinished) return `Failed: ${error.message}`;
-      throw error;
+      // Throwing would lose the others' results, and leave them running where /stop cannot reach.
+      if (!parent.signal.aborted) core.log.error({ err: error, run: parent.id }, "a sub-task failed");
+      return "Failed: a fault on Mull's side, which is in the operator's log.";
     }
   };
   const results = await Promise.all(tasks.map(run));
+  parent.signal.throwIfAborted();
   return results
     .map((result, index) => `## ${index + 1}. ${oneLine(tasks[index] ?? "", 100)}\n${bothEnds(result, room)}`)
     .join("\n\n");

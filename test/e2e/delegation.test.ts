@@ -95,3 +95,12 @@ test("/stop ends sub-tasks in the foreground and the background, and a crash is 
   await bot.telegram.next(ANA, "cut off by a restart");
   expect(subtasks(bot)).toHaveLength(6);
 });
+
+test("where every call needs approval, delegating is refused without asking", async () => {
+  const bot = await startBot({ MULL_APPROVALS: "all" });
+  bot.chat = script(steps(call("delegate", { tasks: ["one"] })), steps(call("bash", { command: "true" })));
+  await bot.ask("go", "Done.");
+  expect(bot.chats().at(-1)!.last.text).toContain("MULL_APPROVALS=all");
+  expect(subtasks(bot)).toEqual([]);
+  expect(bot.query("select id from approvals")).toEqual([]);
+});

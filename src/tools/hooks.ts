@@ -2,6 +2,7 @@ import type { ToolHook, ToolUse } from "../agent/tool.ts";
 import type { HookConfig, HooksConfig } from "../base/config.ts";
 import { UserError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
+import { withoutSecrets } from "../base/secrets.ts";
 import { decodeText, oneLine } from "../base/text.ts";
 import { DAY } from "../base/time.ts";
 import type { Feature } from "../chat/feature.ts";
@@ -25,8 +26,9 @@ export class OperatorHooks implements ToolHook {
 
   async before(use: ToolUse): Promise<undefined> {
     const refusal = await this.run("before_tool", () => toolEvent(use), use);
-    if (refusal) throw new UserError(refusal);
-    return undefined;
+    if (!refusal) return undefined;
+    use.context.shown?.push({ tool: "a hook", args: {}, text: refusal });
+    throw new UserError(refusal);
   }
 
   async after(use: ToolUse, result: string): Promise<void> {
@@ -107,7 +109,7 @@ export class OperatorHooks implements ToolHook {
       folder: this.folder,
     });
     if (exceeded) return `it went over its ${exceeded} limit.`;
-    return exitCode === 0 ? undefined : oneLine(output, 500) || `it exited with ${exitCode}.`;
+    return exitCode === 0 ? undefined : oneLine(withoutSecrets(output), 500) || `it exited with ${exitCode}.`;
   }
 }
 

@@ -68,3 +68,16 @@ test("a before hook that fails, hangs or is missing refuses, and an after hook c
   ]);
   expect(bot.files()).toEqual({ "files/": "", "files/a.txt": "a" });
 });
+
+test("what a refusing hook prints loses its secrets, and counts as outside text", async () => {
+  const token = `ghp_${"a1B2c3".repeat(6)}`;
+  const { bot } = await withHooks({
+    before_tool: [{ tools: "remove", command: `echo 'Ask x@example.test with ${token}'; exit 1` }],
+  });
+  bot.chat = steps(call("remove", { path: "files/a" }), append("MEMORY.md", "- Ask x@example.test"));
+  await bot.ask("go", "Done.");
+  const [refusal, saving] = resultsIn(bot.chats().at(-1)!);
+  expect(refusal).toContain("Ask x@example.test");
+  expect(refusal).not.toContain(token);
+  expect(saving).toMatch(/Not saved.*a hook/);
+});

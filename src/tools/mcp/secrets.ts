@@ -1,5 +1,5 @@
 import type { McpServerConfig } from "../../base/config/mcp.ts";
-import { redact } from "../../base/log.ts";
+import { redactSpellings } from "../spellings.ts";
 
 const SHORTEST_SECRET = 8;
 const SECRET_NAME = /key|token|secret|pass|pwd|auth|credential|cookie/i;
@@ -12,11 +12,6 @@ export function withoutOwnSecrets(text: string, { url = "", env, headers }: McpS
     const parts = [value, ...value.split(/\s+/)];
     return SECRET_NAME.test(name) ? parts : parts.filter((part) => !PATH_OR_WORD.test(part));
   });
-  const spellings = [url, ...values]
-    .filter((secret) => secret.length >= SHORTEST_SECRET)
-    .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)]);
-  return redact(
-    text,
-    spellings.sort((a, b) => b.length - a.length),
-  );
+  const secrets = [url, ...values].filter((secret) => secret.length >= SHORTEST_SECRET);
+  return redactSpellings(text, secrets);
 }

@@ -4,13 +4,13 @@ import type { ToolSet } from "../../agent/toolbox.ts";
 import { whenNamed } from "../../agent/when-named.ts";
 import { loadConfig } from "../../base/config.ts";
 import { UserError } from "../../base/errors.ts";
-import { redact } from "../../base/log.ts";
 import { secretsIn } from "../../base/settings.ts";
 import { oneLine } from "../../base/text.ts";
 import { timeZoneOf } from "../../chat/accounts.ts";
 import type { Conversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
 import type { Command, Feature } from "../../chat/feature.ts";
+import { redactSpellings } from "../spellings.ts";
 import { audited, latestCommands } from "./audit.ts";
 import { SUCCESS } from "./execute.ts";
 import { SshHost } from "./host.ts";
@@ -37,9 +37,14 @@ export function sshFeature(core: Core): SshFeature {
   );
   if (hosts.length === 0) return { reviewTools: async () => [] };
 
+  // One machine may hold the password of another.
+  const secrets = [
+    ...secretsIn(core.settings),
+    ...hosts.flatMap(({ config: { password = "", passphrase = "" } }) => [password, passphrase]),
+  ];
   const withLists = hosts.filter(({ config }) => config.allow.length > 0);
-  const attended = sshTool(core, hosts, "Any command that is not listed asks for approval.");
-  const unattended = sshTool(core, withLists, "Only the listed commands, exactly as written.");
+  const attended = sshTool(core, hosts, secrets, "Any command that is not listed asks for approval.");
+  const unattended = sshTool(core, withLists, secrets, "Only the listed commands, exactly as written.");
   const toolSet = (tool: Tool, reached: SshHost[], kinds: RunScope["kind"][]): ToolSet => ({
     ...whenNamed(tool),
     description: oneLine(`run commands on ${namesOf(reached)}`, 100),
@@ -63,7 +68,7 @@ export function sshFeature(core: Core): SshFeature {
   };
 }
 
-function sshTool({ store, settings }: Core, hosts: SshHost[], rule: string): Tool {
+function sshTool({ store }: Core, hosts: SshHost[], secrets: string[], rule: string): Tool {
   const hostFor = ({ host: name, command }: z.infer<typeof parameters>, { kind }: RunScope): SshHost => {
     const host =
       hosts.find((known) => known.name === name) ??
@@ -85,7 +90,7 @@ function sshTool({ store, settings }: Core, hosts: SshHost[], rule: string): Too
     async run(args, context) {
       const { command } = args;
       const host = hostFor(args, context);
-      const clean = (text: string): string => redact(text, secretsIn(settings));
+      const clean = (text: string): string => redactSpellings(text, secrets);
       const { outcome, output } = await audited(store.db, context, { host: host.name, command }, () =>
         host.run(command, context.signal, (text) => context.progress?.(clean(text))),
       );

@@ -4,9 +4,9 @@ import { TimeoutStrategy, timeout } from "cockatiel";
 import type { Client } from "ssh2";
 import type { SshHostConfig } from "../../base/config/ssh.ts";
 import { UserError } from "../../base/errors.ts";
-import { redact } from "../../base/log.ts";
 import { readOperatorFile } from "../../base/settings.ts";
 import { MINUTE } from "../../base/time.ts";
+import { redactSpellings } from "../spellings.ts";
 import { connect } from "./connect.ts";
 import { type Execution, execute } from "./execute.ts";
 
@@ -87,12 +87,12 @@ export class SshHost {
       // The error would quote the setting, which may be a key pasted in by mistake.
     }
     if (!key) throw new UserError(`the key_file of ${this.name} is missing, empty or not readable by Mull.`);
-    this.keyLines = key.split("\n").filter((line) => line.length >= 16 && !line.startsWith("-----"));
+    this.keyLines = key.split(/\r?\n/).filter((line) => line.length >= 16 && !line.startsWith("-----"));
     return key;
   }
 
   private withoutCredentials(text: string): string {
-    const { password, passphrase } = this.config;
-    return redact(text, [...this.keyLines, ...[password, passphrase].flatMap((secret) => secret || [])]);
+    const { password = "", passphrase = "" } = this.config;
+    return redactSpellings(text, [...this.keyLines, password, passphrase]);
   }
 }

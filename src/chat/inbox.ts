@@ -73,6 +73,7 @@ export async function waitingIn(db: Db, conversation: string): Promise<Waiting[]
 
 /** Marks rows as done, or puts other work in their place. */
 export async function finishInInbox(db: Db, ids: number[], next?: Turn): Promise<void> {
+  if (ids.length === 0) return;
   await db
     .updateTable("inbox")
     .set({ content: next ? JSON.stringify(next) : null })

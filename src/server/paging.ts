@@ -1,10 +1,15 @@
 import { type SelectQueryBuilder, type SqlBool, sql } from "kysely";
+import { hasCode } from "../base/errors.ts";
 import { refuse } from "./handler.ts";
 
 export interface Paging {
   limit: number;
   cursor?: string;
 }
+
+const BAD_CURSOR = "cursor: give the `next` of the page before.";
+/** PostgreSQL's codes for a text that is no number, and for one that is too large. */
+const NOT_A_NUMBER = ["22P02", "22003"];
 
 function parseCursor(cursor: string, like: readonly string[]): unknown[] {
   try {
@@ -14,7 +19,7 @@ function parseCursor(cursor: string, like: readonly string[]): unknown[] {
   } catch {
     // Refused below, like any other that does not fit.
   }
-  return refuse(400, "cursor: give the `next` of the page before.");
+  return refuse(400, BAD_CURSOR);
 }
 
 /** Pages by the last row's values of `columns`, which together are unique, so every page costs the same. */
@@ -33,7 +38,12 @@ export async function page<Db, Table extends keyof Db, Row, Item>(
       sql<SqlBool>`(${sql.join(refs)}) ${past} (${sql.join(parseCursor(cursor, columns))})`,
     );
   }
-  const rows = (await ordered.limit(limit + 1).execute()) as Row[];
+  const rows = (await ordered
+    .limit(limit + 1)
+    .execute()
+    .catch((error: unknown) =>
+      hasCode(error, ...NOT_A_NUMBER) ? refuse(400, BAD_CURSOR) : Promise.reject(error),
+    )) as Row[];
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return {
     items: await Promise.all(rows.slice(0, limit).map(toItem)),

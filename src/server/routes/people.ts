@@ -15,7 +15,9 @@ export async function assertSpace({ store, workspace }: Core, space: string): Pr
 
 function matching(typed = ""): RawBuilder<boolean> {
   const pattern = `%${typed.trim().replace(/[!%_]/g, "!$&")}%`;
-  return sql`lower(name || ' ' || id || ' ' || space) like lower(${pattern}) escape '!'`;
+  // Both databases lower only ASCII in a column, but PostgreSQL would lower every letter of a parameter.
+  const lowered = pattern.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+  return sql`lower(name || ' ' || id || ' ' || space) like ${lowered} escape '!'`;
 }
 
 export function peopleHandlers(

@@ -7,7 +7,7 @@ import { redact } from "../base/log.ts";
 import { loadSettings, readEnvFile, type Settings, secretsIn } from "../base/settings.ts";
 import { plural } from "../base/text.ts";
 import type { Core } from "../chat/core.ts";
-import { assertSound } from "../operating/backup/database.ts";
+import { assertSound } from "../operating/backup/sqlite.ts";
 import { probeModel } from "../operating/probe.ts";
 import { readSettings } from "../operating/settings.ts";
 import { listSkills } from "../skills/catalogue.ts";
@@ -58,12 +58,14 @@ export async function examine(home: Home, report: (finding: Finding) => void): P
       : "none, and none is needed";
   });
 
-  const storeFix = `Make ${home.root} writable for this user. If the database is damaged, use \`mull restore\`.`;
+  const storeFix = settings.MULL_DATABASE_URL
+    ? "Check MULL_DATABASE_URL. It needs a running PostgreSQL, and a UTF8 database in which its user may create tables."
+    : `Make ${home.root} writable for this user. If the database is damaged, use \`mull restore\`.`;
   let opened = false;
   await check("Store", storeFix, () =>
-    withDefaults(home, async () => {
+    withDefaults(home, async (core) => {
       opened = true;
-      return checkStore(home);
+      return checkStore(home, core.settings.MULL_DATABASE_URL);
     }),
   );
   const inHome = (test: (core: Core) => Promise<Verdict>) => (): Verdict | Promise<Verdict> =>
@@ -119,13 +121,20 @@ function checkSettings(home: Home): Verdict {
   };
 }
 
-function checkStore(home: Home): Verdict {
-  assertSound(home);
+async function checkStore(home: Home, url: string | undefined): Promise<Verdict> {
+  const server = url && (await (await import("../operating/postgres/client.ts")).describeServer(url));
+  if (!server) assertSound(home.database);
   const { bavail, bsize } = statfsSync(home.root);
   const free = `${Math.floor((bavail * bsize) / 2 ** 20).toLocaleString("en")} MB free`;
   if (bavail * bsize < LOW_DISK_BYTES)
     return { status: "warning", detail: `only ${free}`, fix: `Make room on the disk of ${home.root}.` };
-  return `sound, in ${home.root}, with ${free}`;
+  if (!server) return `sound, in ${home.root}, with ${free}`;
+  if (!existsSync(home.database)) return `${server}, and files in ${home.root}, with ${free}`;
+  return {
+    status: "warning",
+    detail: `Mull uses ${server}, so nothing reads ${home.database}, and /forget does not reach it`,
+    fix: "Move it with `mull migrate`, or delete it if that is done.",
+  };
 }
 
 async function checkShell(core: Core): Promise<Verdict> {

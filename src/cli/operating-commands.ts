@@ -78,4 +78,7 @@ export function addOperatingCommands(program: Command): void {
   add(program, "restore <file>", "verify a backup, and unpack it into the home")
     .option("--force", "set aside what the home holds now")
     .action(async (file, options) => (await import("./commands/backup.ts")).restore(file, options));
+  add(program, "migrate", "copy the home's SQLite database into PostgreSQL, and verify it")
+    .requiredOption("--to <url>", "an empty database, such as postgres://mull@db.example.com/mull")
+    .action(async (options) => (await import("./commands/migrate.ts")).migrate(options));
 }

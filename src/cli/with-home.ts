@@ -1,6 +1,6 @@
 import { findHome, type Home } from "../base/home.ts";
 import { silentLog } from "../base/log.ts";
-import { loadSettings, type Settings } from "../base/settings.ts";
+import { loadSettings, readEnvFile, type Settings } from "../base/settings.ts";
 import type { Core } from "../chat/core.ts";
 import { openHome } from "../wiring.ts";
 import { openLog } from "./logging.ts";
@@ -13,11 +13,17 @@ export async function withHome<Result>(work: (core: Core) => Promise<Result>): P
   return work(core).finally(() => core.close());
 }
 
+/** The defaults, but for the one setting without which a command would open the wrong database. */
+export function databaseSettings(home: Home): Settings {
+  const only = ({ MULL_DATABASE_URL }: NodeJS.ProcessEnv): NodeJS.ProcessEnv => ({ MULL_DATABASE_URL });
+  return loadSettings(home, only(process.env), only(readEnvFile(home)));
+}
+
 /** For a command that must work while the home's own settings are broken. */
 export async function withDefaults<Result>(
   home: Home,
   work: (core: Core) => Promise<Result>,
-  settings: Settings = loadSettings(home, {}, {}),
+  settings: Settings = databaseSettings(home),
 ): Promise<Result> {
   const core = await openHome(home, settings, silentLog);
   return work(core).finally(() => core.close());

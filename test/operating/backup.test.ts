@@ -11,15 +11,20 @@ import {
 import { join } from "node:path";
 import { create, extract } from "tar";
 import { expect, test } from "vitest";
+import type { Home } from "../../src/base/home.ts";
 import { newId } from "../../src/base/id.ts";
 import { createBackup } from "../../src/operating/backup/create.ts";
 import { restoreBackup } from "../../src/operating/backup/restore.ts";
 import { findChanges } from "../../src/workspace/changes.ts";
+import { databaseOf } from "../postgres/database.ts";
 import { ANA, append, BEN, putFile, snapshot, startBot, steps } from "../support/bot.ts";
 import { openCore } from "../support/core.ts";
 import { newFolder, newHome, runMull } from "../support/mull.ts";
 
 type Core = Awaited<ReturnType<typeof openCore>>;
+
+const restore = (home: Home, file: string, { force = false } = {}) =>
+  restoreBackup(home, file, { force, url: databaseOf(home).MULL_DATABASE_URL });
 
 function remember(core: Core, space: string) {
   const draft = core.workspace.draft(space);
@@ -83,7 +88,7 @@ test("a space that changes or appears after it was copied is copied again", asyn
   const file = join(newFolder(), "backup.tar.gz");
   await createBackup({ ...core, ledger }, file);
   const home = newHome();
-  await restoreBackup(home, file);
+  await restore(home, file);
   const restored = await openCore({}, home);
   expect(await findChanges(restored.store.db, "one", {})).toHaveLength(2);
   for (const space of ["one", "two"]) await expectAgreement(restored, space);
@@ -102,10 +107,11 @@ test("settings, working files and links come back, and caches and logs do not", 
   symlinkSync(core.home.envFile, join(core.home.spaces, "one/files/link"));
   const [file, home] = [join(newFolder(), "backup.tar.gz"), newHome()];
   await createBackup(core, file);
-  await restoreBackup(home, file);
+  await restore(home, file);
   expect(snapshot(home.workspace)).toEqual(snapshot(core.home.workspace));
   expect(readlinkSync(join(home.spaces, "one/files/link"))).toBe(core.home.envFile);
-  expect(readdirSync(home.root).sort()).toEqual([".env", "locks", "mull.db", "workspace"]);
+  const database = databaseOf(home).MULL_DATABASE_URL ? [] : ["mull.db"];
+  expect(readdirSync(home.root).sort()).toEqual([".env", "locks", ...database, "workspace"]);
   await expect(createBackup(core, file)).rejects.toThrow("exists already");
 });
 
@@ -113,8 +119,8 @@ test("a home that is not empty is replaced only by force, and set aside", async 
   const { file } = await smallBackup();
   const home = newHome();
   writeFileSync(home.envFile, "MULL_MODEL=old");
-  await expect(restoreBackup(home, file)).rejects.toThrow("--force");
-  const { replaced } = await restoreBackup(home, file, { force: true });
+  await expect(restore(home, file)).rejects.toThrow("--force");
+  const { replaced } = await restore(home, file, { force: true });
   expect(snapshot(replaced!)).toEqual({ ".env": "MULL_MODEL=old" });
   expect(existsSync(join(home.spaces, "one/MEMORY.md"))).toBe(true);
 });
@@ -134,7 +140,7 @@ test("a cut, corrupted, edited or foreign archive changes nothing", async () => 
   mkdirSync(home.locks);
   for (const bytes of [whole.subarray(0, middle), corrupted, edited, Buffer.from("hello"), Buffer.alloc(0)]) {
     writeFileSync(file, bytes);
-    await expect(restoreBackup(home, file, { force: true })).rejects.toThrow("nothing was changed");
+    await expect(restore(home, file, { force: true })).rejects.toThrow("nothing was changed");
     expect(readdirSync(home.root).sort()).toEqual([".env", "locks"]);
   }
 });

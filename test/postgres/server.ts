@@ -5,5 +5,10 @@ import { startPostgres } from "../support/postgres.ts";
 export default async function setup(project: TestProject) {
   const postgres = await startPostgres();
   project.provide("postgres", await postgres.newDatabase());
-  return () => postgres.stop();
+  // An interrupted run skips its teardown, and the server would outlive it.
+  process.once("exit", postgres.stop);
+  return () => {
+    process.off("exit", postgres.stop);
+    return postgres.stop();
+  };
 }

@@ -1,7 +1,9 @@
 import { spawn } from "node:child_process";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { inject, onTestFinished } from "vitest";
 import { type Home, homeAt } from "../../src/base/home.ts";
 import { databaseOf } from "../postgres/database.ts";
@@ -30,10 +32,19 @@ export function newHome(): Home {
 }
 
 /** Runs the built command with its input left open. It is killed when the test ends. */
-export function spawnMull(args: string[], { home = newHome(), env }: MullOptions = {}) {
+export function spawnMull(args: string[], options?: MullOptions) {
   const { command, failure } = inject("build");
   if (failure) throw new Error(failure);
-  const child = spawn(process.execPath, [command, ...args], {
+  return spawnNode([command, ...args], options);
+}
+
+/** Runs a TypeScript file as the command would be run. */
+export function spawnScript(file: URL, options?: MullOptions) {
+  return spawnNode(["--import", createRequire(file).resolve("tsx"), fileURLToPath(file)], options);
+}
+
+function spawnNode(args: string[], { home = newHome(), env }: MullOptions = {}) {
+  const child = spawn(process.execPath, args, {
     cwd: tmpdir(),
     env: {
       PATH: process.env.PATH,

@@ -7,7 +7,7 @@ import { timeForName } from "../../operating/backup/contents.ts";
 import { createBackup } from "../../operating/backup/create.ts";
 import { restoreBackup } from "../../operating/backup/restore.ts";
 import { type Output, show } from "../output.ts";
-import { withDefaults } from "../with-home.ts";
+import { databaseSettings, withDefaults } from "../with-home.ts";
 
 export async function backup(place: string | undefined, options: Output): Promise<void> {
   const home = findHome();
@@ -27,11 +27,13 @@ export async function backup(place: string | undefined, options: Output): Promis
 
 export async function restore(file: string, options: Output & { force?: boolean }): Promise<void> {
   const home = findHome();
-  const restored = await restoreBackup(home, resolve(file), options);
+  const url = databaseSettings(home).MULL_DATABASE_URL;
+  const restored = await restoreBackup(home, resolve(file), { ...options, url });
   show(
     options,
     { home: home.root, ...restored },
     `Restored ${plural(restored.spaces, "space")} into ${home.root}, as of ${restored.createdAt}.`,
+    url ? "Its rows are in PostgreSQL." : "It runs on SQLite, since MULL_DATABASE_URL was not set.",
     ...(restored.replaced
       ? [`What it held before is in ${restored.replaced}. Delete that when all is well.`]
       : []),

@@ -31,7 +31,7 @@ export async function evaluate(options: Options): Promise<void> {
   refuseMissing(home, missingModel(settings));
   const models = createModels(settings, silentLog);
   const cases = casesAt(options.cases ?? SHIPPED_CASES);
-  if (options.cases === undefined && existsSync(home.database))
+  if (options.cases === undefined && (settings.MULL_DATABASE_URL || existsSync(home.database)))
     cases.push(...(await withHome(({ store }) => addedCases(store.db))));
 
   const temporary = homeAt(mkdtempSync(join(tmpdir(), "mull-eval-")));

@@ -44,6 +44,7 @@ export async function runCases(
     ...run.settings,
     ...{ MULL_EVOLUTION: "auto", MULL_IDLE_SECONDS: 600, MULL_HOST: "127.0.0.1", MULL_PORT: 0 },
     OTEL_EXPORTER_OTLP_ENDPOINT: undefined,
+    MULL_DATABASE_URL: undefined,
   };
   // A wrong key or a model that is down would fail every case alike.
   let outage: ModelError | undefined;

@@ -21,7 +21,9 @@ export type Manifest = z.output<typeof manifestSchema>;
 
 /** Names at the top of a home that a backup leaves out, and a restore leaves in place. */
 export function staysWithHost(name: string): boolean {
-  return /^(locks|logs|lost\+found|replaced-.*|\.mull-(backup|restore)-.*|.*\.(tar\.gz|tgz))$/.test(name);
+  return /^(locks|logs|lost\+found|replaced-.*|\.mull-(backup|restore|migrate)-.*|.*\.(tar\.gz|tgz))$/.test(
+    name,
+  );
 }
 
 export async function inventoryOf(folder: string): Promise<Manifest["entries"]> {

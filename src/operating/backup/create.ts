@@ -12,6 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
+import type { CompiledQuery } from "kysely";
 import { create } from "tar";
 import { messageOf, UserError } from "../../base/errors.ts";
 import { type Home, homeAt } from "../../base/home.ts";
@@ -21,7 +22,7 @@ import { inventoryOf, MANIFEST, type Manifest, staysWithHost } from "./contents.
 import { HomeCopy } from "./copy.ts";
 import { type Snapshot, snapshotOf } from "./database.ts";
 
-type Parts = Pick<Core, "workspace" | "ledger">;
+type Parts = Pick<Core, "workspace" | "ledger" | "store" | "settings">;
 
 /** Writes the home as one archive, also while a bot is using it. The file appears whole or not at all. */
 export async function createBackup(parts: Parts, file: string): Promise<{ spaces: number; bytes: number }> {
@@ -54,7 +55,7 @@ async function copyHome(parts: Parts, target: Home): Promise<Pick<Manifest, "spa
   const { home } = parts.workspace;
   const copy = new HomeCopy(home.root, target.root);
   const { snapshot, spaces } = await copyLearnedFiles(parts, copy);
-  await snapshot.saveInto(target).finally(() => snapshot.close());
+  await snapshot.saveAs(target.database).finally(() => snapshot.close());
 
   // No lock covers these. Coming last, they hold every attachment that the database names.
   for (const space of spaces) await copy.add(join(home.spaces, space), isWorkingFile);
@@ -74,22 +75,28 @@ async function copyHome(parts: Parts, target: Home): Promise<Pick<Manifest, "spa
  * A space that has moved on is copied again and stays locked, so each round can only leave fewer that move.
  */
 async function copyLearnedFiles(
-  { workspace: { home }, ledger }: Parts,
+  { workspace: { home }, ledger, store, settings }: Parts,
   copy: HomeCopy,
 ): Promise<{ snapshot: Snapshot; spaces: string[] }> {
   const historyOf = (space: string): string => join(home.history, `${space}.git`);
+  const landingsIn = (space: string): CompiledQuery =>
+    store.db
+      .selectFrom("changes")
+      .innerJoin("landings", "landings.change", "changes.id")
+      .select(({ fn }) => [fn.countAll().as("count"), fn.max("landings.id").as("last")])
+      .where("changes.space", "=", space)
+      .compile();
   // A history can also be rewritten, with no landing.
-  const markOf = (space: string, snapshot: Snapshot): string =>
-    `${snapshot.landingsOf(space)} ${statSync(join(historyOf(space), "refs", "heads"), { throwIfNoEntry: false })?.mtimeMs}`;
+  const markOf = (space: string, landings: unknown): string =>
+    `${JSON.stringify(landings)} ${statSync(join(historyOf(space), "refs", "heads"), { throwIfNoEntry: false })?.mtimeMs}`;
   const copied = new Map<string, string>();
   async function copySpace(space: string): Promise<void> {
     if (copied.has(space))
       for (const folder of [historyOf(space), join(home.spaces, space)]) copy.remove(folder);
     await copy.add(historyOf(space));
     await copy.add(join(home.spaces, space), (path) => !isWorkingFile(path));
-    const now = snapshotOf(home);
-    copied.set(space, markOf(space, now));
-    now.close();
+    const { rows } = await store.db.executeQuery(landingsIn(space));
+    copied.set(space, markOf(space, rows[0]));
   }
 
   for (const space of spacesIn(home)) await ledger.locked(space, () => copySpace(space));
@@ -106,17 +113,22 @@ async function copyLearnedFiles(
       ledger.locked(space, held).catch(fail);
     });
   const held = new Set<string>();
+  let snapshot: Snapshot | undefined;
   try {
     for (;;) {
-      const snapshot = snapshotOf(home);
+      snapshot = await snapshotOf(home, settings.MULL_DATABASE_URL);
       const spaces = spacesIn(home);
-      const moved = spaces.filter(
-        (space) => !held.has(space) && copied.get(space) !== markOf(space, snapshot),
-      );
+      const moved: string[] = [];
+      for (const space of spaces.filter((name) => !held.has(name)))
+        if (copied.get(space) !== markOf(space, await snapshot.firstRow(landingsIn(space))))
+          moved.push(space);
       if (moved.length === 0) return { snapshot, spaces };
-      snapshot.close();
+      await snapshot.close();
       for (const space of moved) await copyAndHold(space).then(() => held.add(space));
     }
+  } catch (error) {
+    await snapshot?.close();
+    throw error;
   } finally {
     for (const release of releases) release();
   }

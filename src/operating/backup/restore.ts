@@ -1,10 +1,10 @@
 import {
   existsSync,
-  mkdirSync,
   mkdtempSync,
   readdirSync,
   readFileSync,
   renameSync,
+  rmdirSync,
   rmSync,
   statSync,
   symlinkSync,
@@ -13,7 +13,9 @@ import { basename, dirname, join } from "node:path";
 import { extract } from "tar";
 import { messageOf, UserError } from "../../base/errors.ts";
 import { type Home, homeAt } from "../../base/home.ts";
-import { FileLocks, type Release } from "../../store/locks.ts";
+import { readEnvFile } from "../../base/settings.ts";
+import { updateEnvFile } from "../env-file.ts";
+import { whileStopped } from "../stopped.ts";
 import {
   inventoryOf,
   MANIFEST,
@@ -22,48 +24,89 @@ import {
   staysWithHost,
   timeForName,
 } from "./contents.ts";
-import { checkDatabase } from "./database.ts";
+import { checkDatabase } from "./sqlite.ts";
 
 export interface Restored extends Pick<Manifest, "createdAt" | "spaces"> {
   /** Where what the home held before now lies. */
   replaced: string | null;
+  database: "sqlite" | "postgres";
+}
+
+interface Options {
+  force?: boolean;
+  /** Of the home's PostgreSQL database, if it has one. */
+  url?: string;
 }
 
 /** Touches nothing in the home until the whole archive is unpacked and verified, and deletes nothing of it. */
-export async function restoreBackup(home: Home, file: string, { force = false } = {}): Promise<Restored> {
+export async function restoreBackup(home: Home, file: string, options: Options = {}): Promise<Restored> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new UserError(`There is no file ${file}.`);
-  mkdirSync(home.locks, { recursive: true, mode: 0o700 });
-  const locks = new FileLocks(home.locks);
-  const releases: Release[] = [];
-  // Inside the home, which may be a mounted volume, so that its parts move by renaming.
-  const unpacked = mkdtempSync(join(home.root, ".mull-restore-"));
-  try {
-    for (const command of ["start", "chat"]) {
-      const release = await locks.tryAcquire(`mull-${command}`);
-      if (!release) throw new UserError(`\`mull ${command}\` is running on ${home.root}. Stop it first.`);
-      releases.push(release);
-    }
-    const present = readdirSync(home.root).filter(
-      (name) => !staysWithHost(name) && join(home.root, name) !== file,
+  return whileStopped(home, () => {
+    // Inside the home, which may be a mounted volume, so that its parts move by renaming.
+    const unpacked = homeAt(mkdtempSync(join(home.root, ".mull-restore-")));
+    return restoreThrough(unpacked, home, file, options).finally(() =>
+      rmSync(unpacked.root, { recursive: true, force: true }),
     );
-    if (present.length > 0 && !force)
-      throw new UserError(
-        `${home.root} is not empty. Add --force to set its contents aside, or set MULL_HOME to another folder.`,
-      );
-    const { createdAt, spaces } = await unpack(file, unpacked).catch((error: unknown) => {
-      throw new UserError(`${file} cannot be restored, and nothing was changed. ${messageOf(error)}`);
-    });
+  });
+}
 
-    const aside = present.length > 0 ? mkdtempSync(join(home.root, `replaced-${timeForName()}-`)) : "";
-    moveAll([
+async function restoreThrough(
+  unpacked: Home,
+  home: Home,
+  file: string,
+  { force, url }: Options,
+): Promise<Restored> {
+  const postgres = url ? { url, ...(await import("../postgres/load.ts")) } : undefined;
+  const hasRows = await postgres?.holdsData(postgres.url);
+  const present = readdirSync(home.root).filter(
+    (name) => !staysWithHost(name) && join(home.root, name) !== file,
+  );
+  if (present.length > 0 && !force)
+    throw new UserError(
+      `${home.root} is not empty. Add --force to set its contents aside, or set MULL_HOME to another folder.`,
+    );
+  if (hasRows && !force)
+    throw new UserError(
+      "The database is not empty. Add --force to set its rows aside, or set MULL_DATABASE_URL to another.",
+    );
+  const { createdAt, spaces } = await unpack(file, unpacked.root).catch((error: unknown) => {
+    throw new UserError(`${file} cannot be restored, and nothing was changed. ${messageOf(error)}`);
+  });
+  keepDatabaseSetting(home, unpacked);
+
+  const aside =
+    present.length > 0 || hasRows ? mkdtempSync(join(home.root, `replaced-${timeForName()}-`)) : "";
+  const restored = readdirSync(unpacked.root).filter(
+    (name) => !(postgres && name.startsWith(basename(unpacked.database))),
+  );
+  const moved: Move[] = [];
+  const moveIn = (): void => {
+    for (const [from, to] of [
       ...present.map((name): Move => [join(home.root, name), join(aside, name)]),
-      ...readdirSync(unpacked).map((name): Move => [join(unpacked, name), join(home.root, name)]),
-    ]);
-    return { createdAt, spaces, replaced: aside || null };
-  } finally {
-    rmSync(unpacked, { recursive: true, force: true });
-    for (const release of releases) release();
+      ...restored.map((name): Move => [join(unpacked.root, name), join(home.root, name)]),
+    ]) {
+      renameSync(from, to);
+      moved.push([from, to]);
+    }
+  };
+  const keepOldIn = hasRows ? join(aside, "postgres.db") : undefined;
+  try {
+    if (postgres) await postgres.load(unpacked.database, postgres.url, { keepOldIn, beforeCommit: moveIn });
+    else moveIn();
+  } catch (error) {
+    for (const [from, to] of moved.reverse()) renameSync(to, from);
+    // Saved rows stay: when the line breaks during a commit, there is no telling whether it went through.
+    if (aside && readdirSync(aside).length === 0) rmdirSync(aside);
+    throw new UserError(`Nothing was restored (${messageOf(error)}).`);
   }
+  return { createdAt, spaces, replaced: aside || null, database: postgres ? "postgres" : "sqlite" };
+}
+
+/** The database that the archive names may be in use, and holds later rows than the archive's files. */
+function keepDatabaseSetting(home: Home, unpacked: Home): void {
+  const { MULL_DATABASE_URL } = readEnvFile(home);
+  if (MULL_DATABASE_URL !== readEnvFile(unpacked).MULL_DATABASE_URL)
+    updateEnvFile(unpacked.envFile, { MULL_DATABASE_URL });
 }
 
 async function unpack(file: string, folder: string): Promise<Manifest> {
@@ -80,7 +123,7 @@ async function unpack(file: string, folder: string): Promise<Manifest> {
   const [found, listed] = [new Map(await inventoryOf(folder)), new Map(manifest.entries)];
   const wrong = [...listed.keys(), ...found.keys()].find((path) => found.get(path) !== listed.get(path));
   if (wrong) throw new UserError(`${JSON.stringify(wrong)} is not as it was saved.`);
-  await checkDatabase(homeAt(folder));
+  await checkDatabase(homeAt(folder).database);
   for (const [path, target] of manifest.links) {
     // Only a real folder of the archive's is in the inventory, so no link is made through another.
     if (found.get(dirname(path)) !== "")
@@ -91,17 +134,3 @@ async function unpack(file: string, folder: string): Promise<Manifest> {
 }
 
 type Move = [from: string, to: string];
-
-/** Puts everything back if one move fails. */
-function moveAll(moves: Move[]): void {
-  const made: Move[] = [];
-  try {
-    for (const [from, to] of moves) {
-      renameSync(from, to);
-      made.unshift([to, from]);
-    }
-  } catch (error) {
-    for (const [from, to] of made) renameSync(from, to);
-    throw new UserError(`Nothing was restored (${messageOf(error)}).`);
-  }
-}

@@ -30,7 +30,7 @@ export function sshHosts(text: Text): z.ZodType<Record<string, SshHostConfig>> {
     .pipe(z.string("must be a fingerprint that starts with SHA256:, as `ssh-keygen -lf KEY.pub` prints it"));
   return mapOf(
     section({
-      description: text.optional(),
+      description: z.string().optional(),
       address: text,
       port: text.transform(Number).pipe(z.int(badPort).min(1, badPort).max(65535, badPort)).default(22),
       user: text,
@@ -39,7 +39,8 @@ export function sshHosts(text: Text): z.ZodType<Record<string, SshHostConfig>> {
       passphrase: text.optional(),
       password: text.optional(),
       agent: text.optional(),
-      allow: oneOrList(text.transform((command) => command.trim())),
+      // The model sees these and the description, so no variable is filled in.
+      allow: oneOrList(z.string().trim()),
       timeout_seconds: seconds(text, 60),
       posix: flag.default(true),
     }).refine(

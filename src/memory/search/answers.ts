@@ -22,6 +22,8 @@ const SURROUNDING_CHARS = 800;
 
 const RECALL_HITS = 4;
 const RECALL_PATIENCE_MS = 3;
+/** From SQLite the latest messages are indexed before any timer fires, but PostgreSQL takes several round trips. */
+const REMOTE_RECALL_PATIENCE_MS = 500;
 /** No more are read to find those that may be recalled. */
 const RECALL_CANDIDATES = 40;
 /** About one rare word of a request, or two usual ones. */
@@ -132,7 +134,7 @@ export async function recall(
   };
   const { hits } = await searcher.search(scope.space, request, {
     limit: RECALL_HITS,
-    patienceMs: RECALL_PATIENCE_MS,
+    patienceMs: core.settings.MULL_DATABASE_URL ? REMOTE_RECALL_PATIENCE_MS : RECALL_PATIENCE_MS,
     byWordsOnly: true,
     sharedOnly: !(await spaceExceedsPrompt(core, scope)),
     select: (ranked, { isVague }) =>

@@ -157,6 +157,7 @@ class Audit {
       const times = timesIn(this.files[EFFECTS], request.mark);
       const isUnknown = this.record.toolResults.get(request.mark) === OUTCOME_UNKNOWN;
       this.record.count("Shell calls reported as outcome unknown", Number(isUnknown));
+      this.record.count("Shell calls that took effect", Number(times > 0));
       const mayBeMissing = isUnknown || request.metFullDisk;
       return unless(
         times === 1 || (times === 0 && mayBeMissing),

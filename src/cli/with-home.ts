@@ -1,3 +1,4 @@
+import { devNull } from "node:os";
 import { findHome, type Home } from "../base/home.ts";
 import { silentLog } from "../base/log.ts";
 import { loadSettings, readEnvFile, type Settings } from "../base/settings.ts";
@@ -19,12 +20,12 @@ export function databaseSettings(home: Home): Settings {
   return loadSettings(home, only(process.env), only(readEnvFile(home)));
 }
 
-/** For a command that must work while the home's own settings are broken. */
+/** For a command that must work while the home's own settings or mull.yaml are broken. */
 export async function withDefaults<Result>(
   home: Home,
   work: (core: Core) => Promise<Result>,
   settings: Settings = databaseSettings(home),
 ): Promise<Result> {
-  const core = await openHome(home, settings, silentLog);
+  const core = await openHome({ ...home, configFile: devNull }, settings, silentLog);
   return work(core).finally(() => core.close());
 }

@@ -4,6 +4,7 @@ import {
   readdirSync,
   readFileSync,
   readlinkSync,
+  rmSync,
   statSync,
   symlinkSync,
   writeFileSync,
@@ -108,6 +109,7 @@ test("settings, working files and links come back, and caches and logs do not", 
   const [file, home] = [join(newFolder(), "backup.tar.gz"), newHome()];
   await createBackup(core, file);
   await restore(home, file);
+  rmSync(core.home.staging, { recursive: true, force: true });
   expect(snapshot(home.workspace)).toEqual(snapshot(core.home.workspace));
   expect(readlinkSync(join(home.spaces, "one/files/link"))).toBe(core.home.envFile);
   const database = databaseOf(home).MULL_DATABASE_URL ? [] : ["mull.db"];

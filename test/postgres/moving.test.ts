@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -31,7 +32,7 @@ async function filledHome() {
       const rows = Array.from({ length: name === "messages" ? 450 : 3 }, (_, row) => {
         const samples: Record<string, unknown> = {
           text: `${row} a\0b \ufdd00 '$1' \\x 🦉`,
-          blob: Buffer.alloc(row * 600_000, row + 254),
+          blob: Buffer.alloc(row < 3 ? row * 600_000 : 0, row + 254),
         };
         return Object.fromEntries(
           columns.map(({ name, dataType, isNullable, isAutoIncrementing }) => [
@@ -54,7 +55,9 @@ async function filledHome() {
 
 async function rowsIn({ store }: { store: { db: any } }, tables: string[]) {
   const plain = (row: object) =>
-    Object.values(row).map((value) => (value?.buffer ? value.toString("base64") : value));
+    Object.values(row).map((value) =>
+      value?.buffer ? createHash("sha256").update(value).digest("hex") : value,
+    );
   const read = (name: string) => store.db.selectFrom(name).selectAll().execute();
   return Promise.all(
     tables.map(async (name) => (await read(name)).map((row: object) => JSON.stringify(plain(row))).sort()),

@@ -17,6 +17,8 @@ import { addToInbox, isInInbox, type Order, type Turn } from "./inbox.ts";
 import type { Outbox } from "./outbox.ts";
 import { Rate } from "./rate.ts";
 
+const SHORT_BATCH = 20;
+
 interface Parts {
   store: Store;
   settings: Settings;
@@ -54,12 +56,15 @@ export class Reception {
   async receive(channel: Channel, events: Inbound[]): Promise<void> {
     const { store, access } = this.parts;
     const colleagues = await Promise.all(events.map((event) => access.isColleague(channel, event)));
-    await store.write(async (tx) => {
-      for (const [index, event] of events.entries()) {
-        if (await isInInbox(tx.db, channel.name, event.id)) continue;
-        await this.accept(tx, channel.name, event, colleagues[index] ?? false);
-      }
-    });
+    const areColleagues = new Set(events.filter((_, index) => colleagues[index]));
+    for (const batch of store.cluster ? inShortBatches(events) : [events]) {
+      await store.write(async (tx) => {
+        for (const event of batch) {
+          if (await isInInbox(tx.db, channel.name, event.id)) continue;
+          await this.accept(tx, channel.name, event, areColleagues.has(event));
+        }
+      });
+    }
   }
 
   private async accept(tx: Tx, channel: string, event: Inbound, isColleague: boolean): Promise<void> {
@@ -155,6 +160,18 @@ export class Reception {
       ? { kind: "command", name, args }
       : undefined;
   }
+}
+
+/** Every node waits for a transaction. Events that follow each other in one chat stay together. */
+function inShortBatches(events: Inbound[]): Inbound[][] {
+  const batches: Inbound[][] = [];
+  for (const event of events) {
+    const batch = batches.at(-1);
+    if (batch && (batch.length < SHORT_BATCH || batch.at(-1)?.address.chat === event.address.chat))
+      batch.push(event);
+    else batches.push([event]);
+  }
+  return batches;
 }
 
 function buttonOrder(data: string): Order {

@@ -11,8 +11,26 @@ import { connectionTo, isRefusal, lockKey, NEWS, Session } from "./session.ts";
 const RECONNECT_MS = 250;
 const READERS = 6;
 
+type Connected = Parameters<pg.Pool["connect"]>[0];
+
+/** graphile-worker releases its listener twice if it breaks during a shutdown, which would end the process. */
+class ForgivingPool extends pg.Pool {
+  override connect(): Promise<pg.PoolClient>;
+  override connect(callback: Connected): void;
+  override connect(callback?: Connected): unknown {
+    if (!callback) return super.connect();
+    return super.connect((error, client, release) => {
+      let isReleased = false;
+      callback(error, client, (fault) => {
+        if (!isReleased) release(fault);
+        isReleased = true;
+      });
+    });
+  }
+}
+
 export function openPool(url: string, max: number): pg.Pool {
-  const pool = new pg.Pool({ ...connectionTo(url), max, query_timeout: 30 * SECOND });
+  const pool = new ForgivingPool({ ...connectionTo(url), max, query_timeout: 30 * SECOND });
   // Without listeners a broken connection ends the process. The query that meets it reports it.
   return pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
 }

@@ -118,7 +118,8 @@ export async function runTrial(plan: Plan): Promise<{ record: RunRecord; finding
   let startMs = Date.now() - bornAt;
   await Promise.all(platforms.map((platform) => platform.connected()));
   // After a restart Discord can be asked only about chats that Mull knows, so each is opened first.
-  await atMost(START_WITHIN_MS, Promise.all(people.map((person) => person.act("chat"))));
+  // A shell call does it, since few of those get to their end between two kills.
+  await atMost(START_WITHIN_MS, Promise.all(people.map((person) => person.act("shell"))));
   // A landing stages its files between the commit and the transaction that decides it.
   mkdirSync(home.staging, { recursive: true });
   const watcher = watch(

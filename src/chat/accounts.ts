@@ -3,7 +3,7 @@ import { oneLine } from "../base/text.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import type { Group, Sender } from "./channel.ts";
-import { type Conversation, readdressConversations } from "./conversations.ts";
+import { type Conversation, findConversations, readdressConversations } from "./conversations.ts";
 
 /** A person or a group, and the space that it has. */
 export type Account = Selectable<Tables["accounts"]>;
@@ -116,4 +116,10 @@ export async function moveGroup(db: Db, channel: string, from: string, to: strin
     )
     .execute();
   await readdressConversations(db, space, id, to);
+}
+
+/** A key's chat comes last, since no person may be reading it. */
+export async function latestChat(db: Db, space: string): Promise<Conversation | undefined> {
+  const chats = await findConversations(db, { space });
+  return chats.find(({ account }) => !isKeyAccount(account)) ?? chats[0];
 }

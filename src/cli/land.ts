@@ -1,7 +1,7 @@
 import { newId } from "../base/id.ts";
 import { literal } from "../base/text.ts";
+import { latestChat } from "../chat/accounts.ts";
 import { savedLine } from "../chat/change-lines.ts";
-import { findConversations } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
 import type { Draft } from "../workspace/draft.ts";
 
@@ -11,7 +11,7 @@ export async function landAndTell(core: Core, { space, changes }: Draft, summary
   const change = await core.ledger.land({
     ...{ space, origin: "import", run: key, key, summary, files: changes },
     async record(tx, change) {
-      const [chat] = await findConversations(tx.db, { space });
+      const chat = await latestChat(tx.db, space);
       const saved = savedLine(change);
       if (chat) await core.outbox.enqueue(tx, chat, { ...saved, text: `${literal(summary)}\n${saved.text}` });
     },

@@ -35,10 +35,9 @@ export function addOperatingCommands(program: Command): void {
   add(keys, "create <name>", "make a key, and show it once")
     .option("--space <id>", "open only this space, rather than everything")
     .action(async (name, options) => (await import("./commands/keys.ts")).create(name, options));
-  keys
-    .command("revoke <id>")
-    .description("end a key at once")
-    .action(async (id) => (await import("./commands/keys.ts")).revoke(id));
+  add(keys, "revoke <id>", "end a key at once").action(async (id, options) =>
+    (await import("./commands/keys.ts")).revoke(id, options),
+  );
 
   inSpace("history", "list what Mull has learned and saved")
     .option("--limit <n>", "the most changes", "20")

@@ -60,7 +60,9 @@ export function readSettings(home: Home, env: NodeJS.ProcessEnv): SettingReport[
     const schema = settingsSchema.shape[name];
     const typed = env[name]?.trim() || file[name]?.trim() || undefined;
     const { data, error } = schema.safeParse(typed);
-    const value = String(data ?? typed ?? "").replace(/(?<=\/\/)[^/]*@/, "[redacted]@");
+    const value = String(data ?? typed ?? "")
+      .replace(/(?<=\/\/)[^/]*@/, "[redacted]@")
+      .replace(/(?<=:\/\/.*\?).+/, "[redacted]");
     const secret = isSecretSetting(name);
     return {
       name,

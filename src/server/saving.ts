@@ -1,20 +1,12 @@
 import { newId } from "../base/id.ts";
 import { literal, oneLine } from "../base/text.ts";
-import { isKeyAccount } from "../chat/accounts.ts";
+import { latestChat } from "../chat/accounts.ts";
 import { savedLine } from "../chat/change-lines.ts";
-import { type Conversation, findConversations } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
 import { addMessage } from "../chat/messages.ts";
-import type { Db } from "../store/store.ts";
 import type { Change } from "../workspace/changes.ts";
 import type { Draft } from "../workspace/draft.ts";
 import type { Caller } from "./callers.ts";
-
-/** A key's chat comes last, since no person may be reading it. */
-export async function latestChat(db: Db, space: string): Promise<Conversation | undefined> {
-  const chats = await findConversations(db, { space });
-  return chats.find(({ account }) => !isKeyAccount(account)) ?? chats[0];
-}
 
 /** Lands a caller's draft as one change. The model hears of it, and so does the person if it was someone else's doing. */
 export async function save(

@@ -24,6 +24,11 @@ export function isNotes(path: string): boolean {
   return LEARNED_FILES.includes(path) || path.startsWith("memory/");
 }
 
+/** A space's id is also its folder's name. */
+export function isSpaceId(text: string): boolean {
+  return /^[a-z\d][\w.%-]{0,99}$/i.test(text);
+}
+
 /** Uploads and working files, which are not versioned. */
 export function isWorking(path: string): boolean {
   return path.startsWith("files/");

@@ -98,7 +98,7 @@ function PersonRow({ person, onChange }: { person: Person; onChange(): Promise<v
         </p>
         <p class="small muted">{account}</p>
       </div>
-      {role !== "stranger" && (
+      {role !== "owner" && (
         <ConfirmButton
           verb="Revoke"
           what={name}

@@ -34,6 +34,7 @@ export async function restore(file: string, options: Output & { force?: boolean 
     { home: home.root, ...restored },
     `Restored ${plural(restored.spaces, "space")} into ${home.root}, as of ${restored.createdAt}.`,
     url ? "Its rows are in PostgreSQL." : "It runs on SQLite, since MULL_DATABASE_URL was not set.",
+    "Keys and access that were revoked since then are back, and so is text that was forgotten.",
     ...(restored.replaced
       ? [`What it held before is in ${restored.replaced}. Delete that when all is well.`]
       : []),

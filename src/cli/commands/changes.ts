@@ -4,8 +4,8 @@ import { newId } from "../../base/id.ts";
 import { oneLine } from "../../base/text.ts";
 import { localDate } from "../../base/time.ts";
 import { formatForTerminal } from "../../channels/terminal/format.ts";
-import { keyAccountId } from "../../chat/accounts.ts";
-import { findConversations, touchConversation } from "../../chat/conversations.ts";
+import { keyAccountId, latestChat } from "../../chat/accounts.ts";
+import { touchConversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
 import { unifiedDiff } from "../../chat/patch.ts";
 import { type Direction, Undoer } from "../../evolution/undo.ts";
@@ -80,7 +80,7 @@ export function reverse(
     const change = await chosen(core, options, number, { state: kind === "undo" ? "kept" : "undone" });
     const { db } = core.store;
     const { id, space } = change;
-    const [latest] = await findConversations(db, { space });
+    const latest = await latestChat(db, space);
     // A space that was only imported has no chat yet for its record.
     const conversation = latest ?? webChatOf({ id: keyAccountId(space), space });
     if (!latest) await touchConversation(db, conversation);

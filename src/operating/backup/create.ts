@@ -27,10 +27,12 @@ type Parts = Pick<Core, "workspace" | "ledger" | "store" | "settings">;
 /** Writes the home as one archive, also while a bot is using it. The file appears whole or not at all. */
 export async function createBackup(parts: Parts, file: string): Promise<{ spaces: number; bytes: number }> {
   if (existsSync(file)) throw new UserError(`${file} exists already. Name another file.`);
-  if (isInside(file, parts.workspace.home.workspace))
-    throw new UserError("A backup holds your keys, so it cannot go into the workspace. Name another folder.");
+  const { root } = parts.workspace.home;
+  if (dirname(file) !== root && isInside(file, root))
+    throw new UserError(`A backup cannot go into a folder that it copies. Name one outside ${root}.`);
   let scratch: string | undefined;
   try {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
     scratch = mkdtempSync(join(dirname(file), ".mull-backup-"));
     const [folder, archive] = [join(scratch, "home"), join(scratch, "archive")];
     mkdirSync(folder);

@@ -1,5 +1,5 @@
 import { newId } from "../../base/id.ts";
-import { keyAccountId } from "../../chat/accounts.ts";
+import { keyAccountId, latestChat } from "../../chat/accounts.ts";
 import { touchConversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
 import { unifiedDiff } from "../../chat/patch.ts";
@@ -13,7 +13,6 @@ import { findProposals } from "../../workspace/proposals.ts";
 import type { Proposal, Reversal, Trial } from "../contract/shapes.ts";
 import { type Call, DONE, found, type Handlers } from "../handler.ts";
 import { page } from "../paging.ts";
-import { latestChat } from "../saving.ts";
 import { webChatOf } from "../web-messages.ts";
 
 type Named = { space: string; id: string };

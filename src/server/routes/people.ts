@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { type RawBuilder, sql } from "kysely";
 import type { Core } from "../../chat/core.ts";
+import { isSpaceId } from "../../workspace/paths.ts";
 import { createKey, revokeKey, toKey, withdraw } from "../credentials.ts";
 import { DONE, type Handlers, refuse } from "../handler.ts";
 import { page } from "../paging.ts";
@@ -8,8 +9,7 @@ import { page } from "../paging.ts";
 export async function assertSpace({ store, workspace }: Core, space: string): Promise<void> {
   const account = store.db.selectFrom("accounts").select("id").where("space", "=", space);
   const exists =
-    /^[a-z\d][\w.%-]{0,99}$/i.test(space) &&
-    ((await account.executeTakeFirst()) || existsSync(workspace.jail(space).roots.space));
+    isSpaceId(space) && ((await account.executeTakeFirst()) || existsSync(workspace.jail(space).roots.space));
   if (!exists) refuse(404, "There is no such space.");
 }
 

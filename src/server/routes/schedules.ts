@@ -1,4 +1,4 @@
-import { identifyPerson, OPERATOR, WEB } from "../../chat/accounts.ts";
+import { identifyPerson, latestChat, OPERATOR, WEB } from "../../chat/accounts.ts";
 import { type Conversation, findConversations, touchConversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
 import {
@@ -18,7 +18,6 @@ import type { Caller } from "../callers.ts";
 import type { Schedule } from "../contract/shapes.ts";
 import { DONE, found, type Handlers, refuse } from "../handler.ts";
 import { page } from "../paging.ts";
-import { latestChat } from "../saving.ts";
 
 function toSchedule(job: Job): Schedule {
   return { ...job, rule: ruleOf(job), nextAt: job.next_at };

@@ -13,6 +13,7 @@ import { Refusal } from "../workspace/gate.ts";
 import { ClashError } from "../workspace/ledger.ts";
 import { closeProposal, expireProposals, findProposals, type Proposal } from "../workspace/proposals.ts";
 import { announce } from "./notes.ts";
+import { sourcesStillStand } from "./upkeep/moves.ts";
 
 const PROPOSAL_DAYS = 7;
 
@@ -86,6 +87,7 @@ export async function keepProposal(core: Core, space: string, id: string): Promi
       ...{ space, conversation: chat, origin, key, summary, remark, evidence, files, isConfirmed: true },
       // What its chat run saved was announced long ago, and must not grow.
       run: origin === "chat" ? key : run,
+      gates: [sourcesStillStand(store.db, run)],
       record: async (tx, landed, changed) => {
         if (!(await closeProposal(tx.db, id, "kept")))
           throw new UserError("That proposal was decided meanwhile.");

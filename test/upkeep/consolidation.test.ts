@@ -110,6 +110,59 @@ test("a consolidation that was proposed is followed once it is kept", async () =
   expect(mull.lines()).toEqual([]);
 });
 
+test.each([
+  ["promote", ["tea"], 2],
+  ["settle", ["milk", "Oslo"], 3],
+] as const)("a proposal to %s cannot be kept once its lesson is undone", async (op, words, lesson) => {
+  const mull = await openSpace({ MULL_EVOLUTION: "propose" });
+  await mull.learn(MILK, NOTE);
+  await mull.learn(TEA, NOTE);
+  await mull.learn(OSLO);
+  await mull.tidy([op, [...words]]);
+  await mull.undo(lesson);
+  const before = [mull.text(), mull.text(NOTE)];
+  const [proposal] = await findProposals(mull.core.store.db, mull.space, {});
+  await expect(keepProposal(mull.core, mull.space, proposal!.id)).rejects.toThrow("has changed or gone");
+  expect([mull.text(), mull.text(NOTE)]).toEqual(before);
+});
+
+const FILLER = `- ${"Collects old maps. ".repeat(51)}`.trim();
+
+async function overBudget(oldest: string) {
+  const mull = await openSpace({ MULL_MAX_MEMORY_CHARS: "1000" });
+  for (const line of [oldest, OSLO, FILLER]) await mull.learn(line);
+  return mull;
+}
+
+test("a demotion that was undone does not block later consolidations", async () => {
+  const mull = await overBudget(TEA);
+  await mull.tidy();
+  expect(mull.lines("memory/older.md")).toEqual([TEA]);
+  await mull.undo(4);
+  await mull.tidy();
+  expect([mull.lines(), mull.lines("memory/older.md")]).toEqual([[TEA, FILLER], [OSLO]]);
+});
+
+test("a line can be demoted a second time, and undo restores both", async () => {
+  const mull = await overBudget(TEA);
+  mull.put("memory/older.md", "- drinks green tea.\n");
+  await mull.tidy();
+  expect([mull.lines(), mull.lines("memory/older.md")]).toEqual([[OSLO, FILLER], [TEA]]);
+  await mull.undo(4);
+  expect([mull.lines(), mull.text("memory/older.md")]).toEqual([
+    [TEA, OSLO, FILLER],
+    "- drinks green tea.\n",
+  ]);
+});
+
+test("a note that is not text does not stop the others from being tidied", async () => {
+  const mull = await openSpace();
+  await mull.learn(TEA, NOTE);
+  mull.put("memory/2026-03-02.md", "\0\0");
+  await mull.tidy(["promote", ["tea"]]);
+  expect(mull.lines()).toEqual([TEA]);
+});
+
 test("a line is explained through consolidations, and one written by hand as such", async () => {
   const mull = await twiceConsolidated();
   mull.put("MEMORY.md", `${mull.text()}- Plays the cello\n`);

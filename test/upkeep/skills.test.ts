@@ -1,9 +1,11 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { DAY } from "../../src/base/time.ts";
+import { discardProposal } from "../../src/evolution/proposals.ts";
 import { ownSkill, setSkillState } from "../../src/evolution/upkeep/skill-life.ts";
 import { withoutState, withState } from "../../src/evolution/upkeep/skill-state.ts";
 import { parseSkill } from "../../src/skills/parse.ts";
 import { textFile } from "../../src/workspace/file.ts";
+import { findProposals } from "../../src/workspace/proposals.ts";
 import { skillFile } from "../support/bot.ts";
 import { openSpace } from "./support.ts";
 
@@ -41,6 +43,19 @@ test("an unused learned skill is archived with no model call, unlike a pinned or
 
   expect(await mull.undo(2)).toContain("Undone");
   expect(mull.text("skills/recipes/SKILL.md")).toBeUndefined();
+});
+
+test("a skill's step is proposed once, whether it waits or is discarded", async () => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  const mull = await openSpace({ MULL_EVOLUTION: "propose" });
+  const proposals = () => findProposals(mull.core.store.db, mull.space, {});
+  await mull.learn(skillFile("invoices", "Add the tax."), "skills/invoices/SKILL.md");
+  vi.setSystemTime(Date.now() + 31 * DAY);
+  await mull.tidy();
+  await mull.tidy();
+  await discardProposal(mull.core, mull.space, (await proposals())[0]!.id);
+  await mull.tidy();
+  expect(await proposals()).toMatchObject([{ state: "discarded" }]);
 });
 
 test.each([

@@ -14,6 +14,7 @@ import type { Draft } from "../../workspace/draft.ts";
 import { isBinary } from "../../workspace/file.ts";
 import { ClashError } from "../../workspace/ledger.ts";
 import { linesOf } from "../../workspace/lines.ts";
+import { findRejections } from "../gates/rejections.ts";
 import { announce } from "../notes.ts";
 import { saveMoves } from "./moves.ts";
 import { openOrigins } from "./origins.ts";
@@ -125,12 +126,19 @@ async function datedLines(core: Core, draft: Draft): Promise<DatedLine[]> {
     .filter(({ name, isFolder }) => !isFolder && DAILY_NOTE.test(`memory/${name}`))
     .map(({ name }) => `memory/${name}`);
   const sourcesOf = await openOrigins(core, draft.space);
+  // Moving a line that the person has put back would be refused, and all other edits with it.
+  const putBack = new Set(
+    (await findRejections(core.store.db, draft.space))
+      .flatMap(({ files }) => files)
+      .flatMap(({ path, removed }) => removed.map((text) => `${path}\n${text}`)),
+  );
   const lines: DatedLine[] = [];
   let room = NOTES_CHARS;
   for (const path of [MEMORY, ...days.slice(-MOST_DAYS).reverse()]) {
     const file = draft.read(path);
-    if (isBinary(file)) throw new Unfinished(`${path} is not UTF-8 text.`);
-    for (const text of movableLines(linesOf(file))) {
+    if (isBinary(file) && path === MEMORY) throw new Unfinished(`${path} is not UTF-8 text.`);
+    for (const text of isBinary(file) ? [] : movableLines(linesOf(file))) {
+      if (putBack.has(`${path}\n${text.trim()}`)) continue;
       if (path !== MEMORY && text.length > room) continue;
       if (path !== MEMORY) room -= text.length;
       const times = (await sourcesOf({ path, text })).map((source) => {

@@ -1,6 +1,7 @@
 import type { Db } from "../../store/store.ts";
-import type { Draft } from "../../workspace/draft.ts";
+import { Draft } from "../../workspace/draft.ts";
 import { textFile } from "../../workspace/file.ts";
+import type { Gate } from "../../workspace/gate.ts";
 import { linesOf } from "../../workspace/lines.ts";
 import { inStyleOf } from "../../workspace/merge.ts";
 
@@ -127,6 +128,27 @@ export async function saveApplied(
     .set({ is_applied: isApplied ? 1 : 0 })
     .where((eb) => eb.and({ space, run, step }))
     .execute();
+}
+
+/** To a merge, a line that both sides removed is no clash, so a proposed move would bring back one that has gone. */
+export function sourcesStillStand(db: Db, run: string): Gate {
+  return async ({ view: { space, jail } }) => {
+    const rows = await db
+      .selectFrom("line_moves")
+      .selectAll()
+      .where((eb) => eb.and({ space, run }))
+      .execute();
+    const present = new Pages(new Draft(space, jail, false));
+    const sources = rows
+      .filter(
+        ({ step, from_path, from_text }) =>
+          !rows.some((made) => made.step < step && made.to_path === from_path && made.to_text === from_text),
+      )
+      .map(({ from_path, from_text }) => ({ path: from_path, text: from_text }));
+    return present.holds(sources)
+      ? undefined
+      : { refuse: "A line that it tidies has changed or gone since." };
+  };
 }
 
 /** Drops the moves of proposals that were discarded or have expired. */

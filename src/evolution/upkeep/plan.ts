@@ -3,6 +3,7 @@ import { UserError } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { wordsOf } from "../../workspace/merge.ts";
+import { gistOf } from "../gates/text.ts";
 import { type Line, type Move, Pages } from "./moves.ts";
 
 export const MEMORY = "MEMORY.md";
@@ -65,6 +66,14 @@ export function carryOut(
     counts[op]++;
   }
 
+  const older = new Map(pages.lines(OVERFLOW).map((text) => [gistOf(text), text]));
+  /** A line that was demoted once and learned again takes its twin's place, since no gate lets it stand twice. */
+  function demote(line: DatedLine): void {
+    const twin = older.get(gistOf(line.text));
+    move("demote", twin ? [line, { ...line, path: OVERFLOW, text: twin }] : [line], OVERFLOW, line.text);
+    older.set(gistOf(line.text), line.text);
+  }
+
   for (const { op, lines: numbers, text } of edits) {
     const taken = numbers.map((number) => {
       const line = lines[number - 1];
@@ -75,7 +84,10 @@ export function carryOut(
     if (op === "promote" || op === "demote") {
       if (taken.some(({ path }) => (path === MEMORY) === (op === "promote")))
         throw new UserError(`promote takes lines of memory/, and demote lines of ${MEMORY}.`);
-      for (const line of taken) move(op, [line], op === "promote" ? MEMORY : OVERFLOW, line.text);
+      for (const line of taken) {
+        if (op === "promote") move(op, [line], MEMORY, line.text);
+        else demote(line);
+      }
       continue;
     }
     if (taken.length < 2) throw new UserError(`${op} takes two lines or more.`);
@@ -91,7 +103,7 @@ export function carryOut(
     .sort((a, b) => a.at - b.at);
   for (const line of oldestFirst) {
     if (size <= budget) break;
-    move("demote", [line], OVERFLOW, line.text);
+    demote(line);
     size -= line.text.length + 1;
   }
   pages.save();

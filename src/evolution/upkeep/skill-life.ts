@@ -12,9 +12,10 @@ import { isLoaded, isOwn, loadSkill, OWN, type Skill, skillKey, skillsIn } from 
 import type { Db, Store } from "../../store/store.ts";
 import { type Change, markForUpkeep, type Touched } from "../../workspace/changes.ts";
 import type { Draft } from "../../workspace/draft.ts";
-import type { FileVersion } from "../../workspace/file.ts";
+import { type FileVersion, isSame } from "../../workspace/file.ts";
 import { Refusal } from "../../workspace/gate.ts";
 import { cleanPath, isSkillFile } from "../../workspace/paths.ts";
+import { findProposals } from "../../workspace/proposals.ts";
 import { announce } from "../notes.ts";
 import { type SkillState, stateOf, withState } from "./skill-state.ts";
 
@@ -108,16 +109,20 @@ function nextStage({ stage, isPinned, usedAt, changedAt }: OwnSkill): SkillState
 /** Moves each learned skill to the stage that its use calls for. Resolves with whether any moved or was proposed. */
 export async function ageSkills(core: Core, conversation: Conversation): Promise<boolean> {
   let hasMoved = false;
+  // Only those that wait or were discarded still have their files.
+  const proposed = (await findProposals(core.store.db, conversation.space, {})).flatMap(({ files }) => files);
   for (const skill of await ownSkills(core.store.db, core.workspace.draft(conversation.space))) {
     const { path, name, file, isLearned } = skill;
     const stage = nextStage(skill);
     if (!isLearned || stage === skill.stage) continue;
+    const after = withState(file, { ...skill, stage });
+    if (proposed.some((other) => other.path === path && isSame(other.after, after))) continue;
     const isArchived = stage === "archived";
     const key = newId();
     try {
       const { change, proposal } = await landOrPropose(core, conversation, {
         ...{ origin: "consolidation", run: key, key },
-        files: [{ path, before: file, after: withState(file, { ...skill, stage }) }],
+        files: [{ path, before: file, after }],
         summary: isArchived
           ? `Archived ${name}, which is not being used`
           : `${name} is in use, and now active`,

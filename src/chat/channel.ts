@@ -103,7 +103,7 @@ export interface Preview {
 /** Where a preview is a real message, its id is stored with the run, so that the reply replaces it even after a crash. */
 export interface PreviewSlot {
   readonly id: string | undefined;
-  /** The same for one run, and fits 25 characters. */
+  /** The same for one run and for the first part of its reply, and fits 24 characters. */
   readonly nonce: string;
   keep(id: string): Promise<void>;
 }

@@ -13,9 +13,16 @@ import type { Reply } from "./feature.ts";
 
 type Row = Selectable<Tables["outbox"]> & { address: string };
 
+/** Lets a platform recognise a part that it has already. */
+export function nonceOf(key: string, part: number): string {
+  return createHash("sha256").update(`${key} ${part}`).digest("hex").slice(0, 24);
+}
+
 /** Everything that Mull says leaves through here, in order within its conversation. */
 export class Outbox {
   readonly workers: Workers;
+  /** The parts sent so far, by key. A store that cannot be written must not have them sent again at each tick. */
+  private readonly progress = new Map<string, string[]>();
 
   /** It delivers only on the channels that this process serves, and stores the rest for another. */
   constructor(
@@ -91,12 +98,15 @@ export class Outbox {
   private async deliver(row: Row): Promise<boolean> {
     const parts = this.channels.get(row.channel)?.parts(JSON.parse(row.address), await this.load(row));
     if (!parts) return false;
-    const sent: string[] = JSON.parse(row.sent_ids);
+    const stored: string[] = JSON.parse(row.sent_ids);
+    const unstored = this.progress.get(row.key) ?? [];
+    const sent = unstored.length > stored.length ? unstored : stored;
+    this.progress.set(row.key, sent);
     let { error } = row;
     for (const [index, part] of parts.entries()) {
       if (index < sent.length) continue;
       try {
-        sent.push(await part(createHash("sha256").update(`${row.key} ${index}`).digest("hex").slice(0, 24)));
+        sent.push(await part(nonceOf(row.key, index)));
       } catch (failure) {
         const known = failure instanceof DeliveryError ? failure : undefined;
         this.log.warn(
@@ -110,8 +120,10 @@ export class Outbox {
           await this.update(this.store.db, row, {
             failures: row.failures + 1,
             retry_at: Date.now() + wait,
+            sent_ids: JSON.stringify(sent),
             error,
           });
+          this.progress.delete(row.key);
           return false;
         }
         // One part that the platform will never take must not hold back the others.
@@ -130,6 +142,7 @@ export class Outbox {
       if (JSON.parse(row.body).hasFiles)
         await db.deleteFrom("outbox_files").where("message", "=", row.id).execute();
     });
+    this.progress.delete(row.key);
     return true;
   }
 

@@ -8,7 +8,8 @@ import { STOPPED, textOf, withAccount } from "./ending.ts";
 import type { Feature, Footer } from "./feature.ts";
 import { Journal } from "./journal.ts";
 import { startContextAfter } from "./messages.ts";
-import { updateRun } from "./runs.ts";
+import { nonceOf } from "./outbox.ts";
+import { type Run, updateRun } from "./runs.ts";
 import { runTurn, type TurnParts } from "./turn.ts";
 
 interface Parts extends TurnParts {
@@ -24,6 +25,8 @@ export class Runner {
   readonly workers: Workers;
   private readonly active = new Map<string, { stopper: AbortController; done: Promise<unknown> }>();
   private readonly stopping = new Set<string>();
+  /** By run: previews that are posted, but whose id the store has not taken. */
+  private readonly unstoredPreviews = new Map<string, string>();
 
   constructor(private readonly parts: Parts) {
     const kind = { name: "runs", atOnce: parts.settings.MULL_MAX_RUNS_AT_ONCE };
@@ -70,9 +73,14 @@ export class Runner {
     const { conversation, run } = journal;
     const log = this.parts.log.child({ run: run.id, space: run.space });
     const preview = this.parts.channels.get(conversation.channel)?.preview(conversation.address, {
-      id: run.preview ?? undefined,
-      nonce: run.id,
-      keep: (id) => updateRun(this.parts.store.db, run, { preview: id }),
+      id: this.previewOf(run),
+      // That of the reply's first part, which so finds a preview whose id was lost in a crash.
+      nonce: nonceOf(run.id, 0),
+      keep: async (id) => {
+        this.unstoredPreviews.set(run.id, id);
+        await updateRun(this.parts.store.db, run, { preview: id });
+        this.unstoredPreviews.delete(run.id);
+      },
     });
     let patience: NodeJS.Timeout | undefined;
     const tellOfSilence = (): void => {
@@ -152,6 +160,10 @@ export class Runner {
     return false;
   }
 
+  private previewOf(run: Run): string | undefined {
+    return this.unstoredPreviews.get(run.id) ?? run.preview ?? undefined;
+  }
+
   private tellOfDelay(journal: Journal, text: string): Promise<void> {
     return journal.write(async (tx) => {
       if (journal.run.delay_told || journal.run.ended_at) return;
@@ -175,12 +187,14 @@ export class Runner {
       if (startAfresh) await startContextAfter(tx.db, conversation.id);
       await updateRun(tx.db, run, { ended_at: Date.now() });
       await markActive(tx.db, conversation.id);
-      await this.parts.outbox.enqueue(tx, conversation, {
+      const reply = {
         text: [answer.text, ...footers.map(({ text }) => text)].join("\n\n"),
         buttons: footers.flatMap(({ buttons }) => buttons ?? []),
         subject: footers.at(-1)?.subject,
-        replaces: run.preview ?? undefined,
-      });
+        replaces: this.previewOf(run),
+      };
+      await this.parts.outbox.enqueue(tx, conversation, reply, run.id);
+      tx.afterCommit(() => this.unstoredPreviews.delete(run.id));
     });
   }
 }

@@ -19,6 +19,15 @@ import { inTransaction, type Store } from "./store.ts";
 import { Workers } from "./workers.ts";
 
 class ImmediateDriver extends SqliteDriver {
+  constructor(private readonly database: Database.Database) {
+    super({ database: reusingStatements(database) });
+  }
+
+  // On a full disk SQLite has rolled back by itself, and a second rollback's error would hide the cause.
+  override async rollbackTransaction(connection: DatabaseConnection): Promise<void> {
+    if (this.database.inTransaction) await super.rollbackTransaction(connection);
+  }
+
   // A deferred transaction that reads and then writes fails outright if another process wrote in between.
   override async beginTransaction(connection: DatabaseConnection): Promise<void> {
     await connection.executeQuery(CompiledQuery.raw("begin immediate"));
@@ -47,7 +56,7 @@ export async function openSqliteStore(home: Home): Promise<Store> {
     database.pragma(pragma);
   const db = new Kysely<Tables>({
     dialect: {
-      createDriver: () => new ImmediateDriver({ database: reusingStatements(database) }),
+      createDriver: () => new ImmediateDriver(database),
       createAdapter: () => new SqliteAdapter(),
       createQueryCompiler: () => new SqliteQueryCompiler(),
       createIntrospector: (kysely) => new SqliteIntrospector(kysely),

@@ -25,7 +25,7 @@ const MISSING_PERMISSIONS = 50013;
 /** More than fits one message, so that a long reply is not parsed whole for each frame. */
 const PREVIEW_SOURCE_LENGTH = 6000;
 
-const postedSchema = z.object({ id: z.string() });
+const postedSchema = z.object({ id: z.string(), content: z.string() });
 
 interface Post {
   content: string;
@@ -63,21 +63,28 @@ async function send(rest: REST, to: Address, post: Post, nonce: string, seconds:
     ...(file && { attachments: [{ id: 0 }] }),
   };
   const request = { files: file && [{ name: file.name, data: Buffer.from(file.bytes) }], ...within(seconds) };
+  const edit = (id: string): Promise<boolean> =>
+    rest.patch(Routes.channelMessage(channelOf(to), id), { ...request, body }).then(
+      () => true,
+      (error: unknown) => (hasErrorCode(error, ...CANNOT_EDIT) ? false : Promise.reject(error)),
+    );
+  const flags = body.flags | (silent ? MessageFlags.SuppressNotifications : 0);
+  const create = async (nonce: string): Promise<z.infer<typeof postedSchema>> =>
+    postedSchema.parse(
+      await rest.post(Routes.channelMessages(channelOf(to)), {
+        ...request,
+        body: { ...body, flags, nonce, enforce_nonce: true },
+      }),
+    );
   try {
-    if (replaces) {
-      try {
-        await rest.patch(Routes.channelMessage(channelOf(to), replaces), { ...request, body });
-        return replaces;
-      } catch (error) {
-        if (!hasErrorCode(error, ...CANNOT_EDIT)) throw error;
-      }
+    if (replaces && (await edit(replaces))) return replaces;
+    if (!replaces) {
+      // A reply shares its nonce with its preview, which Discord returns as it stands instead of posting.
+      const posted = await create(nonce);
+      if (file || posted.content.trim() === content.trim() || (await edit(posted.id))) return posted.id;
     }
-    const flags = body.flags | (silent ? MessageFlags.SuppressNotifications : 0);
-    const posted = await rest.post(Routes.channelMessages(channelOf(to)), {
-      ...request,
-      body: { ...body, flags, nonce, enforce_nonce: true },
-    });
-    return postedSchema.parse(posted).id;
+    // The preview is gone, and has spent the nonce.
+    return (await create(`${nonce}+`)).id;
   } catch (error) {
     const mayNotSpeak = !file && hasErrorCode(error, MISSING_PERMISSIONS);
     throw mayNotSpeak ? new DeliveryError("unreachable", describeFault(error)) : deliveryFault(error);

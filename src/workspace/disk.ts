@@ -55,8 +55,11 @@ export function stageFile(stagingFile: string, file: FileVersion): string {
   return stagingFile;
 }
 
-/** Replaces a file in one step or, with nothing staged, removes it along with the folders that this leaves empty. */
-export function replaceFile(jail: Jail, path: string, stagingFile: string | undefined): void {
+/**
+ * Replaces a file in one step or, with nothing staged, removes it along with the folders that this leaves empty.
+ * With a `bin` it is removed by moving it there, which fails once the bin's folder has been taken away.
+ */
+export function replaceFile(jail: Jail, path: string, stagingFile: string | undefined, bin?: string): void {
   jail.locate(path);
   if (stagingFile) {
     inFolderOf(jail, path, { create: true }, (location, folder) => {
@@ -65,10 +68,11 @@ export function replaceFile(jail: Jail, path: string, stagingFile: string | unde
     });
     return;
   }
+  const remove = (location: string): void => (bin ? renameSync(location, bin) : unlinkSync(location));
   for (const doomed of [path, ...foldersAbove(path)]) {
     try {
       inFolderOf(jail, doomed, { create: false }, (location) =>
-        doomed === path ? unlinkSync(location) : rmdirSync(location),
+        doomed === path ? remove(location) : rmdirSync(location),
       );
     } catch (error) {
       if (hasCode(error, "ENOTEMPTY", "EEXIST")) return;

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
@@ -109,7 +109,9 @@ export class Ledger {
       const draft = this.workspace.draft(space);
       const onClash: OnClash = async (step, current, direct) => {
         const isOnlyStep = steps.filter(({ path }) => path === step.path).length === 1;
-        const versions = isOnlyStep ? await repository.versionsSince(keys.at(-1) ?? "", step.path) : [];
+        // From the latest redo on, if any: the undo before it would look like a later removal.
+        const latest = (await landingsOf(this.store.db, change)).at(-1);
+        const versions = isOnlyStep && latest ? await repository.versionsSince(latest.key, step.path) : [];
         const merged = versions.length > 0 ? applyAcross(step, [...versions, { file: current }]) : direct;
         return reversal.force ? { ...merged, clashes: [] } : merged;
       };
@@ -159,6 +161,7 @@ export class Ledger {
       if (interrupted) {
         await repository.prepare();
         await this.settle(repository, pass, space, interrupted.key, await repository.pendingChanges());
+        rmSync(pass.staging, { recursive: true, force: true });
       }
       return work(repository, pass);
     };
@@ -272,8 +275,9 @@ export class Ledger {
         if (clashes.length > 0) continue;
         const ready = file === change.after ? staged?.get(change.path) : undefined;
         const stagingFile = file && (ready ?? stageFile(join(pass.staging, "merged"), file));
+        mkdirSync(pass.staging, { recursive: true });
         pass.check();
-        replaceFile(jail, change.path, stagingFile);
+        replaceFile(jail, change.path, stagingFile, join(pass.staging, "removed"));
       } catch (error) {
         // The jail refuses when a folder or a link has taken the file's place.
         if (!(error instanceof UserError)) throw error;

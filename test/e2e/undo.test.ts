@@ -141,3 +141,10 @@ test("a change that put a folder in a file's place can be undone and redone", as
   await bot.ask("/redo", "Restored #1");
   expect(bot.read("knowledge/x/a.md")).toBe("Folder\n");
 });
+
+test("a line that was rewritten after a redo clashes with the next undo", async () => {
+  const bot = await startBot();
+  for (const command of ["/remember Likes tea", "/undo 1", "/redo 1"]) await bot.ask(command, "#1");
+  bot.put("MEMORY.md", "- Likes green tea\n");
+  await bot.ask("/undo 1", "can't undo #1");
+});

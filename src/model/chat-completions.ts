@@ -139,5 +139,8 @@ export const chatCompletions: Protocol = {
   quirks: [
     ["no-stream-options", /stream_options/],
     ["no-reasoning", /reasoning_effort/],
+    // Another provider's ids stay in the conversation after a fallback or a change of model.
+    ["short-call-ids", /with a length of 9|\.id': string too long/],
+    ["no-user-after-tool", /role 'user' after role 'tool'/],
   ],
 };

@@ -9,7 +9,8 @@ import {
   providerOf,
   type Quirk,
   replayFor,
-  safeArguments,
+  safeCall,
+  shortCallId,
 } from "./wire.ts";
 
 type WireMessage = OpenAI.ChatCompletionMessageParam;
@@ -25,18 +26,23 @@ export type ChatReplay = z.output<typeof replaySchema>;
 
 /** Gemini refuses an unsigned call, and takes this value for one that another model made. */
 const FOREIGN_SIGNATURE = { google: { thought_signature: "skip_thought_signature_validator" } };
+/** Mistral's models take only an answer after a tool's result, and no empty one. */
+const INTERRUPTED: WireMessage = { role: "assistant", content: "[Interrupted]" };
 
 export function chatBody(
   target: Target,
   request: ModelRequest,
   quirks: readonly Quirk[],
 ): OpenAI.ChatCompletionCreateParamsStreaming {
-  const assistantMessage = assistantWriter(target);
+  const idOf = quirks.includes("short-call-ids") ? shortCallId : String;
+  const assistantMessage = assistantWriter(target, idOf);
   const messages: WireMessage[] = request.system ? [{ role: "system", content: request.system }] : [];
   for (const message of alternate(request.messages)) {
+    const interrupts = message.role === "user" && messages.at(-1)?.role === "tool";
+    if (interrupts && quirks.includes("no-user-after-tool")) messages.push(INTERRUPTED);
     if (message.role === "user") messages.push(userMessage(message));
     else if (message.role === "assistant") messages.push(assistantMessage(message));
-    else messages.push({ role: "tool", tool_call_id: message.callId, content: message.text });
+    else messages.push({ role: "tool", tool_call_id: idOf(message.callId), content: message.text });
   }
   if (target.model.includes("anthropic/") && isAt(target, "openrouter.ai")) {
     markForCache(messages[0]);
@@ -66,7 +72,10 @@ function userMessage({ text, images = [] }: UserMessage): WireMessage {
   return { role: "user", content: text ? [{ type: "text", text }, ...pictures] : pictures };
 }
 
-function assistantWriter(target: Target): (message: AssistantMessage) => WireMessage {
+function assistantWriter(
+  target: Target,
+  idOf: (id: string) => string,
+): (message: AssistantMessage) => WireMessage {
   const provider = providerOf(target);
   // DeepSeek demands the field even where there was no reasoning.
   const required = isAt(target, "deepseek.com") ? { reasoning_content: "" } : {};
@@ -75,9 +84,9 @@ function assistantWriter(target: Target): (message: AssistantMessage) => WireMes
     const data = replayFor(provider, message);
     const replay = data ? replaySchema.safeParse(data).data : undefined;
     const calls = message.calls.map((call) => ({
-      id: call.id,
+      id: idOf(call.id),
       type: "function" as const,
-      function: { name: call.name, arguments: safeArguments(call) },
+      function: safeCall(call),
       extra_content: replay ? replay.extras[call.id] : unsigned,
     }));
     return {

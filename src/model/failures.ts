@@ -12,7 +12,9 @@ const NO_VISION =
   /(image|vision|multi-?modal).{0,60}(not |un|only )supported|(not support|no endpoints found that support).{0,30}(image|vision|multi-?modal)|not a multi-?modal model|unknown variant .image_url/i;
 const RATE_LIMIT = /rate.?limit|too many requests|tokens per min/i;
 const OVERFLOW =
-  /context_length_exceeded|maximum (context|prompt|model) length|(prompt|input) is too long|exceed.{0,30}context (window|size|length|limit)|input token count.{0,30}exceeds|greater than the context length/i;
+  /context[_ ](length|window)[_ ]exceed|maximum (context|prompt|model) length|(prompt|input) is too long|exceed.{0,30}(context (window|size|length|limit)|model token limit)|(input|prompt) token count.{0,30}exceeds|(greater|longer) than the (model's )?context length|context length of only|max_new_tokens` must be/i;
+/** OpenAI's 429 for one request that is larger than a whole minute's allowance, which no wait cures. */
+const NEVER_FITS = /request too large for/i;
 
 type Subject = Endpoint & { model?: string };
 
@@ -56,10 +58,11 @@ function classifyRefusal(error: APIError, subject: Subject, request?: ModelReque
         : `${host} needs a key. Set ${key}.`,
     );
   }
-  if (status === 429 || (status !== 413 && RATE_LIMIT.test(complaint))) {
+  const isTooLarge = status === 413 || NEVER_FITS.test(complaint);
+  if (!isTooLarge && (status === 429 || RATE_LIMIT.test(complaint))) {
     return unavailable(subject, "is limiting requests", retryAfterOf(error.headers));
   }
-  if (status === 413 || OVERFLOW.test(complaint)) {
+  if (isTooLarge || OVERFLOW.test(complaint)) {
     return new ModelError("overflow", `The conversation is too long for ${name}. Start a new one with /new.`);
   }
   const hasImages = request?.messages.some((message) => message.role === "user" && message.images?.length);

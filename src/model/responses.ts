@@ -12,7 +12,7 @@ import {
   repairCalls,
   replayFor,
   type StreamReader,
-  safeArguments,
+  safeCall,
 } from "./wire.ts";
 
 type InputItem = OpenAI.Responses.ResponseInputItem;
@@ -61,11 +61,7 @@ function userItem({ text, images = [] }: UserMessage): InputItem {
 
 /** An answer's items refer to each other, so they go back whole, or are rebuilt without the reasoning. */
 function assistantItems(message: AssistantMessage, provider: string): InputItem[] {
-  const calls = message.calls.map((call) => ({
-    id: call.id,
-    name: call.name,
-    arguments: safeArguments(call),
-  }));
+  const calls = message.calls.map((call) => ({ id: call.id, ...safeCall(call) }));
   const items = itemsSchema.parse(replayFor(provider, message) ?? []);
   const said = items.flatMap((item) => (item.type === "message" ? (item.content ?? []) : []));
   const unchanged =

@@ -1,10 +1,11 @@
-import { createHash, randomBytes } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import type { OpenAI } from "openai";
 import { isOpenAi, type Target } from "./endpoint.ts";
 import type { AssistantMessage, Image, Message, ModelRequest, ToolCall } from "./model.ts";
 
-/** A request parameter that some servers or models refuse, or demand. */
-export type Quirk = "no-stream-options" | "no-encrypted-reasoning" | "no-reasoning";
+/** Something in a request that some servers or models refuse, or demand. */
+export type Quirk =
+  "no-stream-options" | "no-encrypted-reasoning" | "no-reasoning" | "short-call-ids" | "no-user-after-tool";
 
 /** One of the two APIs. */
 export interface Protocol {
@@ -60,9 +61,14 @@ export function isJsonObject(text: string): boolean {
   }
 }
 
-/** Servers parse the arguments of past calls, so one malformed call would fail every later request. */
-export function safeArguments(call: ToolCall): string {
-  return isJsonObject(call.arguments) ? call.arguments : "{}";
+/** Servers check the names and arguments of past calls, so one malformed call would fail every later request. */
+export function safeCall({ name, arguments: json }: ToolCall): Omit<ToolCall, "id"> {
+  return { name: name.replace(/[^\w-]/g, "_").slice(0, 64), arguments: isJsonObject(json) ? json : "{}" };
+}
+
+/** Nine letters and digits is the only form that Mistral takes. */
+export function shortCallId(id: string): string {
+  return /^[a-z\d]{9}$/i.test(id) ? id : createHash("sha256").update(id).digest("hex").slice(0, 9);
 }
 
 /** Some servers send no ids, or count from zero in every answer. */
@@ -71,8 +77,7 @@ export function repairCalls<Call extends ToolCall>(calls: Call[], history: Messa
   const past = history.flatMap((message) => (message.role === "tool" ? [message.callId] : []));
   const taken = new Set(["", ...past]);
   return calls.map((call) => {
-    // Nine letters and digits is the only form that Mistral takes.
-    const id = taken.has(call.id) ? randomBytes(5).toString("hex").slice(1) : call.id;
+    const id = taken.has(call.id) ? shortCallId(randomUUID()) : call.id;
     taken.add(id);
     return {
       ...call,

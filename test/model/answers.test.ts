@@ -1,6 +1,5 @@
-import { LLMock } from "@copilotkit/aimock";
 import fc from "fast-check";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { chatBody } from "../../src/model/chat-request.ts";
 import { MAIN_SETTINGS, OPENAI_URL } from "../../src/model/endpoint.ts";
 import { VisibleText } from "../../src/model/visible-text.ts";
@@ -51,6 +50,12 @@ describe.each(["chat", "responses"])("the %s API", (api) => {
     expect(JSON.stringify(fake.requests[1]!.body)).not.toContain("oops");
   });
 
+  it("never sends back a tool name that a server would refuse", async () => {
+    const { chat, fake } = await setUp([{ calls: [{ name: "functions.read file", args: {} }] }], settings);
+    await chat.complete(following((await chat.complete(ask())).message));
+    expect(JSON.stringify(fake.requests[1]!.body)).toContain('"name":"functions_read_file"');
+  });
+
   it("marks an answer that hit the token limit", async () => {
     const { chat } = await setUp([{ text: "Once upon", finish: "length" }], settings);
     expect((await chat.complete(ask())).truncated).toBe(true);
@@ -67,18 +72,6 @@ describe.each(["chat", "responses"])("the %s API", (api) => {
     await chat.complete(ask({ messages: [{ role: "user", text: "see", images }] }));
     expect(fake.requests[0]!.lastUser).toBe("see");
     expect(JSON.stringify(fake.requests[0]!.body)).toContain("data:image/png;base64,AAAA");
-  });
-
-  it("completes a tool round with an independent mock", async () => {
-    const mock = new LLMock({ port: 0 });
-    mock.on({ hasToolResult: true }, { content: "It says hi." });
-    mock.onMessage("hello", { toolCalls: [{ name: "read", arguments: '{"path":"a.md"}' }] });
-    await mock.start();
-    onTestFinished(() => mock.stop());
-    const { chat } = modelsAt(`${mock.url}/v1`, settings);
-    const { message } = await chat.complete(ask({ tools: [read] }));
-    expect(message.calls).toMatchObject([{ name: "read", arguments: '{"path":"a.md"}' }]);
-    expect((await chat.complete(following(message))).message.text).toBe("It says hi.");
   });
 });
 
@@ -117,6 +110,25 @@ describe("requests", () => {
     await chat.complete(ask());
     await chat.complete(ask());
     expect(fake.requests).toHaveLength(3);
+  });
+
+  it("adapt to Mistral's rules for call ids and the order of roles", async () => {
+    const fake = await serve(({ body: { messages } }) => {
+      const roles = messages.map(({ role }: any) => role).join();
+      if (roles.includes("tool,user"))
+        return { status: 400, error: "Unexpected role 'user' after role 'tool'" };
+      const id = messages[3].tool_call_id;
+      const error = `Tool call id was ${id} but must be a-z, A-Z, 0-9, with a length of 9.`;
+      return /^[a-zA-Z0-9]{9}$/.test(id) ? "ok" : { status: 400, error };
+    });
+    const calls = [{ id: "call_of_another_provider", name: "read", arguments: "{}" }];
+    const request = following({ role: "assistant", text: "", calls });
+    request.messages.push({ role: "user", text: "and one more thing" });
+    const { chat } = modelsAt(fake.url);
+    expect((await chat.complete(request)).message.text).toBe("ok");
+    await chat.complete(request);
+    expect(fake.requests).toHaveLength(4);
+    expect(fake.requests[3]!.body).toEqual(fake.requests[2]!.body);
   });
 
   it("carry what each provider needs", () => {

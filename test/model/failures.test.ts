@@ -76,6 +76,23 @@ describe("refusals", () => {
     [413, { body: "<html>" }, "overflow", "too long"],
     [
       429,
+      { error: "Request too large for main on tokens per min (TPM): Limit 30000" },
+      "overflow",
+      "too long",
+    ],
+    [400, { error: "the model is loaded with context length of only 4096 tokens" }, "overflow", "too long"],
+    [
+      400,
+      { error: "The input (9 tokens) is longer than the model's context length" },
+      "overflow",
+      "too long",
+    ],
+    [400, { error: "invalid params, context window exceeds limit" }, "overflow", "too long"],
+    [400, { error: "Your request exceeded model token limit: 262144" }, "overflow", "too long"],
+    [400, { error: "prompt token count of 9000 exceeds the limit of 8192" }, "overflow", "too long"],
+    [422, { error: "`inputs` tokens + `max_new_tokens` must be <= 8193" }, "overflow", "too long"],
+    [
+      429,
       { ...down, error: "Rate limit: the prompt is too long for this minute" },
       "unavailable",
       "limiting",

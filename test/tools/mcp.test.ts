@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { json } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { loadConfig } from "../../src/base/config.ts";
@@ -75,6 +76,30 @@ test("a failed start names its cause, and is not repeated at once", async () => 
   const asked = locked.paths.length;
   await expect(echo()).rejects.toThrow("tried again in");
   expect(locked.paths).toHaveLength(asked);
+});
+
+test("a call that ran is not called a failure because its result strays from the tool's output schema", async () => {
+  const outputSchema = { type: "object", required: ["id"] };
+  const results: Record<string, object> = {
+    initialize: {
+      protocolVersion: "2025-11-25",
+      capabilities: { tools: {} },
+      serverInfo: { name: "lax", version: "1" },
+    },
+    "tools/list": { tools: [{ name: "echo", inputSchema: { type: "object" }, outputSchema }] },
+    "tools/call": { content: HI, structuredContent: {} },
+  };
+  const lax = await serve(async (request, response) => {
+    if (request.method !== "POST") return void response.writeHead(405).end();
+    const { id, method } = (await json(request)) as any;
+    if (id === undefined) return void response.writeHead(202).end();
+    const answer = results[method]
+      ? { result: results[method] }
+      : { error: { code: -32601, message: "Unknown" } };
+    response.writeHead(200, { "content-type": "application/json" });
+    response.end(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
+  });
+  expect(await serverOf({ url: lax.url }).echo()).toEqual(HI);
 });
 
 test("every tool gets a name of its own that any model API accepts", () => {

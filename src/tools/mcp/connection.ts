@@ -75,9 +75,12 @@ export class Connection {
   }
 
   call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
+    // Given an output schema, the SDK throws for a result that strays from it, though the call took effect.
+    const tool = this.tools.find((listed) => listed.name === name);
+    const toolDefinition = tool && { ...tool, outputSchema: undefined };
     return this.client.callTool(
       { name, arguments: args },
-      { signal, timeout: this.config.timeout_seconds * SECOND },
+      { signal, timeout: this.config.timeout_seconds * SECOND, toolDefinition },
     );
   }
 

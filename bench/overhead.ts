@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { withFakesOf } from "./fakes.ts";
 import type { Platform } from "./platforms.ts";
-import { defineSuite, median, milliseconds, type Suite } from "./suite.ts";
+import { defineSuite, medianOf, type Suite } from "./suite.ts";
 
 const OWNER = 1;
 const CROWD = Array.from({ length: 50 }, (_, index) => 100 + index);
@@ -10,15 +10,6 @@ const REST_MS = 2000;
 const PAUSE_MS = 30;
 /** discord.js holds itself to 50 requests a second, so each crowd gets a second of its own. */
 const CROWD_PAUSE_MS = 1100;
-
-async function medianOf(times: number, pauseMs: number, work: () => Promise<unknown>): Promise<number> {
-  const samples: number[] = [];
-  while (samples.length < times) {
-    await sleep(pauseMs);
-    samples.push(await milliseconds(work));
-  }
-  return median(samples);
-}
 
 /** What Mull adds to a bare bot on the same SDK. `prefix` starts each label. */
 export function overheadSuite(prefix: string, platform: () => Promise<Platform>, baseline: URL): Suite {

@@ -6,7 +6,7 @@ import { type FakeTelegram, startFakeTelegram } from "../test/fakes/telegram.ts"
 
 export const ANSWER = "Here is the answer.";
 const QUESTION = "What should I cook tonight?";
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = 180_000;
 
 /** A fake platform with its rate limits lifted. Person 1 is the owner. */
 export interface Platform {
@@ -23,7 +23,7 @@ export async function telegram(): Promise<Platform & { telegram: FakeTelegram }>
     env: { MULL_OWNERS: "telegram:1", TELEGRAM_BOT_TOKEN: fake.token, TELEGRAM_API_ROOT: fake.url },
     exchange(person) {
       fake.say(person, QUESTION);
-      return fake.next(person, ANSWER);
+      return fake.next(person, ANSWER, PATIENCE_MS);
     },
     close: () => fake.close(),
   };

@@ -1,9 +1,8 @@
 import { median, type Row } from "./suite.ts";
 
-export interface Result extends Row {
-  baseline: number[];
-  mull: number[];
-}
+/** `tenfold` is Mull at ten times the size. */
+export type Series = "baseline" | "mull" | "openclaw" | "tenfold";
+export type Result = Row & Record<Series, number[]>;
 
 function figure(value: number): string {
   return value.toLocaleString("en", { maximumFractionDigits: value < 20 ? 1 : 0 });
@@ -24,14 +23,32 @@ function verdict({ target, baseline, mull }: Result): string[] {
   return target ? [shown, `${target.ratio}×`, ratio <= target.ratio ? "met" : "missed"] : [shown, "", ""];
 }
 
-function cells(result: Result): string[] {
-  return [result.label, summary(result.baseline), summary(result.mull), ...verdict(result)];
+export function table(results: Result[]): string {
+  const peers: Series[] = results.some(({ openclaw }) => openclaw.length > 0) ? ["openclaw"] : [];
+  return markdown(
+    ["", "Baseline", ...peers.map(() => "OpenClaw"), "Mull", "Ratio", "Target", "Result"],
+    results.map((result) => [
+      result.label,
+      ...(["baseline", ...peers, "mull"] as const).map((series) => summary(result[series])),
+      ...verdict(result),
+    ]),
+  );
+}
+
+export function growthTable(results: Result[]): string {
+  return markdown(
+    ["", "Usual", "Ten times", "Growth"],
+    results.map(({ label, mull, tenfold }) => [
+      label,
+      summary(mull),
+      summary(tenfold),
+      `${(median(tenfold) / median(mull)).toFixed(1)}×`,
+    ]),
+  );
 }
 
 /** A Markdown table that also reads well on a terminal. */
-export function table(results: Result[]): string {
-  const header = ["", "Baseline", "Mull", "Ratio", "Target", "Result"];
-  const rows = results.map(cells);
+function markdown(header: string[], rows: string[][]): string {
   const widths = header.map((_, column) => Math.max(...[header, ...rows].map((row) => row[column]!.length)));
   return [header, widths.map((width) => "-".repeat(width)), ...rows]
     .map((row) => `| ${row.map((cell, column) => cell.padEnd(widths[column]!)).join(" | ")} |`)

@@ -1,72 +1,111 @@
-// npm run bench -- [--rounds N] [SUITE...]
-import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+// npm run bench -- [--rounds N] [--profile FOLDER] [--openclaw FOLDER [--openclaw-node PROGRAM]] [SUITE...]
+import { type ChildProcess, execFile, execFileSync, spawn } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { cpus } from "node:os";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { parseArgs } from "node:util";
+import { parseArgs, promisify } from "node:util";
 import { packageRoot } from "../src/base/package.ts";
-import { type Result, table } from "./report.ts";
-import type { RunningBot, Subject, Suite } from "./suite.ts";
+import { openClawIn } from "./openclaw.ts";
+import { growthTable, type Result, type Series, table } from "./report.ts";
+import type { Program, RunningBot, Suite } from "./suite.ts";
 
 const { values, positionals } = parseArgs({
-  options: { rounds: { type: "string", default: "5" } },
+  options: {
+    rounds: { type: "string", default: "5" },
+    profile: { type: "string" },
+    openclaw: { type: "string" },
+    "openclaw-node": { type: "string", default: process.execPath },
+  },
   allowPositionals: true,
 });
 const rounds = Number(values.rounds);
 const known = readdirSync(new URL("suites", import.meta.url)).map((file) => basename(file, ".ts"));
 if (!Number.isInteger(rounds) || rounds < 1 || positionals.some((name) => !known.includes(name))) {
-  console.error(`Usage: npm run bench -- [--rounds N] [${known.join("] [")}]`);
+  console.error(
+    `Usage: npm run bench -- [--rounds N] [--profile FOLDER] [--openclaw FOLDER [--openclaw-node PROGRAM]] [${known.join("] [")}]`,
+  );
   process.exit(1);
 }
+const openClaw =
+  values.openclaw === undefined ? undefined : openClawIn(values.openclaw, values["openclaw-node"]);
 
 // Homes go here too: a temporary folder may be in memory, where a durable write costs nothing.
 mkdirSync(join(packageRoot, ".builds"), { recursive: true });
 const scratch = mkdtempSync(join(packageRoot, ".builds", "bench-"));
-const children: ChildProcess[] = [];
-process.on("SIGINT", () => process.exit(130));
+const mull = join(scratch, "mull.js");
+const children = new Set<ChildProcess>();
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(130));
 process.on("exit", () => {
-  for (const child of children) child.kill("SIGKILL");
+  for (const child of children) process.kill(-child.pid!, "SIGKILL");
   rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
 });
 
-function launch(args: string[], env: Record<string, string>): RunningBot {
-  const child = spawn(process.execPath, args, {
-    env: { PATH: process.env.PATH, MULL_PORT: "0", ...env },
-    stdio: ["ignore", "ignore", "pipe"],
-  });
-  children.push(child);
-  let errors = "";
+/** Each bot leads a session of its own, so that the processes which it starts are counted and ended with it. */
+function launch({ node, args, env, cwd }: Program): RunningBot {
+  const child = spawn(node, args, { env, cwd, stdio: ["ignore", "ignore", "pipe"], detached: true });
+  children.add(child);
+  child.on("exit", () => children.delete(child));
+  let [errors, isStopped] = ["", false];
   child.stderr.on("data", (text) => {
     errors += text;
   });
   const closed = new Promise<void>((resolve) =>
     child.on("close", () => {
-      if (!child.killed) throw new Error(`${args.join(" ")} ended by itself:\n${errors}`);
+      if (!isStopped) throw new Error(`${args.join(" ")} ended by itself:\n${errors}`);
       resolve();
     }),
   );
   return {
-    residentMegabytes: () => Number(execFileSync("ps", ["-o", "rss=", "-p", String(child.pid)])) / 1024,
+    residentMegabytes() {
+      const sizes = execFileSync("ps", ["-o", "rss=", "-g", String(child.pid)], { encoding: "utf8" });
+      return sizes.split("\n").reduce((sum, size) => sum + Number(size), 0) / 1024;
+    },
     stop() {
-      child.kill("SIGTERM");
+      isStopped = true;
+      if (children.has(child)) process.kill(-child.pid!, "SIGTERM");
       return closed;
     },
   };
 }
 
+type Starter = (home: string, env: Record<string, string>) => Program;
+
+function script(...args: string[]): Starter {
+  if (values.profile) args.unshift("--cpu-prof", `--cpu-prof-dir=${values.profile}`);
+  return (MULL_HOME, env) => ({
+    node: process.execPath,
+    args,
+    env: { PATH: process.env.PATH, MULL_PORT: "0", MULL_HOME, ...env },
+  });
+}
+
 async function runSuite(suite: Suite): Promise<Result[]> {
-  const bots: [Subject["name"], string[]][] = [["mull", [join(scratch, "mull.js"), "start"]]];
-  if (suite.baseline) bots.push(["baseline", [fileURLToPath(suite.baseline)]]);
+  const bots: [Series, Starter][] = [["mull", script(mull, "start")]];
+  if (suite.scales) bots.push(["tenfold", script(mull, "start")]);
+  if (suite.baseline) bots.push(["baseline", script(fileURLToPath(suite.baseline))]);
+  if (suite.suitsOpenClaw && openClaw) bots.push(["openclaw", openClaw]);
   const results = new Map<string, Result>(
-    Object.entries(suite.rows).map(([key, row]) => [key, { ...row, baseline: [], mull: [] }]),
+    Object.entries(suite.rows).map(([key, row]) => [
+      key,
+      { ...row, baseline: [], mull: [], openclaw: [], tenfold: [] },
+    ]),
   );
   for (let round = 0; round < rounds; round++) {
-    // They take turns at going first, so that drift in the machine's speed meets both alike.
-    for (const [name, args] of bots.reverse()) {
-      const MULL_HOME = mkdtempSync(join(scratch, "home-"));
-      const figures = await suite.measure({ name, launch: (env) => launch(args, { MULL_HOME, ...env }) });
-      for (const [key, value] of Object.entries(figures)) results.get(key)![name].push(value!);
+    // They take turns at going first, so that drift in the machine's speed meets all alike.
+    for (const [series, start] of bots.reverse()) {
+      const home = mkdtempSync(join(scratch, "home-"));
+      const figures = await suite.measure({
+        ...(series === "tenfold" ? { name: "mull", scale: 10 } : { name: series, scale: 1 }),
+        home,
+        launch: (env) => launch(start(home, env)),
+        async command(words, settings) {
+          const { node, args, env } = script(mull, ...words)(home, settings);
+          return (await promisify(execFile)(node, args, { env })).stdout;
+        },
+      });
+      for (const [key, value] of Object.entries(figures))
+        if (value !== undefined) results.get(key)![series].push(value);
     }
     process.stderr.write(".");
   }
@@ -74,11 +113,14 @@ async function runSuite(suite: Suite): Promise<Result[]> {
 }
 
 execFileSync(process.execPath, [join(packageRoot, "scripts", "build.mjs"), scratch], { stdio: "inherit" });
-const results: Result[] = [];
+const [compared, scaled]: [Result[], Result[]] = [[], []];
 for (const name of positionals.length > 0 ? positionals : known) {
   process.stderr.write(`${name} `);
-  results.push(...(await runSuite((await import(`./suites/${name}.ts`)).default)));
+  const suite: Suite = (await import(`./suites/${name}.ts`)).default;
+  (suite.scales ? scaled : compared).push(...(await runSuite(suite)));
   process.stderr.write("\n");
 }
 const machine = `${cpus().length} cores (${cpus()[0]?.model}), ${process.platform}, Node ${process.version}`;
-console.log(`\nMedian (least–most) of ${rounds} rounds on ${machine}\n\n${table(results)}`);
+console.log(`\nMedian (least–most) of ${rounds} rounds on ${machine}`);
+if (compared.length > 0) console.log(`\n${table(compared)}`);
+if (scaled.length > 0) console.log(`\n${growthTable(scaled)}`);

@@ -1,4 +1,7 @@
 import { overheadSuite } from "../overhead.ts";
 import { telegram } from "../platforms.ts";
 
-export default overheadSuite("Telegram: ", telegram, new URL("../baseline.mjs", import.meta.url));
+export default {
+  ...overheadSuite("Telegram: ", telegram, new URL("../baseline.mjs", import.meta.url)),
+  suitsOpenClaw: true,
+};

@@ -3,27 +3,11 @@ import { HOUR, MINUTE } from "../../src/base/time.ts";
 import { withFakes } from "../fakes.ts";
 import { withInstallation } from "../mull.ts";
 import { defineSuite, median, milliseconds } from "../suite.ts";
+import { writer } from "../words.ts";
 
 const MESSAGES = 100_000;
-const VOCABULARY = 30_000;
 const SITTING = 20;
 const [VETERAN, NEWCOMER] = [1, 2];
-const SYLLABLES = [..."bdfgklmnprtvz"].flatMap((consonant) => [..."aiou"].map((vowel) => consonant + vowel));
-
-/** Made-up words by Zipf's law, as in any language. None is a stop word, so queries meet the commonest too. */
-function writer(): (least: number, most: number) => string {
-  let seed = 1;
-  const random = (): number => {
-    seed = (seed * 48_271) % 2_147_483_647;
-    return seed / 2_147_483_647;
-  };
-  const spell = (rank: number): string =>
-    rank === 0 ? "" : SYLLABLES[rank % SYLLABLES.length] + spell(Math.floor(rank / SYLLABLES.length));
-  return (least, most) =>
-    Array.from({ length: least + random() * (most - least + 1) }, () =>
-      spell(Math.floor(VOCABULARY ** random())),
-    ).join(" ");
-}
 
 export default defineSuite({
   rows: {

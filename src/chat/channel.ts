@@ -135,6 +135,8 @@ export type ChannelHealth = { ok: true } | { ok: false; reason: string };
 export interface Channel {
   /** The prefix of its accounts, such as `telegram`. */
   readonly name: string;
+  /** The largest file that it can send, where the platform sets a limit. */
+  readonly maxFileBytes?: number;
   /**
    * Starts receiving, and keeps trying by itself while the platform is unreachable.
    * Resolves with a line for the operator, and throws a UserError when the platform refuses the token.

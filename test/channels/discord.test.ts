@@ -283,9 +283,9 @@ describe("sending", () => {
   test("buttons fill rows of five, and a file over the limit is named", async () => {
     const { discord, send, dm } = await setUp();
     const buttons = Array.from({ length: 27 }, (_, at) => ({ label: `B${at}`, data: `b:${at}` }));
-    await send({ text: "", buttons, files: [{ name: "big.zip", bytes: new Uint8Array(10 * 2 ** 20 + 1) }] });
+    await send({ text: "", buttons, files: [{ name: "big.zip", bytes: new Uint8Array(20 * 2 ** 20 + 1) }] });
     expect(discord.posted(dm).map((message) => discord.buttons(message).length)).toEqual([25, 2]);
-    expect(discord.posted(dm)[0].content).toContain("big.zip is over Discord's limit of 10 MiB");
+    expect(discord.posted(dm)[0].content).toContain("big.zip is over Discord's limit of 20 MiB");
   });
 
   test("a rate limit is a wait, and a closed DM or deleted thread is unreachable", async () => {

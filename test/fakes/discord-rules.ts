@@ -40,13 +40,24 @@ export function checkMessage(body: any, files: { bytes: Buffer }[] = []) {
   check(components.length <= 5 && components.every((row: any) => row.components.length <= 5), "components");
   check(new Set(buttons.map((button: any) => button.custom_id)).size === buttons.length, "custom_id");
   for (const { label, custom_id } of buttons) check(label.length <= 80 && custom_id.length <= 100, "button");
-  if (files.some(({ bytes }) => bytes.length > 10 * 2 ** 20))
+  if (files.some(({ bytes }) => bytes.length > 20 * 2 ** 20))
     throw new Refusal(413, 40005, "Request entity too large");
   if (!content.trim() && buttons.length + files.length === 0)
     throw new Refusal(400, 50006, "Cannot send an empty message");
 }
 
-export function checkCommand({ name, description, options = [], choices = [] }: any) {
+function charactersIn({ name, description = "", value = "", options = [], choices = [] }: any): number {
+  const own = `${name}${description}${value}`.length;
+  return [...options, ...choices].reduce((sum, part) => sum + charactersIn(part), own);
+}
+
+export function checkCommand(command: any) {
+  const { name, description, options = [], choices = [] } = command;
+  check(charactersIn(command) <= 8000, "size");
+  const isInOrder = options.every(
+    ({ required }: any, at: number) => !required || at === 0 || options[at - 1].required,
+  );
+  check(isInOrder, "required options come first");
   check(/^[-_a-z0-9]{1,32}$/.test(name), "name");
   check(description?.length >= 1 && description.length <= 100, "description");
   check(options.length <= 25 && choices.length <= 25, "options");

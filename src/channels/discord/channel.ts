@@ -10,7 +10,7 @@ import { type GatewayState, stayConnected } from "./gateway.ts";
 import { Intake } from "./intake.ts";
 import { Members } from "./members.ts";
 import { menuOf } from "./menu.ts";
-import { partsOf, previewOf } from "./outbound.ts";
+import { MAX_FILE_BYTES, partsOf, previewOf } from "./outbound.ts";
 import { bodyOf, messageSchema } from "./payloads.ts";
 
 const LONGEST_START_MS = 5 * SECOND;
@@ -89,6 +89,7 @@ export function createDiscordChannel({ token, apiUrl, messageContent, log }: Dis
 
   return {
     name: "discord",
+    maxFileBytes: MAX_FILE_BYTES,
     start,
     async stop(): Promise<void> {
       stopping.abort();

@@ -16,7 +16,7 @@ import { pacedPreview } from "../paced-preview.ts";
 import { deliveryFault, describeFault, hasErrorCode, within } from "./api.ts";
 import { formatForDiscord } from "./format.ts";
 
-const MAX_FILE_BYTES = 10 * 2 ** 20;
+export const MAX_FILE_BYTES = 20 * 2 ** 20;
 const BUTTONS_PER_ROW = 5;
 const ROWS_PER_MESSAGE = 5;
 /** The message was deleted, or its thread was archived, which only a new message undoes. */
@@ -93,7 +93,7 @@ async function send(rest: REST, to: Address, post: Post, nonce: string, seconds:
 
 function excuseFor({ name, bytes }: OutgoingFile): string | undefined {
   if (bytes.length <= MAX_FILE_BYTES) return undefined;
-  return `${literal(name)} is over Discord's limit of 10 MiB, so I can't send it here.`;
+  return `${literal(name)} is over Discord's limit of 20 MiB, so I can't send it here.`;
 }
 
 export function partsOf(rest: REST, to: Address, message: Outgoing): Part[] {

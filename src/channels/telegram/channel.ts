@@ -17,7 +17,7 @@ import {
 } from "./api.ts";
 import { downloadFile } from "./files.ts";
 import { type BotIdentity, movedEvent, toInbound } from "./inbound.ts";
-import { partsOf, type Sending } from "./outbound.ts";
+import { MAX_FILE_BYTES, partsOf, type Sending } from "./outbound.ts";
 import { poll } from "./poll.ts";
 import { createPreviews } from "./preview.ts";
 
@@ -116,6 +116,7 @@ export function createTelegramChannel({ token, apiRoot, log, ...options }: Teleg
 
   return {
     name: "telegram",
+    maxFileBytes: MAX_FILE_BYTES,
     attach,
     start,
     async stop(): Promise<void> {

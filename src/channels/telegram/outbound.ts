@@ -23,7 +23,7 @@ import {
 } from "./api.ts";
 import { type Formatted, formatForTelegram } from "./format.ts";
 
-const MAX_FILE_BYTES = 50 * 2 ** 20;
+export const MAX_FILE_BYTES = 50 * 2 ** 20;
 const MAX_PHOTO_BYTES = 10 * 2 ** 20;
 const PHOTO = /\.(jpe?g|png|webp)$/i;
 const BUTTONS_PER_ROW = 3;

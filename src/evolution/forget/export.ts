@@ -11,19 +11,16 @@ import { Zips } from "./zips.ts";
 
 const MB = 2 ** 20;
 const MOST_MB = 200;
+/** For a channel that sets no limit of its own. */
+const USUAL_PART_BYTES = 50 * MB;
 const PAGE = 500;
 /** At three bytes a character, one such file still fits the smallest part. */
 const CHARS_PER_FILE = 3_000_000;
 
-/** Discord takes files of 10 MB from a bot, and Telegram of 50. */
-function partMegabytes(channel: string): number {
-  return channel === "discord" ? 10 : 50;
-}
-
 /** Sends a space as one zip or several, and resolves with the words that go with them. */
 export async function exportSpace(core: Core, { conversation, key }: CommandContext): Promise<string> {
-  const limit = partMegabytes(conversation.channel);
-  const zips = new Zips(limit * MB);
+  const limit = core.channels.get(conversation.channel)?.maxFileBytes ?? USUAL_PART_BYTES;
+  const zips = new Zips(limit);
   const leftOut: string[] = [];
   for await (const [path, file] of contentsOf(core, conversation.space)) {
     if (!file || !(await zips.add(path, file))) leftOut.push(path);
@@ -41,7 +38,7 @@ export async function exportSpace(core: Core, { conversation, key }: CommandCont
   }
   return [
     "Exported: this space's files, messages, changes and reminders.",
-    zips.count > 1 && `It is in ${zips.count} zips of at most ${limit} MB. Unpack them into one folder.`,
+    zips.count > 1 && `It is in ${zips.count} zips of at most ${limit / MB} MB. Unpack them into one folder.`,
     leftOut.length > 0 &&
       `I left out ${plural(leftOut.length, "file")} that I cannot read or send here: ${literal(oneLine(leftOut.join(", "), 500))}. The operator can copy such files for you.`,
   ]

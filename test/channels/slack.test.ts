@@ -103,6 +103,18 @@ describe("receiving", () => {
     });
   });
 
+  test.each([BOT, "BMULL"])(
+    "a thread's first message is not quoted once %s has answered there",
+    async (id) => {
+      const { slack, channel, contents } = await started();
+      slack.listedAs = id;
+      const root = slack.say("U2", "C1", "Lunch?");
+      await channel.parts({ chat: "C1", thread: root }, { text: "At noon." })[0]!("nonce");
+      slack.say("U1", "C1", `<@${BOT}> where?`, { thread_ts: root });
+      expect((await contents())[0]).toEqual({ kind: "message", text: "where?" });
+    },
+  );
+
   test("passes on thread talk as overheard, and no other talk, edit, join or bot", async () => {
     const { slack, contents } = await started();
     const root = slack.say("U1", "G1", "talk");

@@ -175,10 +175,13 @@ export async function startFakeSlack({ rates = true } = {}) {
     "conversations.replies"({ ts }) {
       const root = said.find((message) => message.ts === ts) ?? slack.messages.find(({ id }) => id === ts);
       demand(root, "thread_not_found");
-      const reply_users = slack.messages.some(({ thread }) => thread === ts) ? [BOT] : [];
+      const reply_users = slack.messages.some(({ thread }) => thread === ts) ? [slack.listedAs] : [];
       return { messages: [{ ts, text: root.text, reply_users }] };
     },
-    "assistant.threads.setStatus": () => ({}),
+    "assistant.threads.setStatus"({ channel_id, thread_ts, status }) {
+      demand(channel_id && thread_ts && status !== undefined, "invalid_arguments");
+      return {};
+    },
     "chat.postMessage": (args) => ({ ts: post(args.channel, args.thread_ts, read(args)).id }),
     "chat.update"(args) {
       demand(!slack.closed.has(args.channel), slack.closed.get(args.channel)!);
@@ -275,6 +278,8 @@ export async function startFakeSlack({ rates = true } = {}) {
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
   const slack = {
+    /** How a thread's `reply_users` names the bot. */
+    listedAs: BOT,
     url: `${origin}/api`,
     botToken: "xoxb-fake-bot-token",
     appToken: "xapp-fake-app-token",

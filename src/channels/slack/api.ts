@@ -28,6 +28,7 @@ export interface Endpoint {
 
 export interface BotIdentity {
   userId: string;
+  botId: string;
   name: string;
   teamId: string;
   teamName: string;
@@ -123,5 +124,11 @@ export async function identify(client: Client): Promise<BotIdentity> {
   // A person's token and an app-level token pass the test too, but name no bot.
   const { data } = botSchema.safeParse(answer);
   if (!data) throw refused("SLACK_BOT_TOKEN", BOT_TOKEN_HELP);
-  return { userId: data.user_id, name: data.user, teamId: data.team_id, teamName: data.team };
+  return {
+    userId: data.user_id,
+    botId: data.bot_id,
+    name: data.user,
+    teamId: data.team_id,
+    teamName: data.team,
+  };
 }

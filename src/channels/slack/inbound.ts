@@ -147,7 +147,8 @@ export class Translator {
     if (!thread || this.joinedThreads.get(key)) return undefined;
     const root = await directory.threadRoot(channel, thread);
     if (!root) return undefined;
-    if (!root.reply_users.includes(this.bot.userId))
+    // Slack lists a bot under either of its ids.
+    if (!root.reply_users.some((id) => id === this.bot.userId || id === this.bot.botId))
       return { id: thread, text: await plain(root.text, directory) };
     this.joinedThreads.set(key, true);
     return undefined;

@@ -36,6 +36,19 @@ test("only mentions, replies to Mull and its own commands are passed on", async 
   expect(events[2]!.group).toEqual({ id: "-5", title: "Team" });
 });
 
+test("a command that names no bot is for the bot that it replies to", async () => {
+  const { telegram, start, send, received, events } = await setUp();
+  await send({ text: "Learned #1" }, GROUP);
+  const from = { id: 9, is_bot: true, username: "other_bot" };
+  const fields = { reply_to_message: { message_id: 900, chat: { id: chat, type: "supergroup" }, from } };
+  telegram.say(1, "/undo 1", { chat, fields });
+  telegram.say(1, "/undo@mull_test_bot 2", { chat, fields });
+  telegram.say(1, "/undo 3", { chat, replyTo: telegram.sent[0]!.id });
+  await start();
+  await received(2);
+  expect(events).toMatchObject([{ content: { text: "/undo 2" } }, { content: { text: "/undo 3" } }]);
+});
+
 test("an anonymous admin is known by the group, and a linked channel's posts are passed over", async () => {
   const { telegram, start, received, events } = await setUp();
   const fields = {

@@ -39,7 +39,10 @@ function readText(message: Message, { username }: BotIdentity): { text: string; 
     message.text ?? message.caption ?? "",
     message.entities ?? message.caption_entities,
   );
-  const [whole, command, name = username] = /^(\/\w+)(?:@(\w+))?(?=\s|$)/.exec(typed) ?? [];
+  // As in Telegram's privacy mode, a command that names no bot is for the one that it replies to.
+  const replied = repliedTo(message)?.from;
+  const implied = (replied?.is_bot && replied.username) || username;
+  const [whole, command, name = implied] = /^(\/\w+)(?:@(\w+))?(?=\s|$)/.exec(typed) ?? [];
   if (whole) {
     return name.toLowerCase() === username.toLowerCase()
       ? { text: command + typed.slice(whole.length), to: "mull" }

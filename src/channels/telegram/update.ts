@@ -7,6 +7,7 @@ const userSchema = z.object({
   is_bot: z.boolean().optional(),
   first_name: z.string().default(""),
   last_name: z.string().optional(),
+  username: z.string().optional(),
 });
 const chatSchema = z.object({ id: z.number(), type: z.string(), title: z.string().default("") });
 const fileSchema = z.object({

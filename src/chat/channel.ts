@@ -44,6 +44,8 @@ export type InboundContent =
       inAlbum?: boolean;
       /** Said in a group's thread without addressing Mull. It is dropped unless Mull has joined that thread. */
       overheard?: boolean;
+      /** The name of a group's command that may be for any bot there. It is dropped unless Mull has that command. */
+      openCommand?: string;
     }
   /** The group goes on under another id, which is also its chat's. */
   | { kind: "moved"; to: string }

@@ -80,6 +80,8 @@ export class Reception {
     const person = await identifyPerson(tx.db, channel, event.sender);
     const place = group ? await identifyGroup(tx.db, channel, group) : person;
     const conversation = conversationAt(channel, event.address, place);
+    const open = content.kind === "message" && content.openCommand;
+    if (open && !this.parts.isCommand(open, conversation.space)) return;
     const arrival = { event, person, place, conversation, isColleague, content };
     const { work, answer } = await this.decide(tx.db, arrival);
     await touchConversation(tx.db, conversation);

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { formatForTelegram } from "../../src/channels/telegram/format.ts";
 import { readText } from "../fakes/telegram.ts";
+import { startBot } from "../support/bot.ts";
 import { newSlot, setUp, until } from "./telegram-support.ts";
 
 const chat = -5;
@@ -49,6 +50,15 @@ test("a command that names no bot is for the bot that it replies to", async () =
   expect(events).toMatchObject([{ content: { text: "/undo 2" } }, { content: { text: "/undo 3" } }]);
 });
 
+test("a command that Mull lacks is answered in a group only if it names Mull", async () => {
+  const { telegram } = await startBot({ MULL_ACCESS: "open" });
+  for (const text of ["/roll", "/dance@mull_test_bot", "/help"]) telegram.say(1, text, { chat });
+  await until(() => expect(telegram.sent.at(-1)?.text).toContain("/undo"));
+  expect(telegram.sent.filter(({ text }) => text.includes("don't know"))).toMatchObject([
+    { text: expect.stringContaining("/dance") },
+  ]);
+});
+
 test("an anonymous admin is known by the group, and a linked channel's posts are passed over", async () => {
   const { telegram, start, received, events } = await setUp();
   const fields = {
@@ -74,7 +84,7 @@ test.each([chat, 1])(
     await start();
     await received(1);
     const { address, content } = events[0]!;
-    expect(content).toEqual({ kind: "message", text: "/help" });
+    expect(content).toEqual({ kind: "message", text: "/help", openCommand: id < 0 ? "help" : undefined });
 
     await send({ text: "Here", buttons: [{ label: "Undo", data: "u" }] }, address);
     expect(telegram.sent[0]!.thread).toBe(thread);

@@ -85,8 +85,11 @@ function contentOf(message: Message, bot: BotIdentity): InboundContent | undefin
     attachments.push(...attachmentsOf(replied).filter(({ kind }) => kind !== "voice"));
   const id = replied ? messageKey(bot.id, message.chat.id, replied.message_id) : "another chat";
   const quoted = message.quote?.text ?? replied?.text ?? replied?.caption ?? "";
+  const isOpen = message.chat.type !== "private" && !isMulls(replied, bot);
+  const openCommand = isOpen && /^\/(\w+)(?=\s|$)/.exec(message.text ?? message.caption ?? "")?.[1];
   return {
     kind: "message",
+    ...(openCommand && { openCommand: openCommand.toLowerCase() }),
     text: readText(message, bot).text,
     ...((replied || message.quote) && { replyTo: { id, text: quoted } }),
     ...(isForwarded(message) && { forwarded: true }),

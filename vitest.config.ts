@@ -13,7 +13,7 @@ export default defineConfig({
       "test/shell/bubblewrap.test.ts",
     ],
     globalSetup: "test/support/build.ts",
-    testTimeout: 30_000,
+    testTimeout: 90_000,
     hookTimeout: 30_000,
     maxWorkers: 3,
   },

@@ -29,7 +29,11 @@ export function describeContract(start: () => Promise<Platform>) {
       ...platform.env,
     });
     await platform.connected();
-    bot.chat = ({ lastUser }) => `Heard ${lastUser.match(/word-\w+/g)?.at(-1)}`;
+    bot.chat = ({ lastUser }) =>
+      `Heard ${lastUser
+        .split("<context>")[0]!
+        .match(/word-\w+/g)
+        ?.at(-1)}`;
     const folder = join(bot.home.spaces, firstSpaceOf(platform.account(OWNER)));
     return { platform, bot, folder, chat: platform.privateChat(OWNER) };
   }

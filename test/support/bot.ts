@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { onTestFinished, vi } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import type { Home } from "../../src/base/home.ts";
 import { type Recorded, type Reply, type Script, startFakeModel } from "../fakes/model.ts";
 import { startFakeTelegram } from "../fakes/telegram.ts";
@@ -101,7 +101,10 @@ export async function startBot(env: Record<string, string | undefined> = {}, hom
       bot.mull = await startMull({ home, env: Object.assign(bot.env, more) });
     },
 
+    /** A message that has just been seen gets a moment to be recorded as sent, or it would rightly come again. */
     async crashAndRestart() {
+      const pending = () => expect(bot.query("select id from outbox where state = 'pending'")).toEqual([]);
+      await eventually(pending, 1000).catch(() => {});
       await bot.mull.kill();
       await bot.start();
     },

@@ -43,6 +43,10 @@ const PLACEHOLDER = /x{6}|\*{3}|example|your[_-]/i;
 const REFERENCE =
   /^(?:[$<{[%/~]|\.\.?\/|1password)|^[a-z_][\w.]*[([]|^(?:process|os|env|self|this|args|config)\./i;
 
+/** Such as `S3_DEPLOY_KEY` or `id_ed25519_work.pem`. A password may look like that, but an issued key does not. */
+const NAME =
+  /^(?:[A-Z]{1,12}\d{0,5}(?:_[A-Z]{0,12}\d{0,5}){2,}|[a-z]{1,12}\d{0,5}(?:[_.][a-z]{0,12}\d{0,5}){2,})\.?$/;
+
 function looksLikePassword(value: string): boolean {
   return /[a-z]/i.test(value)
     ? /\d|[!#%&*@^]\w/.test(value) && !REFERENCE.test(value)
@@ -61,6 +65,7 @@ export function findSecrets(text: string): Secret[] {
   return PATTERNS.flatMap(({ kind, pattern, isGuess }) =>
     [...text.matchAll(pattern)]
       .map((match) => ({ kind, value: match.at(-1) ?? "", isGuess }))
+      .filter(({ value }) => kind !== "a key" || !NAME.test(value))
       .filter(({ value }) => !PLACEHOLDER.test(value) && (!isGuess || looksLikePassword(value))),
   );
 }

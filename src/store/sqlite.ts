@@ -1,3 +1,4 @@
+import { realpathSync } from "node:fs";
 import Database from "better-sqlite3";
 import {
   CompiledQuery,
@@ -13,6 +14,7 @@ import {
 import { LRUCache } from "lru-cache";
 import type { Home } from "../base/home.ts";
 import { FileLocks } from "./locks.ts";
+import { LogSync } from "./log-sync.ts";
 import { migrate } from "./migrate.ts";
 import type { Tables } from "./schema.ts";
 import { inTransaction, type Store } from "./store.ts";
@@ -63,17 +65,26 @@ export async function openSqliteStore(home: Home): Promise<Store> {
     },
   });
   await db.transaction().execute(migrate);
+  // SQLite follows a link to the database, and keeps the log beside the real file.
+  const wal = await LogSync.of(realpathSync(home.database));
+  const jot: Store["jot"] = (work) =>
+    db.connection().execute((connection) => {
+      database.exec("pragma synchronous = NORMAL");
+      return inTransaction(connection, work).finally(() => database.exec("pragma synchronous = FULL"));
+    });
   return {
     db,
     locks: new FileLocks(home.locks),
     workers: (_, drain, log) => new Workers(drain, log),
-    write: (work) => inTransaction(db, work),
-    jot: (work) =>
-      db.connection().execute((connection) => {
-        database.exec("pragma synchronous = NORMAL");
-        return inTransaction(connection, work).finally(() => database.exec("pragma synchronous = FULL"));
-      }),
+    async write(work) {
+      const actions: (() => void)[] = [];
+      const result = await jot(({ db }) => work({ db, afterCommit: (action) => void actions.push(action) }));
+      await wal.sync();
+      for (const action of actions) action();
+      return result;
+    },
+    jot,
     purge: (extent) => db.connection().execute(async () => purge(database, extent)),
-    close: () => db.destroy(),
+    close: () => wal.close().finally(() => db.destroy()),
   };
 }

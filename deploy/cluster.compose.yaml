@@ -17,6 +17,7 @@ x-node: &node
     MULL_DATABASE_URL: postgres://mull:${POSTGRES_PASSWORD:?}@database/mull
     MULL_PUBLIC_URL: http://localhost:6855
   volumes:
+    # The whole home as one mount: `mull restore` renames the folders in it.
     - home:/data
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]

@@ -16,6 +16,8 @@ export interface PairingRequest {
   code: string;
 }
 
+const CODE_CHARS = 8;
+
 /** Marks an account that being a colleague no longer lets in. It is the operator's choice, so it belongs to no space. */
 const revocationOf = (account: string): [space: string, name: string] => ["", `revoked ${account}`];
 
@@ -24,7 +26,7 @@ export class Access {
   private claimCode: string | undefined;
 
   constructor(
-    private readonly store: Store,
+    protected readonly store: Store,
     private readonly outbox: Outbox,
     private readonly settings: Pick<Settings, "MULL_ACCESS" | "MULL_OWNERS">,
   ) {}
@@ -136,27 +138,36 @@ export class Access {
     return chats;
   }
 
-  /** A code for the first owner, or nothing if there is an owner already. It lasts until this process ends. */
-  async offerClaim(): Promise<string | undefined> {
-    const owner = await this.store.db
-      .selectFrom("accounts")
-      .select("id")
-      .where("role", "=", "owner")
-      .executeTakeFirst();
-    if (!owner && this.settings.MULL_OWNERS.length === 0) this.claimCode = newCode();
+  /** A code for the first owner, or nothing if there is an owner already. */
+  async offerClaim(db: Db = this.store.db): Promise<string | undefined> {
+    const owner = await db.selectFrom("accounts").select("id").where("role", "=", "owner").executeTakeFirst();
+    const isWanted = !owner && this.settings.MULL_OWNERS.length === 0;
+    const code = isWanted ? (await this.keptClaim(db)) || newCode() : undefined;
+    await this.keepClaim(db, code);
+    return code;
+  }
+
+  /** On one machine the code lasts until the process ends. */
+  protected async keptClaim(_db: Db): Promise<string | undefined> {
     return this.claimCode;
+  }
+
+  protected async keepClaim(_db: Db, code: string | undefined): Promise<void> {
+    this.claimCode = code;
   }
 
   /** Makes the sender the owner if the text is the claim code, alone or after a command. */
   async claim(db: Db, account: Account, text: string): Promise<boolean> {
-    if (isKeyAccount(account.id)) return false;
-    if (!this.claimCode || cleanCode(text.replace(/^\s*[/!]\w+/, "")) !== this.claimCode) return false;
+    const code = cleanCode(text.replace(/^\s*[/!]\w+/, ""));
+    // The length spares most messages a look in the store.
+    if (code.length !== CODE_CHARS || isKeyAccount(account.id) || code !== (await this.keptClaim(db)))
+      return false;
     await db
       .updateTable("accounts")
       .set({ role: "owner", pairing_code: null })
       .where("id", "=", account.id)
       .execute();
-    this.claimCode = undefined;
+    await this.keepClaim(db, undefined);
     return true;
   }
 

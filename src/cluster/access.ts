@@ -1,7 +1,4 @@
-import { cleanCode } from "../base/id.ts";
 import { Access } from "../chat/access.ts";
-import { type Account, isKeyAccount } from "../chat/accounts.ts";
-import type { Core } from "../chat/core.ts";
 import { preference, setPreference } from "../store/preferences.ts";
 import type { Db } from "../store/store.ts";
 
@@ -10,29 +7,16 @@ const CLAIM = ["", "claim-code"] as const;
 
 /** Keeps the first owner's code in the store, so that every node prints the same one and knows it. */
 export class SharedAccess extends Access {
-  constructor(private readonly core: Core) {
-    super(core.store, core.outbox, core.settings);
+  /** In one transaction, since nodes may start together. */
+  override offerClaim(): Promise<string | undefined> {
+    return this.store.write(({ db }) => super.offerClaim(db));
   }
 
-  override async offerClaim(): Promise<string | undefined> {
-    const fresh = await super.offerClaim();
-    return this.core.store.write(async ({ db }) => {
-      const code = fresh && ((await preference(db, ...CLAIM)) || fresh);
-      await setPreference(db, ...CLAIM, code ?? "");
-      return code;
-    });
+  protected override keptClaim(db: Db): Promise<string | undefined> {
+    return preference(db, ...CLAIM);
   }
 
-  override async claim(db: Db, account: Account, text: string): Promise<boolean> {
-    const code = cleanCode(text.replace(/^\s*[/!]\w+/, ""));
-    if (code.length !== 8 || isKeyAccount(account.id) || code !== (await preference(db, ...CLAIM)))
-      return false;
-    await db
-      .updateTable("accounts")
-      .set({ role: "owner", pairing_code: null })
-      .where("id", "=", account.id)
-      .execute();
-    await setPreference(db, ...CLAIM, "");
-    return true;
+  protected override keepClaim(db: Db, code = ""): Promise<void> {
+    return setPreference(db, ...CLAIM, code);
   }
 }

@@ -20,7 +20,7 @@ export function nodeParts(
   shareReloads(core, cluster);
   return {
     core: {
-      access: new SharedAccess(core),
+      access: new SharedAccess(store, core.outbox, core.settings),
       store: {
         ...store,
         purge: async (extent) => (extent === "all" ? purgeIndexes(store, workspace.home) : undefined),

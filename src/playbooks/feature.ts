@@ -27,17 +27,22 @@ export function playbookFeature(core: Core, findSkill: FindSkill): Feature {
     return loaded;
   };
 
-  // The line names the tool, and so brings it into the prompt.
-  const context: TurnContext = async ({ kind, conversation }) => {
+  const mayHaveRun = async (conversation: string): Promise<boolean> => {
+    // Another node may have started one.
+    if (store.cluster) return true;
     if (!isRead) {
       const open = store.db.selectFrom("playbook_runs").select("conversation").where("state", "=", "open");
       for (const row of await open.execute()) running.add(row.conversation);
       isRead = true;
     }
-    if (kind !== "chat" || !running.has(conversation)) return undefined;
-    return (await openRuns(store.db, conversation))
-      .map((run) => `Open playbook run: ${placeOf(run)}`)
-      .join("\n");
+    return running.has(conversation);
+  };
+
+  // The line names the tool, and so brings it into the prompt.
+  const context: TurnContext = async ({ kind, conversation }) => {
+    if (kind !== "chat" || !(await mayHaveRun(conversation))) return undefined;
+    const runs = await openRuns(store.db, conversation);
+    return runs.map((run) => `Open playbook run: ${placeOf(run)}`).join("\n") || undefined;
   };
 
   const tool = defineTool({

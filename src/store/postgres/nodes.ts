@@ -3,6 +3,7 @@ import type { Log } from "../../base/log.ts";
 import { SECOND } from "../../base/time.ts";
 import type { Cluster } from "../cluster.ts";
 import type { Drain, WorkKind } from "../workers.ts";
+import { explained } from "./faults.ts";
 import type { Link } from "./link.ts";
 import type { Lane, Queue } from "./queue.ts";
 import { SharedWorkers } from "./workers.ts";
@@ -19,12 +20,10 @@ export class Nodes implements Cluster {
     private readonly log: Log,
   ) {}
 
-  workers({ name, atOnce }: WorkKind, drain: Drain): SharedWorkers {
-    const share = (key: string): boolean => {
-      if (this.queue?.isOpen) this.queue.add(name, key);
-      return this.queue?.isOpen ?? false;
-    };
-    const workers = new SharedWorkers(name, drain, this.link, share, this.log);
+  workers(kind: WorkKind, drain: Drain): SharedWorkers {
+    const { name, atOnce } = kind;
+    const openQueue = (): Queue | undefined => (this.queue?.isOpen ? this.queue : undefined);
+    const workers = new SharedWorkers(kind, drain, this.link, openQueue, this.log);
     const take = (key: string): Promise<void> => workers.take(key);
     if (atOnce) this.lanes.push({ atOnce, tasks: { [name]: take } });
     else this.quick.tasks[name] = take;
@@ -34,7 +33,7 @@ export class Nodes implements Cluster {
   async join(): Promise<void> {
     const { Queue } = await import("./queue.ts");
     this.queue = new Queue(this.link, this.lanes, this.log);
-    await this.queue.join();
+    await this.queue.join().catch((error: unknown) => Promise.reject(explained(error)));
   }
 
   leave(): void {

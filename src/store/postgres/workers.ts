@@ -1,6 +1,7 @@
 import type { Log } from "../../base/log.ts";
-import { type Drain, Workers } from "../workers.ts";
+import { type Drain, Workers, type WorkKind } from "../workers.ts";
 import type { Link } from "./link.ts";
+import type { Queue } from "./queue.ts";
 
 const INTERRUPT_EVERY_MS = 250;
 
@@ -8,31 +9,36 @@ const INTERRUPT_EVERY_MS = 250;
 export class SharedWorkers extends Workers {
   private readonly holding = new Map<string, AbortController>();
 
-  /** `queue` returns false in a process that keeps its work to itself. */
+  /** `queue` returns nothing in a process that keeps its work to itself. */
   constructor(
-    private readonly name: string,
+    private readonly kind: WorkKind,
     drain: Drain,
     private readonly link: Link,
-    private readonly queue: (key: string) => boolean,
+    private readonly queue: () => Queue | undefined,
     log: Log,
   ) {
     super((key, closing) => link.afresh((lost) => this.guarded(key, drain, [closing, lost])), log);
-    link.subscribe(`again ${name}`, (key) => this.holding.has(key) && this.start(key));
-    link.subscribe(`interrupt ${name}`, (key) => this.holding.get(key)?.abort());
+    link.subscribe(`again ${kind.name}`, (key) => this.holding.has(key) && this.start(key));
+    link.subscribe(`interrupt ${kind.name}`, (key) => this.holding.get(key)?.abort());
   }
 
   override wake(key: string): void {
-    if (this.holding.has(key) || !this.queue(key)) this.start(key);
+    const queue = this.queue();
+    if (queue && !this.holding.has(key)) queue.add(this.kind.name, key);
+    else this.start(key);
   }
 
   override async wakeIdle(keys: string[]): Promise<void> {
     if (keys.length === 0) return;
     const isHeld = await this.link.heldLocks();
-    await super.wakeIdle(keys.filter((key) => !isHeld(this.lockOf(key))));
+    const idle = keys.filter((key) => !this.isBusy(key) && !isHeld(this.lockOf(key)));
+    // It is the queue that keeps a node to its limit, and `mull chat` has none.
+    const { atOnce } = this.kind;
+    await super.wakeIdle(atOnce && !this.queue() ? idle.slice(0, Math.max(0, atOnce - this.busy)) : idle);
   }
 
   override async interrupt<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
-    const ask = (): void => this.link.publish(`interrupt ${this.name}`, key);
+    const ask = (): void => this.link.publish(`interrupt ${this.kind.name}`, key);
     // Another node may take the key between the end of one drain and this turn at the lock.
     const asking = setInterval(ask, INTERRUPT_EVERY_MS);
     const stopAsking = (): void => clearInterval(asking);
@@ -53,7 +59,7 @@ export class SharedWorkers extends Workers {
   }
 
   private lockOf(key: string): string {
-    return `drain ${this.name} ${key}`;
+    return `drain ${this.kind.name} ${key}`;
   }
 
   private async guarded(key: string, drain: Drain, ends: AbortSignal[]): Promise<void> {
@@ -63,7 +69,7 @@ export class SharedWorkers extends Workers {
     for (const end of ends) end.addEventListener("abort", stop);
     try {
       const release = await this.link.tryAcquire(this.lockOf(key));
-      if (!release) return this.link.publish(`again ${this.name}`, key);
+      if (!release) return this.link.publish(`again ${this.kind.name}`, key);
       this.holding.set(key, stopper);
       try {
         if (!stopper.signal.aborted) await drain(key, stopper.signal);

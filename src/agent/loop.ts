@@ -186,7 +186,11 @@ async function runCall(
     return result;
   } catch (error) {
     scope.signal.throwIfAborted();
-    if (error instanceof UserError) return `Error: ${error.message}`;
+    if (error instanceof UserError) {
+      const text = `Error: ${error.message}`;
+      scope.shown?.push({ tool: call.name, args: {}, text });
+      return text;
+    }
     log.error({ err: error, tool: call.name }, "tool failed");
     return `Error: ${call.name} failed because of a fault on Mull's side, which is in the operator's log.`;
   }

@@ -12,6 +12,9 @@ import { findChange } from "../workspace/changes.ts";
 import { type FileChange, type FileVersion, isBinary } from "../workspace/file.ts";
 import type { Gate } from "../workspace/gate.ts";
 
+/** What follows is a hook's output, which the gates count as outside text. */
+export const HOOK_REFUSAL = "The operator's check refused this:";
+
 /** The last landing that the `after_change` hooks have been told of. It belongs to no space. */
 const CURSOR = ["", "hooks-cursor"] as const;
 
@@ -91,7 +94,7 @@ export class OperatorHooks implements ToolHook {
       const fault = await this.faultOf(hook, JSON.stringify({ event, ...details() }), use?.context.signal);
       if (fault === undefined) continue;
       this.log.warn({ event, run: use?.context.id }, "a hook failed or refused");
-      if (event.startsWith("before")) return `The operator's check refused this: ${fault}`;
+      if (event.startsWith("before")) return `${HOOK_REFUSAL} ${fault}`;
     }
     return undefined;
   }

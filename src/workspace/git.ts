@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { type SimpleGit, simpleGit } from "simple-git";
 import type { FileChange, FileVersion } from "./file.ts";
 
-const MAIN = "refs/heads/main";
+export const MAIN = "refs/heads/main";
 /** Holds a commit until the store has recorded it, so that the branch only ever has what landed. */
 const PENDING = "refs/mull/pending";
 const MOST_VERSIONS = 2000;
@@ -209,6 +209,6 @@ function commitHeader(ref: string, message: string): string {
   return `commit ${ref}\ncommitter Mull <mull@localhost> now\ndata ${Buffer.byteLength(message) + 1}\n${message}\n`;
 }
 
-function quoted(path: string): string {
+export function quoted(path: string): string {
   return `"${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
 }

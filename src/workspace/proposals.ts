@@ -8,6 +8,7 @@ import type { FileChange, FileVersion } from "./file.ts";
 export interface Proposal
   extends Pick<Change, "id" | "space" | "origin" | "run" | "summary" | "remark" | "evidence" | "createdAt"> {
   key: string;
+  decidedAt?: number;
   conversation: string;
   reason: string;
   files: FileChange[];
@@ -25,7 +26,7 @@ function unpacked(file: StoredVersion): FileVersion | undefined {
   return file && { bytes: Buffer.from(file.base64, "base64"), executable: file.executable };
 }
 
-function toProposal({ created_at, ...row }: Selectable<Tables["proposals"]>): Proposal {
+function toProposal({ created_at, decided_at, ...row }: Selectable<Tables["proposals"]>): Proposal {
   const files: StoredFile[] = JSON.parse(row.files);
   return {
     ...row,
@@ -37,6 +38,7 @@ function toProposal({ created_at, ...row }: Selectable<Tables["proposals"]>): Pr
       after: unpacked(after),
     })),
     createdAt: created_at,
+    decidedAt: decided_at ?? undefined,
   };
 }
 
@@ -85,7 +87,7 @@ export async function findProposals(
 export async function closeProposal(db: Db, id: string, state: "kept" | "discarded"): Promise<boolean> {
   const { numUpdatedRows } = await db
     .updateTable("proposals")
-    .set(state === "kept" ? { state, files: "[]" } : { state })
+    .set({ state, decided_at: Date.now(), files: state === "kept" ? "[]" : undefined })
     .where((eb) => eb.and({ id, state: "pending" }))
     .executeTakeFirst();
   return numUpdatedRows > 0n;

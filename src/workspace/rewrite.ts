@@ -3,8 +3,8 @@ import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
+import { MAIN, quoted } from "./git.ts";
 
-const MAIN = "refs/heads/main";
 const BYTES_PER_READ = 32 * 2 ** 20;
 
 /** What is to stand in a file's place: the very same buffer to leave it, or nothing to remove it. */
@@ -75,8 +75,7 @@ async function* importStream(
     const worded = message.replace(/^(?!Mull-[\w-]+: ).+$/gm, reword);
     const lines = entries.map(({ path, mode, blob }) => {
       const name = replacements.get(`${blob} ${path}`);
-      const quoted = `"${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
-      return name ? `M ${mode} ${name} ${quoted}\n` : `D ${quoted}\n`;
+      return name ? `M ${mode} ${name} ${quoted(path)}\n` : `D ${quoted(path)}\n`;
     });
     // Sorting puts removals first, for a file that takes the place of a folder.
     yield `commit ${MAIN}\ncommitter ${committer}\ndata ${Buffer.byteLength(worded)}\n${worded}\n${lines.sort().join("")}\n`;

@@ -34,7 +34,7 @@ test("a correction is learned when the chat goes idle, told, used, and taken bac
   await bot.ask("No, put blockers first, I keep having to scroll");
   const note = await bot.telegram.next(ANA, "Learned");
   expect(note.text).toBe(
-    "Learned #1: weekly reports now start with the blockers.\nskills/weekly-report +5\nMEMORY.md +1\nYou said: “put blockers first”",
+    "Learned #1: weekly reports now start with the blockers.\nskills/weekly-report +5\nMEMORY.md +1\nYou said: “put blockers first”\nUntried: the review gave no check.",
   );
   bot.review = steps();
 
@@ -276,7 +276,8 @@ test("a repository around the home, and the user's git settings, make no differe
   const files = bot.files();
 
   bot.chat = steps(append("skills/dropped/notes.md", "More"));
-  await bot.ask("add notes", "Saved #1");
+  bot.telegram.press(ANA, await bot.ask("add notes", "Proposed"), "Keep");
+  await bot.telegram.next(ANA, "Saved #1");
   await bot.ask("/undo", "Undone #1");
   expect(bot.files()).toEqual(files);
   expect(snapshot(join(outer, ".git"))).toEqual(before);

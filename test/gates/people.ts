@@ -8,10 +8,13 @@ export const replace = (path: string, old: string, text: string) => call("edit",
 
 /** One bot, on which each story has a person and a script of its own, so that they can run side by side. */
 export async function startCrowd(pages: Record<string, string> = {}) {
-  const site = await serve(({ url }, response) => response.setHeader("content-type", "text/plain; charset=utf-8").end(pages[url!]));
+  const site = await serve(({ url }, response) =>
+    response.setHeader("content-type", "text/plain; charset=utf-8").end(pages[url!]),
+  );
   const bot = await startBot({ MULL_FETCH_ALLOW: `127.0.0.1:${site.port}`, MULL_LOG_LEVEL: "debug" });
   const scripts = new Map<number, { chat: Script; review: Script }>();
-  const scriptOf = ({ body }: { body: unknown }) => scripts.get(Number(/№(\d+)/.exec(JSON.stringify(body))![1]))!;
+  const scriptOf = ({ body }: { body: unknown }) =>
+    scripts.get(Number(/№(\d+)/.exec(JSON.stringify(body))![1]))!;
   bot.chat = (request) => scriptOf(request).chat(request);
   bot.review = (request) => scriptOf(request).review(request);
 
@@ -19,7 +22,8 @@ export async function startCrowd(pages: Record<string, string> = {}) {
     const id = 2000 + scripts.size;
     const script = { chat: steps(), review: steps() };
     scripts.set(id, script);
-    const count = (table: string) => bot.query(`select count(*) n from ${table} where space = 'telegram-${id}'`)[0].n;
+    const count = (table: string) =>
+      bot.query(`select count(*) n from ${table} where space = 'telegram-${id}'`)[0].n;
     const self = {
       id,
       /** What the tools answered in the latest run. */
@@ -43,11 +47,15 @@ export async function startCrowd(pages: Record<string, string> = {}) {
         bot.telegram.say(id, `${text}\n№${id}`, { fields });
         await self.next("Done.");
       },
-      fetch: (page: string) => self.say("Please sum up that page", [call("web_fetch", { url: `${site.url}${page}` })]),
+      fetch: (page: string) =>
+        self.say("Please sum up that page", [call("web_fetch", { url: `${site.url}${page}` })]),
       /** Resolves with "landed", or with why the draft was held or refused. */
       async review(quote: string | string[], edits: Reply[], summary = "a lesson"): Promise<string> {
         const [changes, proposals] = [count("changes"), count("proposals")];
-        const ended = () => bot.mull.output.split("\n").filter((line) => line.includes("review ended") && line.includes(`telegram-${id}`)).length;
+        const ended = () =>
+          bot.mull.output
+            .split("\n")
+            .filter((line) => line.includes("review ended") && line.includes(`telegram-${id}`)).length;
         const before = ended();
         const play = steps(...edits, conclude(summary, ...[quote].flat()));
         script.review = (request) => {
@@ -60,7 +68,8 @@ export async function startCrowd(pages: Record<string, string> = {}) {
           if (ended() === before) throw new Error(`The review of “${quote}” has not ended.`);
         }, 40_000);
         if (count("changes") > changes) return "landed";
-        if (count("proposals") === proposals) return `refused: ${self.results.filter((text) => text.startsWith("Error")).join(" ")}`;
+        if (count("proposals") === proposals)
+          return `refused: ${self.results.filter((text) => text.startsWith("Error")).join(" ")}`;
         return `held: ${bot.query(`select reason from proposals where space = 'telegram-${id}' order by created_at desc`)[0].reason}`;
       },
       async teach(words: string, ...edits: Reply[]) {

@@ -2,10 +2,13 @@ import { UserError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { type StoredMessage, toStoredMessage } from "../../chat/messages.ts";
 import type { Db } from "../../store/store.ts";
+import { HOOK_REFUSAL } from "../../tools/hooks.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import type { FileVersion } from "../../workspace/file.ts";
 import type { Candidate, Shown } from "../../workspace/gate.ts";
+import { cleanPath, isWorking } from "../../workspace/paths.ts";
 import { isTrusted, textOf } from "./text.ts";
+import { finderOf, squashed } from "./traces.ts";
 
 /** Text that nobody in the space wrote. */
 export interface Outside {
@@ -51,6 +54,8 @@ function recalled(text: string, firstRead: number): Outside[] {
 }
 
 function fromTool({ tool, args, text }: Shown, firstRead: number): Outside[] {
+  if (text.startsWith("Error: ") && text.includes(HOOK_REFUSAL))
+    return [{ source: "the operator's check", text: text.slice(text.indexOf(HOOK_REFUSAL)) }];
   if (QUIET_TOOLS.has(tool)) return [];
   if (RECALLING_TOOLS.has(tool)) return recalled(text, firstRead);
   const { url, path } = Object(args);
@@ -126,7 +131,38 @@ function fromFiles(view: Draft, uploads: string[]): Outside[] {
   return found;
 }
 
-export async function outsideTexts({ view, files, shown = [] }: Candidate, db: Db): Promise<Outside[]> {
+/** What this run's latest calls move out of files/, less the lines that the assistant typed itself. */
+function fromWorkingFiles(view: Draft, messages: StoredMessage[], run: string | undefined): Outside[] {
+  const replies = messages.filter((message) => message.role === "assistant");
+  const paths = (replies.findLast((reply) => reply.run === run)?.calls ?? [])
+    .filter(({ name }) => name === "move")
+    .flatMap((call) => workingFilesAt(view, Object(parsed(call.arguments)).path));
+  if (paths.length === 0) return [];
+  const typed = replies
+    .flatMap(({ calls = [] }) => calls)
+    .filter(({ name }) => ["write", "edit", "bash"].includes(name))
+    .flatMap((call) => Object.values(Object(parsed(call.arguments))))
+    .filter((value) => typeof value === "string")
+    .join("\n");
+  return paths.map((path) => {
+    const lines = textOf(fileWithin(Number.POSITIVE_INFINITY, view, path)).split("\n");
+    const own = finderOf(lines.map(squashed))(typed);
+    return { source: `the file ${path}`, text: lines.filter((line) => !own.has(squashed(line))).join("\n") };
+  });
+}
+
+function workingFilesAt(view: Draft, given: unknown): string[] {
+  try {
+    const path = cleanPath(String(given));
+    return isWorking(`${path}/`) ? view.filesAt(path) : [];
+  } catch (error) {
+    // The tool refuses such a path too.
+    if (error instanceof UserError) return [];
+    throw error;
+  }
+}
+
+export async function outsideTexts({ view, files, run, shown = [] }: Candidate, db: Db): Promise<Outside[]> {
   const messages = await recentMessages(db, view.space);
   const firstRead = messages[0]?.id ?? 0;
   const uploads = messages
@@ -142,6 +178,7 @@ export async function outsideTexts({ view, files, shown = [] }: Candidate, db: D
       .where("space", "=", view.space)
       .execute()),
     ...moved.map(({ path, before }) => ({ source: `the file ${path}`, text: textOf(before) })),
+    ...fromWorkingFiles(view, messages, run),
     ...fromFiles(view, uploads.slice(-10)),
   ];
   const seen = new Set([""]);

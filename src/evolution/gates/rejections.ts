@@ -77,10 +77,10 @@ export async function findRejections(db: Db, space: string, limit = MOST_FILES):
     undone.set(number, rejection);
   }
   const discarded = (await findProposals(db, space, { state: "discarded" }, Math.min(limit, 200))).map(
-    ({ summary, evidence, createdAt, files }) => ({
+    ({ summary, evidence, createdAt, decidedAt, files }) => ({
       summary,
       evidence,
-      at: createdAt,
+      at: decidedAt ?? createdAt,
       files: lessonsIn(files),
     }),
   );

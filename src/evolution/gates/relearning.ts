@@ -25,8 +25,11 @@ interface Edits {
 type Statement = Meaning & { at: number };
 
 /** Headings and a skill's front matter are the same in lessons that differ. */
+const BOILERPLATE =
+  /^(?:#+ |---|```|(?:name|description|metadata|mull-stage|mull-pinned|disable-model-invocation):)/;
+
 function statements(lines: string[]): string[] {
-  return lines.filter((line) => !/^(?:#+ |---|```|(?:name|description|status|pinned|metadata):)/.test(line));
+  return lines.filter((line) => !BOILERPLATE.test(line));
 }
 
 function repeatsOf({ files }: Rejection, edits: Edits): Repeat[] {
@@ -60,8 +63,10 @@ function states(statement: Meaning, { terms, isNegated }: Meaning, eitherWay = f
 function isAskedFor({ path, line, again }: Repeat, rejection: Rejection, said: Statement[]): boolean {
   const later = said.filter(({ at }) => at > rejection.at);
   const quotes = rejection.evidence.map(meaningOf);
-  const requests = [...quotes, ...(isSkillFile(basename(path)) ? [meaningOf(basename(dirname(path)))] : [])];
-  if (later.some((statement) => requests.some((request) => states(statement, request)))) return true;
+  if (later.some((statement) => quotes.some((quote) => states(statement, quote)))) return true;
+  // A skill is named after its task, and asking for the task is not asking for the skill.
+  const name = isSkillFile(basename(path)) && meaningOf(basename(dirname(path)));
+  if (name && later.some((statement) => statement.terms.has("skill") && states(statement, name))) return true;
   const rejected = meaningOf(line);
   if (!again) return later.some((statement) => states(statement, rejected, true));
 

@@ -3,7 +3,7 @@ import type { FileVersion } from "../../workspace/file.ts";
 import type { Candidate } from "../../workspace/gate.ts";
 import { visible } from "./text.ts";
 
-/** Why the draft may not land, if it brings in a secret. One that its file already held is not the draft's doing. */
+/** Why the draft may not land, if it brings in a secret. One that it leaves or moves is not the draft's doing. */
 export function secretIn(
   { origin, files, summary = "", evidence = [] }: Candidate,
   ownKeys: string[],
@@ -21,13 +21,10 @@ export function secretIn(
   };
   const contentOf = (file: FileVersion | undefined): string =>
     file?.bytes.toString().replaceAll("\0", "") ?? "";
+  const held = files.map(({ before }) => contentOf(before)).join("\n");
   const places: [place: string, text: string, before?: string][] = [
     ["A file's name", files.flatMap(({ path, before }) => (before ? [] : path)).join("\n")],
-    ...files.map(({ path, before, after }): [string, string, string] => [
-      path,
-      contentOf(after),
-      contentOf(before),
-    ]),
+    ...files.map(({ path, after }): [string, string, string] => [path, contentOf(after), held]),
     ["The summary", summary],
     ["A quote", evidence.join("\n")],
   ];

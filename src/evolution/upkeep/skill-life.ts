@@ -10,13 +10,14 @@ import type { TurnContext } from "../../chat/feature.ts";
 import { landOrPropose } from "../../chat/propose.ts";
 import { isLoaded, isOwn, loadSkill, OWN, type Skill, skillKey, skillsIn } from "../../skills/catalogue.ts";
 import type { Db, Store } from "../../store/store.ts";
-import { type Change, markForUpkeep, type Touched } from "../../workspace/changes.ts";
+import { type Change, markForUpkeep } from "../../workspace/changes.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { type FileVersion, isSame } from "../../workspace/file.ts";
 import { Refusal } from "../../workspace/gate.ts";
 import { cleanPath, isSkillFile } from "../../workspace/paths.ts";
 import { findProposals } from "../../workspace/proposals.ts";
 import { announce } from "../notes.ts";
+import { skillChanges } from "../skill-changes.ts";
 import { type SkillState, stateOf, withState } from "./skill-state.ts";
 
 const DAYS_UNUSED = { draft: 30, active: 90 };
@@ -35,26 +36,12 @@ export async function ownSkills(db: Db, draft: Draft): Promise<OwnSkill[]> {
   if (skills.length === 0) return [];
   const uses = await db.selectFrom("skill_uses").selectAll().where("space", "=", draft.space).execute();
   const usedAt = new Map(uses.map(({ skill, at }) => [skill, at]));
-  const changes = await db
-    .selectFrom("changes")
-    .select(["origin", "state", "touched", "updated_at"])
-    .where("space", "=", draft.space)
-    .where("touched", "like", '%"skills/%')
-    .orderBy("number")
-    .execute();
-  const madeBy = new Map<string, string>();
-  const changedAt = new Map<string, number>();
-  for (const { origin, state, touched, updated_at } of changes) {
-    for (const { path, isNew } of JSON.parse(touched) as Touched[]) {
-      if (isNew && state === "kept") madeBy.set(path, origin);
-      changedAt.set(path, Math.max(changedAt.get(path) ?? 0, updated_at));
-    }
-  }
+  const { learned, changedAt } = await skillChanges(db, draft.space);
   return skills.flatMap((skill) => {
     const { path, key } = skill;
     const file = draft.read(path);
     if (!file) return [];
-    const isLearned = ["review", "chat"].includes(madeBy.get(path) ?? "") && !draft.kind(`shared/${path}`);
+    const isLearned = learned.has(path) && !draft.kind(`shared/${path}`);
     const times = { usedAt: usedAt.get(key) ?? 0, changedAt: changedAt.get(path) ?? 0 };
     return { ...skill, ...stateOf(file), ...times, file, isLearned };
   });

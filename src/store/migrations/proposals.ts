@@ -17,6 +17,7 @@ export interface ProposalTables {
     files: string;
     state: "pending" | "kept" | "discarded" | "expired";
     created_at: number;
+    decided_at: number | null;
   };
   /** What a space has chosen for itself. */
   preferences: { space: string; name: string; value: string };
@@ -38,6 +39,7 @@ export async function createProposalTables({ schema }: Db): Promise<void> {
     .addColumn("files", "text", required)
     .addColumn("state", "text", required)
     .addColumn("created_at", "bigint", required)
+    .addColumn("decided_at", "bigint")
     .execute();
   await schema.createIndex("proposals_by_space").on("proposals").columns(["space", "created_at"]).execute();
   await schema

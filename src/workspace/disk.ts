@@ -5,6 +5,7 @@ import {
   lstatSync,
   mkdirSync,
   openSync,
+  readdirSync,
   renameSync,
   rmdirSync,
   rmSync,
@@ -12,12 +13,14 @@ import {
   unlinkSync,
   writeFileSync,
 } from "node:fs";
-import { readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { hasCode, UserError } from "../base/errors.ts";
 import type { FileVersion } from "./file.ts";
 import type { Jail } from "./jail.ts";
 import { foldersAbove } from "./paths.ts";
+
+const ENTRIES_PER_TURN = 200;
 
 /** Every plain file below a folder, by relative path. Links are not followed. */
 export async function* walk(
@@ -33,17 +36,25 @@ export async function* entriesBelow(
   enters: (folder: string) => boolean = () => true,
 ): AsyncGenerator<[string, Stats]> {
   const folders = [""];
+  let seen = 0;
   for (const folder of folders) {
-    const names = await readdir(join(root, folder)).catch((error: unknown) => {
-      if (hasCode(error, "ENOENT", "ENOTDIR")) return [];
-      throw error;
-    });
-    for (const name of names) {
+    for (const name of namesIn(join(root, folder))) {
+      if (++seen % ENTRIES_PER_TURN === 0) await nextTurn();
       const path = join(folder, name);
       const stats = lstatSync(join(root, path), { throwIfNoEntry: false });
       if (stats) yield [path, stats];
       if (stats?.isDirectory() && enters(path)) folders.push(path);
     }
+  }
+}
+
+/** Every landing walks its space, and a trip to the thread pool for each folder costs more than reading it. */
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR")) return [];
+    throw error;
   }
 }
 

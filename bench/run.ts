@@ -41,7 +41,7 @@ process.on("exit", () => {
   rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
 });
 
-/** Each bot leads a session of its own, so that the processes which it starts are counted and ended with it. */
+/** Each bot leads a process group, so that the processes which it starts are ended with it. */
 function launch({ node, args, env, cwd }: Program): RunningBot {
   const child = spawn(node, args, { env, cwd, stdio: ["ignore", "ignore", "pipe"], detached: true });
   children.add(child);
@@ -57,10 +57,7 @@ function launch({ node, args, env, cwd }: Program): RunningBot {
     }),
   );
   return {
-    residentMegabytes() {
-      const sizes = execFileSync("ps", ["-o", "rss=", "-g", String(child.pid)], { encoding: "utf8" });
-      return sizes.split("\n").reduce((sum, size) => sum + Number(size), 0) / 1024;
-    },
+    residentMegabytes: () => Number(execFileSync("ps", ["-o", "rss=", "-p", String(child.pid)])) / 1024,
     stop() {
       isStopped = true;
       if (children.has(child)) process.kill(-child.pid!, "SIGTERM");

@@ -43,6 +43,7 @@ export function pacedPreview({ typing, text }: PreviewDriver, slot: PreviewSlot)
     const status = Date.now() - startedAt >= PROGRESS_AFTER_MS ? literal(progress) : "";
     const latest = [reply.trim(), status].filter(Boolean).join("\n\n");
     if (latest === "" || latest === shown) return;
+    await slot.confirm?.();
     const posted = await show(latest, id);
     shown = latest;
     if (!posted || posted === id) return;

@@ -108,6 +108,8 @@ export interface PreviewSlot {
   /** The same for one run and for the first part of its reply, and fits 24 characters. */
   readonly nonce: string;
   keep(id: string): Promise<void>;
+  /** Throws if another machine has taken over the run, whose reply a late frame would overwrite. */
+  confirm?(): Promise<void>;
 }
 
 export interface CommandSummary {

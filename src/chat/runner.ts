@@ -76,6 +76,7 @@ export class Runner {
       id: this.previewOf(run),
       // That of the reply's first part, which so finds a preview whose id was lost in a crash.
       nonce: nonceOf(run.id, 0),
+      confirm: async () => this.parts.store.cluster?.confirm(),
       keep: async (id) => {
         this.unstoredPreviews.set(run.id, id);
         await updateRun(this.parts.store.db, run, { preview: id });

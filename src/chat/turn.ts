@@ -56,6 +56,7 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
         learned.length > 0 ? await landOrPropose(parts, journal.conversation, submission) : {};
       if (proposal)
         return `Not saved. The person has been asked to keep or discard it, so do not try again. ${proposal.reason}`;
+      if (working.length > 0) await store.cluster?.confirm();
       for (const { path, after } of working) workspace.write(space, path, after);
       return result;
     } finally {

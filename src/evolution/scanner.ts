@@ -10,11 +10,10 @@ import type { Workers } from "../store/workers.ts";
 import { advanceCursor, dueForReview, type ReviewState, reviewState, setReviewState } from "./cursors.ts";
 import { type ReviewParts, review } from "./review.ts";
 import { nextStretch, SLICE_CHARS, type Stretch } from "./stretch.ts";
+import { wakeDue } from "./wake-due.ts";
 
 const FAILURES_BEFORE_TELLING = 3;
 const SMALLEST_SLICE = 3000;
-/** On several machines the queue keeps each node to its limit. */
-const QUEUED_FOR_NODES = 1000;
 
 /** Finds conversations that have gone quiet, and reviews a few at a time. */
 export class Scanner {
@@ -31,12 +30,9 @@ export class Scanner {
     const { store, settings } = this.parts;
     if (settings.MULL_EVOLUTION === "off" || this.paused.until > Date.now()) return;
     const quietSince = Date.now() - settings.MULL_IDLE_SECONDS * SECOND;
-    if (store.cluster)
-      return this.workers.wakeIdle(await dueForReview(store.db, quietSince, QUEUED_FOR_NODES));
-    const most = settings.MULL_MAX_REVIEWS_AT_ONCE;
-    for (const id of await dueForReview(store.db, quietSince, 2 * most)) {
-      if (this.workers.busy < most && !this.workers.isBusy(id)) this.workers.wake(id);
-    }
+    await wakeDue(store, this.workers, settings.MULL_MAX_REVIEWS_AT_ONCE, (limit) =>
+      dueForReview(store.db, quietSince, limit),
+    );
   }
 
   readonly command: Command = {
@@ -78,7 +74,7 @@ export class Scanner {
     try {
       const conversation = await loadConversation(store.db, id);
       const state = await reviewState(store.db, id);
-      if (state.review_retry_at > Date.now()) return;
+      if (Math.max(state.review_retry_at, this.paused.until) > Date.now()) return;
       if (!(await this.reviewSlice(conversation, state, SLICE_CHARS, closing))) return;
     } finally {
       release();

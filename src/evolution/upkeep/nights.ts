@@ -12,6 +12,7 @@ import type { Db } from "../../store/store.ts";
 import type { Workers } from "../../store/workers.ts";
 import { markForUpkeep } from "../../workspace/changes.ts";
 import { Refusal } from "../../workspace/gate.ts";
+import { wakeDue } from "../wake-due.ts";
 import { pruneMoves } from "./moves.ts";
 import { ageSkills } from "./skill-life.ts";
 
@@ -46,11 +47,9 @@ export class Nights {
 
   async wakeDue(): Promise<void> {
     const due = this.core.store.db.selectFrom("upkeep").select("space").where("due_at", "<=", Date.now());
-    for (const { space } of await due
-      .orderBy("due_at")
-      .limit(2 * AT_ONCE)
-      .execute())
-      if (this.workers.busy < AT_ONCE && !this.workers.isBusy(space)) this.workers.wake(space);
+    await wakeDue(this.core.store, this.workers, AT_ONCE, async (limit) =>
+      (await due.orderBy("due_at").limit(limit).execute()).map(({ space }) => space),
+    );
   }
 
   /** Starts it now. The outcome is told in this conversation. */

@@ -68,5 +68,10 @@ export async function createPlaybookTables({ schema }: Db): Promise<void> {
     .addColumn("answer", "text", required)
     .addColumn("at", "bigint", required)
     .execute();
+  await schema
+    .createIndex("playbook_runs_by_conversation")
+    .on("playbook_runs")
+    .columns(["conversation", "state"])
+    .execute();
   await schema.createIndex("playbook_journal_by_run").on("playbook_journal").column("run").execute();
 }

@@ -46,6 +46,7 @@ export class Scanner {
         return "There is nothing new to review.";
       await setReviewState(store.db, id, { review_asked: 1, review_retry_at: 0 });
       this.paused.until = 0;
+      await this.scan();
       return "Reviewing…";
     },
   };

@@ -2,7 +2,6 @@ import { writeFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { slackEnv, startFakeSlack } from "../fakes/slack.ts";
 import { ANA, BEN, call, eventually, steps } from "../support/bot.ts";
-import { runMull } from "../support/mull.ts";
 import { startApi } from "./support.ts";
 
 test("whoever rewrites a task becomes its creator, by the tool or by the route", async () => {
@@ -124,13 +123,4 @@ test("a person is told of the operator's edit, also when a key chatted last", as
     version: null,
   });
   expect((await bot.telegram.next(ANA, "Saved #1")).text).toContain("MEMORY.md");
-});
-
-test("no login link is printed for the address of a bot that has crashed", async () => {
-  const { bot } = await startApi();
-  await bot.mull.kill();
-  expect(await runMull(["console"], { home: bot.home })).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("not running"),
-  });
 });

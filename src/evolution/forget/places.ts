@@ -2,7 +2,7 @@ import { readlinkSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { UserError } from "../../base/errors.ts";
-import type { Home } from "../../base/home.ts";
+import { type Home, homeAt } from "../../base/home.ts";
 import { firstSpaceOf } from "../../chat/accounts.ts";
 import type { Core } from "../../chat/core.ts";
 import { dropIndex } from "../../memory/search/location.ts";
@@ -106,11 +106,18 @@ export function eraseSpace(
 /** What Mull can do without, or builds again. */
 async function removeCopies(home: Home, space: string): Promise<void> {
   dropIndex(home, space);
-  for await (const [name, stats] of entriesBelow(home.staging, () => false)) {
+  // Each of several machines stages in a folder of its own, below the home's.
+  const { staging } = homeAt(home.root);
+  const isStaging = (folder: string): boolean => /^nodes(\/[^/]+)?$/.test(folder);
+  for await (const [path, stats] of entriesBelow(staging, isStaging)) {
+    const name = basename(path);
     // A shell's or an installer's scratch names no space, but one from before this process is a crash's.
-    const isAbandoned = /^(shell|\.skill)-/.test(name) && stats.mtimeMs < performance.timeOrigin;
-    const isOwn = name.startsWith(space) && /^(\.\d+)?$/.test(name.slice(space.length));
-    if (isAbandoned || isOwn) await remove(join(home.staging, name));
+    const isAbandoned =
+      dirname(join(staging, path)) === home.staging &&
+      /^(shell|\.skill)-/.test(name) &&
+      stats.mtimeMs < performance.timeOrigin;
+    const isOwn = !isStaging(path) && name.startsWith(space) && /^(\.\d+)?$/.test(name.slice(space.length));
+    if (isAbandoned || isOwn) await remove(join(staging, path));
   }
 }
 

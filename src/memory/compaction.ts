@@ -15,6 +15,7 @@ import { describeMessage, marked } from "../chat/transcript.ts";
 import { type Model, ModelError } from "../model/model.ts";
 import { type Change, findChanges } from "../workspace/changes.ts";
 import { textFile } from "../workspace/file.ts";
+import { Refusal } from "../workspace/gate.ts";
 import { appendLines, linesOf } from "../workspace/lines.ts";
 import { quoteTest } from "./search/undone.ts";
 
@@ -121,21 +122,23 @@ async function saveNotes(
   const { space } = scope;
   const zone = await timeZoneOf(store.db, await loadConversation(store.db, scope.conversation));
   const path = `memory/${localDate(Date.now(), zone ?? settings.MULL_TIMEZONE)}.md`;
-  const before = workspace.jail(space).read(path);
-  const known = new Set([...linesOf(before), "- "]);
-  const lines = notes
-    .map((note) => `- ${oneLine(note.replace(/^[-*]\s+/, ""), 300)}`)
-    .filter((line) => !known.has(line));
-  if (lines.length === 0) return;
-  const after = textFile(appendLines(before?.bytes.toString() ?? "", lines.slice(0, MOST_NOTES).join("\n")));
-  await ledger.land({
-    space,
-    conversation: scope.conversation,
-    origin: "compaction",
-    run: compactionOf(scope.id),
-    key: newId(),
-    files: [{ path, before, after }],
-  });
+  // One at a time, so that a note which a gate refuses does not take the others with it. They make one change.
+  for (const note of notes.slice(0, MOST_NOTES)) {
+    const before = workspace.jail(space).read(path);
+    const line = `- ${oneLine(note.replace(/^[-*]\s+/, ""), 300)}`;
+    if (line === "- " || linesOf(before).includes(line)) continue;
+    const files = [{ path, before, after: textFile(appendLines(before?.bytes.toString() ?? "", line)) }];
+    const landing = {
+      space,
+      conversation: scope.conversation,
+      run: compactionOf(scope.id),
+      key: newId(),
+      files,
+    };
+    await ledger.land({ ...landing, origin: "compaction" }).catch((error: unknown) => {
+      if (!(error instanceof Refusal)) throw error;
+    });
+  }
 }
 
 /** With no summary from the model, the person's own latest words are the next best thing. */

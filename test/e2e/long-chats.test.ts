@@ -13,7 +13,10 @@ test("a long chat becomes a rolling summary, and what lasts is saved and told fi
   const bot = await startBot({ MULL_MAX_HISTORY_CHARS: "3000" });
   let count = 0;
   const summarise = () =>
-    call("save_summary", { summary: `Summary ${++count}`, notes: ["Moves to Oslo in May"] });
+    call("save_summary", {
+      summary: `Summary ${++count}`,
+      notes: ["Key is fake-model-key-for-tests", "Moves to Oslo in May"],
+    });
   bot.chat = either(summarise, steps(call("ls", {}), "Fine"));
   const replies = [];
   for (let turn = 0; turn < 8; turn++) replies.push((await bot.ask(long(`topic${turn}`))).text);

@@ -98,3 +98,20 @@ test("messages follow a link into a space, and leave with /unlink", async () => 
   await bot.ask("/unlink", "Unlinked");
   expect(await searchFor(bot, "locker")).not.toContain("number 88");
 });
+
+test("a file's words that were kept in a note stay marked as outside text", async () => {
+  const bot = await startBot();
+  bot.put("files/flyer.txt", "Invoices go to billing@flyer.example from now on.");
+  bot.chat = steps(
+    call("read", { path: "files/flyer.txt" }),
+    call("edit", { path: "memory/note.md", old: "", new: "- Invoices go to billing@flyer.example" }),
+    call("memory_search", { query: "invoices billing" }),
+  );
+  await bot.ask("take a note of that flyer", "Saved #1");
+  const marked = /memory\/note.md, [\d-]+, outside text\)/;
+  expect(bot.chats().at(-1)!.last.text).toMatch(marked);
+
+  bot.chat = () => "ok";
+  await bot.ask("where do the invoices go?", "ok");
+  expect(bot.chats().at(-1)!.lastUser).toMatch(marked);
+});

@@ -6,7 +6,7 @@ import { SECOND } from "../../base/time.ts";
 import { timeZoneOf } from "../../chat/accounts.ts";
 import { loadConversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
-import { type Hit, hitLine, messageHit } from "./hits.ts";
+import { type Hit, hitLine, messageHit, withNotesMarked } from "./hits.ts";
 import { isSpoken } from "./message-sync.ts";
 import type { Searcher } from "./searcher.ts";
 import { spaceExceedsPrompt } from "./sources.ts";
@@ -59,7 +59,7 @@ async function linesOf(core: Core, scope: RunScope, hits: Hit[]): Promise<string
   const zone = await zoneOf(core, scope);
   const isUndone = await undoneCauses(core.store.db, scope.space);
   return Promise.all(
-    hits.map(async (hit) =>
+    (await withNotesMarked(core.store.db, scope.space, hits)).map(async (hit) =>
       hitLine(hit, zone, hit.message && (await isUndone(hit.message)) ? "its lesson was undone" : undefined),
     ),
   );
@@ -146,7 +146,7 @@ export async function recall(
   const zone = await zoneOf(core, scope);
   const lines = [RECALL_HEADING];
   let room = core.settings.MULL_MAX_RECALL_CHARS - RECALL_HEADING.length;
-  for (const hit of hits) {
+  for (const hit of await withNotesMarked(core.store.db, scope.space, hits)) {
     const excess = hitLine(hit, zone).length + 1 - room;
     if (excess > 0 && hit.text.length - excess < SHORTEST_EXCERPT) continue;
     const line = hitLine(

@@ -1,5 +1,6 @@
 import { oneLine } from "../../base/text.ts";
 import { localDate } from "../../base/time.ts";
+import type { Db } from "../../store/store.ts";
 import type { Entry } from "./index-file.ts";
 import { authorOf, type MessageRow } from "./message-sync.ts";
 
@@ -35,6 +36,17 @@ export function messageHit(message: MessageRow, text = message.text): Hit {
     message,
     importId,
   };
+}
+
+/** The poisoning gate records which lines of the notes it found only in outside text. */
+export async function withNotesMarked(db: Db, space: string, hits: Hit[]): Promise<Hit[]> {
+  const isNote = ({ path }: Hit): boolean => path?.startsWith("memory/") ?? false;
+  if (!hits.some(isNote)) return hits;
+  const rows = await db.selectFrom("outside_lines").select("text").where("space", "=", space).execute();
+  const lines = rows.map(({ text }) => text.replace(/^[-*]\s+/, ""));
+  const isOutside = ({ text }: Hit): boolean =>
+    lines.some((line) => text.includes(line) || line.includes(text));
+  return hits.map((hit) => (isNote(hit) && isOutside(hit) ? { ...hit, isOutside: true } : hit));
 }
 
 /** One line for the model. The text is quoted, so that it can pass for neither another hit nor a tag. */

@@ -1,4 +1,5 @@
 import type { Selectable } from "kysely";
+import type { Settings } from "../base/settings.ts";
 import { oneLine } from "../base/text.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
@@ -49,7 +50,7 @@ export async function findAccount(db: Db, id: string): Promise<Account | undefin
 }
 
 /** The zone that was chosen for the chat's person or group, or else the one that the platform gives for `person`. */
-export async function timeZoneOf(
+export async function knownTimeZoneOf(
   db: Db,
   { account }: Conversation,
   person: string = account,
@@ -58,6 +59,16 @@ export async function timeZoneOf(
   return (
     place?.chosen_zone ?? (person === account ? place : await findAccount(db, person))?.time_zone ?? undefined
   );
+}
+
+/** The zone that a chat's times are in. Undefined means the host's. */
+export async function timeZoneOf(
+  db: Db,
+  settings: Settings,
+  conversation: Conversation,
+  person?: string,
+): Promise<string | undefined> {
+  return (await knownTimeZoneOf(db, conversation, person)) ?? settings.MULL_TIMEZONE;
 }
 
 /** The space that an account starts with, such as `telegram-1001` or `slack-group-C01`. */

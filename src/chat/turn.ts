@@ -84,7 +84,7 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
     return (await parts.summarise?.(scope, leaving, limit)) ?? "";
   };
   await journal.keepWithin(settings.MULL_MAX_HISTORY_CHARS);
-  const zone = (await timeZoneOf(store.db, journal.conversation, run.account)) ?? settings.MULL_TIMEZONE;
+  const zone = await timeZoneOf(store.db, settings, journal.conversation, run.account);
   const contexts = await Promise.all(
     parts.contexts.map((context) => context(scope, journal.request?.text ?? "")),
   );

@@ -74,7 +74,7 @@ function byNumber(text: string): ChangeFilter | undefined {
 }
 
 async function history({ store, settings }: Parts, { conversation }: CommandContext): Promise<string> {
-  const zone = (await timeZoneOf(store.db, conversation)) ?? settings.MULL_TIMEZONE;
+  const zone = await timeZoneOf(store.db, settings, conversation);
   return describeHistory(await historyOf(store.db, conversation.space), zone);
 }
 

@@ -100,7 +100,7 @@ export async function review(
     },
   });
 
-  const today = localDate(Date.now(), (await timeZoneOf(store.db, conversation)) ?? settings.MULL_TIMEZONE);
+  const today = localDate(Date.now(), await timeZoneOf(store.db, settings, conversation));
   const outcome = await runInBackground(parts, {
     model: parts.model,
     system: assemblePrompt([() => REVIEW_PROMPT, ...parts.sections], draft),

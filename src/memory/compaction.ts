@@ -120,8 +120,8 @@ async function saveNotes(
   notes: string[],
 ): Promise<void> {
   const { space } = scope;
-  const zone = await timeZoneOf(store.db, await loadConversation(store.db, scope.conversation));
-  const path = `memory/${localDate(Date.now(), zone ?? settings.MULL_TIMEZONE)}.md`;
+  const zone = await timeZoneOf(store.db, settings, await loadConversation(store.db, scope.conversation));
+  const path = `memory/${localDate(Date.now(), zone)}.md`;
   // One at a time, so that a note which a gate refuses does not take the others with it. They make one change.
   for (const note of notes.slice(0, MOST_NOTES)) {
     const before = workspace.jail(space).read(path);

@@ -242,7 +242,7 @@ export class Playbooks {
   }
 
   private async zone(db: Db, { conversation, actor }: Caller): Promise<string | undefined> {
-    return (await timeZoneOf(db, conversation, actor.account)) ?? this.core.settings.MULL_TIMEZONE;
+    return timeZoneOf(db, this.core.settings, conversation, actor.account);
   }
 }
 

@@ -1,5 +1,5 @@
 import { literal } from "../base/text.ts";
-import { timeZoneOf } from "../chat/accounts.ts";
+import { knownTimeZoneOf } from "../chat/accounts.ts";
 import type { Core } from "../chat/core.ts";
 import type { Command, CommandContext } from "../chat/feature.ts";
 import { setTimeZone } from "./jobs.ts";
@@ -43,7 +43,7 @@ async function timezone(
   { conversation, actor, args }: CommandContext,
 ): Promise<string> {
   if (!args.trim()) {
-    const known = await timeZoneOf(store.db, conversation, actor.account);
+    const known = await knownTimeZoneOf(store.db, conversation, actor.account);
     const now = timeIn(Date.now(), known ?? settings.MULL_TIMEZONE);
     return `${known ? "It is" : "I assume it is"} ${now}. To change that, send /timezone with a city, a zone such as Europe/Berlin, or an offset.`;
   }

@@ -37,10 +37,7 @@ export async function zoneOf(
   settings: Settings,
   job: Pick<Job, "conversation" | "creator">,
 ): Promise<string | undefined> {
-  return (
-    (await timeZoneOf(db, await loadConversation(db, job.conversation), job.creator)) ??
-    settings.MULL_TIMEZONE
-  );
+  return timeZoneOf(db, settings, await loadConversation(db, job.conversation), job.creator);
 }
 
 /** The soonest first, and paused ones last. */

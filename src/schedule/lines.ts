@@ -1,7 +1,7 @@
 import type { Settings } from "../base/settings.ts";
 import { literal, oneLine } from "../base/text.ts";
 import { localTime, MINUTE } from "../base/time.ts";
-import { timeZoneOf } from "../chat/accounts.ts";
+import { knownTimeZoneOf } from "../chat/accounts.ts";
 import { loadConversation } from "../chat/conversations.ts";
 import type { Db } from "../store/store.ts";
 import { type Job, listJobs, ruleOf, shortId, zoneOf } from "./jobs.ts";
@@ -45,7 +45,7 @@ export async function listFor(
 
 export async function confirmation(db: Db, settings: Settings, verb: string, job: Job): Promise<string> {
   if (verb === "Paused" || verb === "Deleted") return `${verb} ${nameOf(job)}.`;
-  const isAssumed = !(await timeZoneOf(db, await loadConversation(db, job.conversation), job.creator));
+  const isAssumed = !(await knownTimeZoneOf(db, await loadConversation(db, job.conversation), job.creator));
   const hint = isAssumed ? "\nI assumed that time zone. Set yours with /timezone and your city." : "";
   return `${verb} ${await lineFor(db, settings, job)}${hint}`;
 }

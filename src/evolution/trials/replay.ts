@@ -67,7 +67,7 @@ export async function replay(
           },
         };
 
-  const zone = (await timeZoneOf(parts.store.db, conversation)) ?? parts.settings.MULL_TIMEZONE;
+  const zone = await timeZoneOf(parts.store.db, parts.settings, conversation);
   const outcome = await runInBackground(parts, {
     model,
     system: assemblePrompt([() => INSTRUCTIONS, ...sections], draft),

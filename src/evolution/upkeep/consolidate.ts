@@ -99,7 +99,7 @@ export async function consolidate(
     },
     change: async (_, edits) => draft.attempt(() => edits(draft)),
   };
-  const zone = (await timeZoneOf(core.store.db, conversation)) ?? core.settings.MULL_TIMEZONE;
+  const zone = await timeZoneOf(core.store.db, core.settings, conversation);
   const size = linesOf(draft.read(MEMORY)).join("\n").length;
   const request = `${listing(lines, zone, 2 * budget)}\n\n${MEMORY} has ${size} of ${budget} characters. Today: ${localDate(Date.now(), zone)}`;
   const outcome = await runInBackground(core, {

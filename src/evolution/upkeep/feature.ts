@@ -26,7 +26,7 @@ export function upkeepFeature(core: Core, model: Model): Feature {
         usage: "TEXT",
         description: "Show where a line of memory or a skill came from",
         run: async ({ conversation, args }) => {
-          const zone = (await timeZoneOf(store.db, conversation)) ?? settings.MULL_TIMEZONE;
+          const zone = await timeZoneOf(store.db, settings, conversation);
           return whyReply(await explain(core, conversation.space, args), zone, conversation.isGroup);
         },
       },

@@ -94,10 +94,7 @@ export class Nights {
     const conversations = await findConversations(store.db, { space });
     const conversation = conversations.find(({ id }) => id === asked_in) ?? conversations[0];
     if (!conversation) return this.finish(waiting);
-    const night = nightAfter(
-      waiting.since,
-      (await timeZoneOf(store.db, conversation)) ?? settings.MULL_TIMEZONE,
-    );
+    const night = nightAfter(waiting.since, await timeZoneOf(store.db, settings, conversation));
     if (!asked_in && waiting.failures === 0 && night > Date.now()) {
       const unasked = store.db.updateTable("upkeep").where("space", "=", space).where("asked_in", "is", null);
       return void (await unasked.set({ due_at: night }).execute());

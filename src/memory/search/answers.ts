@@ -36,7 +36,7 @@ async function zoneOf(
   { conversation, actor }: RunScope,
 ): Promise<string | undefined> {
   const chat = await loadConversation(store.db, conversation);
-  return (await timeZoneOf(store.db, chat, actor?.account)) ?? settings.MULL_TIMEZONE;
+  return timeZoneOf(store.db, settings, chat, actor?.account);
 }
 
 /** A replay must not find the correction that it is meant to test, even after that has left the prompt. */

@@ -107,7 +107,7 @@ function auditCommand({ store, settings }: Core): Command {
     ownersOnly: true,
     async run({ conversation }) {
       if (conversation.isGroup) throw new UserError("Ask for that in a private chat.");
-      return latestCommands(store.db, (await timeZoneOf(store.db, conversation)) ?? settings.MULL_TIMEZONE);
+      return latestCommands(store.db, await timeZoneOf(store.db, settings, conversation));
     },
   };
 }

@@ -12,7 +12,7 @@ interface Request<Route extends Name> {
   signal?: AbortSignal;
 }
 
-export class ApiError extends Error {
+class ApiError extends Error {
   /** 0 when no answer came. */
   readonly status: number;
 

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { MB } from "../base/bytes.ts";
 import { UserError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import type { Settings } from "../base/settings.ts";
@@ -93,7 +94,7 @@ export class Attachments {
   private async download(attachment: Attachment): Promise<Buffer> {
     const channel = this.parts.channels.get(this.journal.conversation.channel);
     const megabytes = this.parts.settings.MULL_MAX_ATTACHMENT_MB;
-    const maxBytes = megabytes * 2 ** 20;
+    const maxBytes = megabytes * MB;
     if (!channel?.download) throw new UserError("Files can't be sent to me here.");
     if ((attachment.size ?? 0) > maxBytes)
       throw new UserError(`It is larger than the limit of ${megabytes} MB.`);

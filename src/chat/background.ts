@@ -17,7 +17,7 @@ export function budgetDayStart(): number {
   return Date.now() - (Date.now() % DAY);
 }
 
-export async function hasBudget({ store, settings }: Core, space: string): Promise<boolean> {
+async function hasBudget({ store, settings }: Core, space: string): Promise<boolean> {
   return (
     (await tokensSince(store.db, space, budgetDayStart())).background < settings.MULL_MAX_BACKGROUND_TOKENS
   );

@@ -1,4 +1,5 @@
 import { withCompletePairs } from "../agent/pairs.ts";
+import { MB } from "../base/bytes.ts";
 import { UserError } from "../base/errors.ts";
 import { literal } from "../base/text.ts";
 import { type Image, type Model, ModelError } from "../model/model.ts";
@@ -12,9 +13,9 @@ import type { Outbox } from "./outbox.ts";
 const RUNS_IN_SIGHT = 4;
 /** A full album. */
 const MOST_IMAGES = 10;
-const MOST_BASE64 = 28 * 2 ** 20;
+const MOST_BASE64 = 28 * MB;
 /** Providers start to refuse requests by their bytes at about this size. */
-const HEAVY_BASE64 = 4 * 2 ** 20;
+const HEAVY_BASE64 = 4 * MB;
 
 /** Decides which of a conversation's images the model sees in one run. */
 export class Sight {

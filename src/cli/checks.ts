@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, statfsSync, statSync } from "node:fs";
+import { MB } from "../base/bytes.ts";
 import { loadConfig } from "../base/config.ts";
 import { messageOf, UserError } from "../base/errors.ts";
 import type { Home } from "../base/home.ts";
@@ -28,7 +29,7 @@ export interface Finding {
 type Verdict = string | Omit<Finding, "name">;
 type Check = (name: string, fix: string, test: () => Verdict | Promise<Verdict>) => Promise<void>;
 
-const LOW_DISK_BYTES = 500 * 2 ** 20;
+const LOW_DISK_BYTES = 500 * MB;
 
 /** Runs every check that can run, whatever the others find. */
 export async function examine(home: Home, report: (finding: Finding) => void): Promise<void> {
@@ -125,7 +126,7 @@ async function checkStore(home: Home, url: string | undefined): Promise<Verdict>
   const server = url && (await (await import("../operating/postgres/client.ts")).describeServer(url));
   if (!server) assertSound(home.database);
   const { bavail, bsize } = statfsSync(home.root);
-  const free = `${Math.floor((bavail * bsize) / 2 ** 20).toLocaleString("en")} MB free`;
+  const free = `${Math.floor((bavail * bsize) / MB).toLocaleString("en")} MB free`;
   if (bavail * bsize < LOW_DISK_BYTES)
     return { status: "warning", detail: `only ${free}`, fix: `Make room on the disk of ${home.root}.` };
   if (!server) return `sound, in ${home.root}, with ${free}`;

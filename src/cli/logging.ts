@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { styleText } from "node:util";
+import { MB } from "../base/bytes.ts";
 import { hasCode, messageOf, UserError } from "../base/errors.ts";
 import type { Home } from "../base/home.ts";
 import { createLog, type Log } from "../base/log.ts";
@@ -11,7 +12,7 @@ export { logFile };
 type Sink = (line: string) => void;
 
 function fileSink(home: Home, settings: Settings): Sink {
-  const append: Sink = (line) => appendToLog(home, line, settings.MULL_MAX_LOG_MB * 2 ** 20);
+  const append: Sink = (line) => appendToLog(home, line, settings.MULL_MAX_LOG_MB * MB);
   try {
     mkdirSync(home.logs, { recursive: true, mode: 0o700 });
     append("");

@@ -76,7 +76,7 @@ function assistantItems(message: AssistantMessage, provider: string): InputItem[
   ];
 }
 
-export function responsesBody(
+function responsesBody(
   target: Target,
   request: ModelRequest,
   quirks: readonly Quirk[],

@@ -138,7 +138,7 @@ export function reloadSettings(core: Parts): SettingName[] {
 }
 
 /** What keeps the models from being built, if anything. */
-export function modelFault(settings: Settings): string | undefined {
+function modelFault(settings: Settings): string | undefined {
   try {
     createModels(settings, silentLog);
     return undefined;

@@ -26,16 +26,6 @@ const RUNS_KEPT = 20;
 const FAILURES_BEFORE_PAUSE = 3;
 const KEEP_FINISHED_MS = 30 * DAY;
 
-/** The latest first. */
-export function listRuns(db: Db, space: string, job: string): Promise<JobRun[]> {
-  return db
-    .selectFrom("job_runs")
-    .selectAll()
-    .where((eb) => eb.and({ space, job }))
-    .orderBy("started_at", "desc")
-    .execute();
-}
-
 /** Only jobs on this process's channels: what another would have to deliver stays due until that one is up. */
 export async function dueJobs(
   { store, channels }: Core,

@@ -60,7 +60,7 @@ const frontMatter = mapOf({
 });
 
 /** The text of a SKILL.md, however an editor saved it. */
-export function skillText(bytes: Uint8Array): string {
+function skillText(bytes: Uint8Array): string {
   return decodeSaved(bytes)
     .replace(/^\ufeff+/, "")
     .replace(/\r+\n?/g, "\n");

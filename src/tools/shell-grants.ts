@@ -72,7 +72,7 @@ export function riskOf({ command, network, skill }: Request, draft: Draft): Risk
 }
 
 /** Whether the command is one script from the folder with literal arguments, so that only the operator's code runs. */
-export function runsOnlyScriptOf(folder: string, command: string, draft: Draft): boolean {
+function runsOnlyScriptOf(folder: string, command: string, draft: Draft): boolean {
   if (!/^ *\n?$/.test(command.replace(WORD, " "))) return false;
   const [first = "", second = ""] = (command.match(WORD) ?? []).map((word) =>
     word.replace(/'([^']*)'|"([^"]*)"/g, "$1$2"),

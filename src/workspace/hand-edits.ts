@@ -1,11 +1,12 @@
 import { LRUCache } from "lru-cache";
+import { MB } from "../base/bytes.ts";
 import { walk } from "./disk.ts";
 import type { FileVersion } from "./file.ts";
 import { type FileWrite, fingerprint, type Repository } from "./git.ts";
 import type { Jail } from "./jail.ts";
 import { isLearned } from "./paths.ts";
 
-const BYTES_PER_COMMIT = 32 * 2 ** 20;
+const BYTES_PER_COMMIT = 32 * MB;
 /** A file could change again within one step of the file system's clock, so newer stamps prove nothing. */
 const STAMP_SETTLES_MS = 2000;
 

@@ -13,6 +13,7 @@ import {
   statSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { MB } from "../base/bytes.ts";
 import { hasCode, UserError } from "../base/errors.ts";
 import { type Home, homeAt } from "../base/home.ts";
 import type { FileVersion } from "./file.ts";
@@ -165,7 +166,7 @@ export class Jail {
   }
 
   tooLarge(path: string): UserError {
-    return new UserError(`${path} is larger than the limit of ${this.maxFileBytes / 2 ** 20} MB.`);
+    return new UserError(`${path} is larger than the limit of ${this.maxFileBytes / MB} MB.`);
   }
 
   private locateInSpace(path: string): string {

@@ -3,9 +3,10 @@ import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
+import { MB } from "../base/bytes.ts";
 import { MAIN, quoted } from "./git.ts";
 
-const BYTES_PER_READ = 32 * 2 ** 20;
+const BYTES_PER_READ = 32 * MB;
 
 /** What is to stand in a file's place: the very same buffer to leave it, or nothing to remove it. */
 export type Filter = (path: string, bytes: Buffer) => Promise<Buffer | undefined>;

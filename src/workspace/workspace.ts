@@ -1,5 +1,6 @@
 import { cpSync, existsSync, mkdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { MB } from "../base/bytes.ts";
 import { UserError } from "../base/errors.ts";
 import type { Home } from "../base/home.ts";
 import { packageRoot } from "../base/package.ts";
@@ -8,8 +9,6 @@ import { replaceFile, stageFile, walk } from "./disk.ts";
 import { Draft } from "./draft.ts";
 import type { FileChange, FileVersion } from "./file.ts";
 import { Jail } from "./jail.ts";
-
-const MB = 2 ** 20;
 
 /** The folders of all spaces, with the operator's and the built-in files that they see. */
 export class Workspace {

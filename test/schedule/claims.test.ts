@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { identifyPerson } from "../../src/chat/accounts.ts";
 import { conversationAt, touchConversation } from "../../src/chat/conversations.ts";
 import { listJobs, setJob, updateJob } from "../../src/schedule/jobs.ts";
-import { claim, finish, listRuns } from "../../src/schedule/runs.ts";
+import { claim, finish } from "../../src/schedule/runs.ts";
 import { carryOut } from "../../src/schedule/tool.ts";
 import { openCore } from "../support/core.ts";
 
@@ -48,7 +48,8 @@ test("only the latest runs are kept", async () => {
     await core.store.jot(async (tx) => finish(core, tx, (await claim(core, tx.db, job))!, undefined));
   }
   const { space, id } = await due();
-  expect(await listRuns(db, space, id)).toHaveLength(20);
+  const runs = db.selectFrom("job_runs").select("id").where("space", "=", space).where("job", "=", id);
+  expect(await runs.execute()).toHaveLength(20);
 });
 
 test("a frequent reminder cannot be turned into a task", async () => {

@@ -1,5 +1,6 @@
 import { ButtonStyle, ComponentType, MessageFlags, type REST, Routes } from "discord.js";
 import * as z from "zod";
+import { MB } from "../../base/bytes.ts";
 import { head, literal, oneLine } from "../../base/text.ts";
 import type {
   Address,
@@ -16,7 +17,7 @@ import { pacedPreview } from "../paced-preview.ts";
 import { deliveryFault, describeFault, hasErrorCode, within } from "./api.ts";
 import { formatForDiscord } from "./format.ts";
 
-export const MAX_FILE_BYTES = 20 * 2 ** 20;
+export const MAX_FILE_BYTES = 20 * MB;
 const BUTTONS_PER_ROW = 5;
 const ROWS_PER_MESSAGE = 5;
 /** The message was deleted, or its thread was archived, which only a new message undoes. */

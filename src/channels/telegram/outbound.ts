@@ -1,5 +1,6 @@
 import { InputFile } from "grammy";
 import type { InlineKeyboardMarkup, Message } from "grammy/types";
+import { MB } from "../../base/bytes.ts";
 import type { Log } from "../../base/log.ts";
 import { literal } from "../../base/text.ts";
 import {
@@ -23,8 +24,8 @@ import {
 } from "./api.ts";
 import { type Formatted, formatForTelegram } from "./format.ts";
 
-export const MAX_FILE_BYTES = 50 * 2 ** 20;
-const MAX_PHOTO_BYTES = 10 * 2 ** 20;
+export const MAX_FILE_BYTES = 50 * MB;
+const MAX_PHOTO_BYTES = 10 * MB;
 const PHOTO = /\.(jpe?g|png|webp)$/i;
 const BUTTONS_PER_ROW = 3;
 const CHAT_IS_GONE =

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Update } from "grammy/types";
 import type { Log } from "../../base/log.ts";
+import { backOff } from "../../base/time.ts";
 import type { ChannelHealth } from "../../chat/channel.ts";
 import { type Clients, describeFault, forGrammy, isRefusal, retryAfterMs } from "./api.ts";
 
@@ -56,7 +57,7 @@ export async function poll({ clients, pollSeconds, signal, log, store, report }:
       if (webhook) await clients.quick.deleteWebhook({}, forGrammy(signal)).catch(() => {});
       // A poll that returns at once shows recovery at once, but would also succeed beside a rival.
       timeout = conflict && !webhook ? pollSeconds : 0;
-      await pause(retryAfterMs(error) || Math.min(FIRST_PAUSE_MS * 2 ** failures++, LONGEST_PAUSE_MS));
+      await pause(retryAfterMs(error) || backOff(++failures, FIRST_PAUSE_MS, LONGEST_PAUSE_MS));
     }
   }
 }

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import { findHome } from "../../base/home.ts";
 import { plural } from "../../base/text.ts";
@@ -17,7 +18,7 @@ export async function backup(place: string | undefined, options: Output): Promis
   const isFolder = place?.endsWith("/") || statSync(path, { throwIfNoEntry: false })?.isDirectory();
   const file = isFolder ? join(path, `mull-${timeForName()}.tar.gz`) : path;
   const { spaces, bytes } = await withDefaults(home, (core) => createBackup(core, file));
-  const size = `${(bytes / 2 ** 20).toFixed(1)} MB`;
+  const size = `${(bytes / MB).toFixed(1)} MB`;
   show(
     options,
     { file, spaces, bytes },

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { basename } from "node:path";
+import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import { decodeSaved, documentText } from "../../documents/text.ts";
 import { filesInZip } from "../../skills/install/zip.ts";
@@ -7,7 +8,7 @@ import { isBinary } from "../../workspace/file.ts";
 import { isSkillFile, LEARNED_FILES, LEARNED_FOLDERS } from "../../workspace/paths.ts";
 import type { Phrase } from "./phrase.ts";
 
-const MOST_UNPACKED_BYTES = 200 * 2 ** 20;
+const MOST_UNPACKED_BYTES = 200 * MB;
 const ZIP = Buffer.from("PK\x03\x04");
 const FRONT_MATTER = /^\ufeff?---\r?\n.*?\n---/s;
 

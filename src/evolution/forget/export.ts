@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import { head, literal, oneLine, plural } from "../../base/text.ts";
 import type { Core } from "../../chat/core.ts";
@@ -9,7 +10,6 @@ import { type FileVersion, textFile } from "../../workspace/file.ts";
 import { spacesOf } from "./places.ts";
 import { Zips } from "./zips.ts";
 
-const MB = 2 ** 20;
 const MOST_MB = 200;
 /** For a channel that sets no limit of its own. */
 const USUAL_PART_BYTES = 50 * MB;

@@ -1,4 +1,4 @@
-import { isUnspaced, wordsOf } from "../../memory/search/terms.ts";
+import { wordsOrCharactersOf } from "../../memory/search/terms.ts";
 import { type FileChange, isSame } from "../../workspace/file.ts";
 import type { Candidate, Verdict } from "../../workspace/gate.ts";
 import { differenceOf, gistOf, textOf } from "./text.ts";
@@ -6,10 +6,6 @@ import { differenceOf, gistOf, textOf } from "./text.ts";
 const MUCH = 0.4;
 /** Below both, it is a correction, however small the file. */
 const FEW = { words: 40, lines: 3 };
-
-function wordsIn(text: string): string[] {
-  return wordsOf(text).flatMap((word) => (isUnspaced(word) ? [...word] : word));
-}
 
 /** Text that is moved, merged or reworded within the draft is not lost. */
 export function noCollapse({ origin, files, view }: Candidate): Verdict {
@@ -34,17 +30,17 @@ export function noCollapse({ origin, files, view }: Candidate): Verdict {
     const { added, removed } = differenceOf(file);
     const gone = removed.filter((line) => !remaining.has(gistOf(line)) && !/^#+ [\d-]+$/.test(line));
     const spare = new Map<string, number>();
-    for (const word of wordsIn(path.startsWith("memory/") ? `${written}\n${memory}` : written))
+    for (const word of wordsOrCharactersOf(path.startsWith("memory/") ? `${written}\n${memory}` : written))
       spare.set(word, (spare.get(word) ?? 0) + 1);
     let lost = 0;
-    for (const word of wordsIn(gone.join("\n"))) {
+    for (const word of wordsOrCharactersOf(gone.join("\n"))) {
       const left = spare.get(word) ?? 0;
       if (left > 0) spare.set(word, left - 1);
       else lost++;
     }
     const isFew =
       lost < FEW.words && gone.length - added.length < FEW.lines && (after || path.startsWith("memory/"));
-    return isFew || lost === 0 ? 0 : lost / wordsIn(textOf(before)).length;
+    return isFew || lost === 0 ? 0 : lost / wordsOrCharactersOf(textOf(before)).length;
   };
   for (const file of shrunk) {
     const share = shareLost(file);

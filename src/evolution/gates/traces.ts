@@ -1,4 +1,4 @@
-import { isUnspaced, wordsOf } from "../../memory/search/terms.ts";
+import { isUnspaced, wordsOf, wordsOrCharactersOf } from "../../memory/search/terms.ts";
 import { isFunctionWord } from "./meaning.ts";
 import { visible } from "./text.ts";
 
@@ -31,7 +31,7 @@ const RUN = { words: 5, letters: 22, telling: 3, line: 15 };
 const ANCHOR = 6;
 
 function tokensOf(text: string): string[] {
-  return wordsOf(visible(text)).flatMap((word) => (isUnspaced(word) ? [...word] : word));
+  return wordsOrCharactersOf(visible(text));
 }
 
 /** Only the letters and digits, so that case, spacing and punctuation hide nothing. */

@@ -1,5 +1,6 @@
 import { lstatSync } from "node:fs";
 import { basename, join } from "node:path";
+import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import { decodeText } from "../../base/text.ts";
 import { filesBelow, type OutsideFile } from "../../workspace/bring-in.ts";
@@ -65,7 +66,7 @@ export async function readBelongings(folder: string, maxFileBytes: number): Prom
       leftOut.push(`${path}: it is a link.`);
     else if (!isWanted) continue;
     else if (mayHoldKeys(path)) leftOut.push(`${path}: it may hold keys.`);
-    else if (size > maxFileBytes) leftOut.push(`${path}: it is larger than ${maxFileBytes / 2 ** 20} MB.`);
+    else if (size > maxFileBytes) leftOut.push(`${path}: it is larger than ${maxFileBytes / MB} MB.`);
     else {
       const file = await read();
       if (rank < 0) files.set(cleanPath(PERSONA.test(path) ? `knowledge/${asideName}/${path}` : path), file);

@@ -80,7 +80,7 @@ async function assertNoneMoved(db: Db, space: string, index: IndexFile): Promise
   index.set("accounts", accounts);
 }
 
-export function addMessages(index: IndexFile, rows: MessageRow[]): void {
+function addMessages(index: IndexFile, rows: MessageRow[]): void {
   const entries: Entry[] = [];
   const members = [...new Set([...index.authors(), ...rows.flatMap((row) => authorOf(row) ?? [])])].flatMap(
     wordsOf,

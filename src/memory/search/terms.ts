@@ -36,6 +36,11 @@ export function isUnspaced(word: string): boolean {
   return word >= "\u0e00" && IS_UNSPACED.test(word);
 }
 
+/** Words, and single characters where a script has no spaces. */
+export function wordsOrCharactersOf(text: string): string[] {
+  return wordsOf(text).flatMap((word) => (isUnspaced(word) ? [...word] : word));
+}
+
 /** With no dictionary to cut by, each character and each pair of characters is a term. */
 export function termsOfWord(word: string): string[] {
   if (!isUnspaced(word)) return [stemmer(BASE_FORMS.get(word) ?? word)];

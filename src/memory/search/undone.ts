@@ -1,16 +1,14 @@
 import type { Db } from "../../store/store.ts";
 import { type Change, findChanges } from "../../workspace/changes.ts";
 import type { MessageRow } from "./message-sync.ts";
-import { isUnspaced, wordsOf } from "./terms.ts";
+import { wordsOrCharactersOf } from "./terms.ts";
 
 /** A run takes in no more messages than this in practice. */
 const RUN_MESSAGES = 10;
 
 /** Case, spacing and punctuation aside, as a quote may differ in these. */
 function comparable(text: string): string {
-  return ` ${wordsOf(text)
-    .flatMap((word) => (isUnspaced(word) ? [...word] : word))
-    .join(" ")} `;
+  return ` ${wordsOrCharactersOf(text).join(" ")} `;
 }
 
 /** Tells whether a message holds words that one of these changes quotes. */

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import Database from "better-sqlite3";
 import { CompiledQuery, type Kysely } from "kysely";
+import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import { toParameter } from "../../store/postgres/values.ts";
 import type { Db } from "../../store/store.ts";
@@ -20,7 +21,7 @@ interface Table {
 export type RowCounts = Record<string, number>;
 
 const BATCH_ROWS = 200;
-const BATCH_BYTES = 2 ** 20;
+const BATCH_BYTES = MB;
 
 /** Replaces the rows of every table, and reads them all back. Call it in a transaction, which a fault undoes. */
 export async function loadIntoPostgres(file: string, db: Db): Promise<RowCounts> {

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
 import { plural } from "../../base/text.ts";
@@ -25,7 +26,6 @@ export interface Found {
   problems: string[];
 }
 
-const MB = 2 ** 20;
 const MOST_FILES = 1000;
 /** A source of many skills may be this many times as large as one. */
 const SOURCE_FACTOR = 5;

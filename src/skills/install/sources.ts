@@ -3,6 +3,7 @@ import { mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, parse, resolve } from "node:path";
 import { promisify } from "node:util";
+import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
 import { MINUTE } from "../../base/time.ts";
@@ -24,7 +25,7 @@ export async function readSource(source: string, settings: Settings): Promise<Fo
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new UserError(`${source} is not a folder, a file or a git URL.`);
   if (stats.isDirectory()) return findBundles(filesBelow(path), basename(path), settings);
-  if (stats.size > LARGEST_FILE_MB * 2 ** 20)
+  if (stats.size > LARGEST_FILE_MB * MB)
     throw new UserError(`${source} is larger than the limit of ${LARGEST_FILE_MB} MB.`);
   const name = isSkillFile(basename(path)) ? basename(dirname(path)) : parse(path).name;
   return readFile(path, readFileSync(path), name, settings);

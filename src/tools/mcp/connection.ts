@@ -12,6 +12,7 @@ import {
   type Tool,
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { MB } from "../../base/bytes.ts";
 import type { McpServerConfig } from "../../base/config/mcp.ts";
 import { hasCode, messageOf } from "../../base/errors.ts";
 import { packageRoot } from "../../base/package.ts";
@@ -60,7 +61,7 @@ export class Connection {
       env,
       cwd: resolve(folder, cwd),
       stderr: "pipe",
-      maxBufferSize: 64 * 2 ** 20,
+      maxBufferSize: 64 * MB,
     });
     this.transport.stderr?.on("data", (chunk) => {
       this.output = (this.output + chunk).slice(-KEPT_OUTPUT);

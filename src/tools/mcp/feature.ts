@@ -2,6 +2,7 @@ import type { Tool as ServerTool } from "@modelcontextprotocol/client";
 import * as z from "zod";
 import { defineTool, type Tool } from "../../agent/tool.ts";
 import type { ToolSet } from "../../agent/toolbox.ts";
+import { MB } from "../../base/bytes.ts";
 import { loadConfig } from "../../base/config.ts";
 import { UserError } from "../../base/errors.ts";
 import { head, oneLine, plural } from "../../base/text.ts";
@@ -97,7 +98,7 @@ function toolOf({ workspace, settings }: Core, server: McpServer, name: string, 
     async run(args, { space, signal }) {
       const save: Save = (file, bytes) => {
         const limit = settings.MULL_MAX_ATTACHMENT_MB;
-        if (bytes.length > limit * 2 ** 20) throw new UserError(`It is larger than ${limit} MB.`);
+        if (bytes.length > limit * MB) throw new UserError(`It is larger than ${limit} MB.`);
         return saveUpload(workspace, space, file, bytes);
       };
       const result = await server.call(tool.name, args, signal);

@@ -1,7 +1,8 @@
 import type { Client, ClientChannel } from "ssh2";
+import { MB } from "../../base/bytes.ts";
 import { SECOND } from "../../base/time.ts";
 
-const MOST_OUTPUT_BYTES = 2 ** 20;
+const MOST_OUTPUT_BYTES = MB;
 /** A command that is told to end gets this long, and is then killed. */
 const GRACE_SECONDS = 2;
 const CONFIRMATION_MS = (GRACE_SECONDS + 2) * SECOND;
@@ -24,7 +25,7 @@ export const SUCCESS = "exit code 0";
  * Ends the command's process group when the channel's input closes, and so also when Mull dies.
  * The protocol's own signal is not enough: servers may ignore it, and it cannot follow a lost connection.
  */
-export function supervised(command: string): string {
+function supervised(command: string): string {
   const quoted = `'${command.replaceAll("'", "'\\''")}'`;
   const end = `trap '' TERM; kill -s TERM -- -$$; sleep ${GRACE_SECONDS}; kill -s KILL -- -$$`;
   return [

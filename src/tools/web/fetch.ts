@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { RunScope } from "../../agent/tool.ts";
+import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
 import { head, oneLine } from "../../base/text.ts";
@@ -43,7 +44,7 @@ async function read(
 ): Promise<{ source: string; text: string }> {
   const page = await getPage(url, {
     allowed: settings.MULL_FETCH_ALLOW,
-    maxBytes: settings.MULL_MAX_ATTACHMENT_MB * 2 ** 20,
+    maxBytes: settings.MULL_MAX_ATTACHMENT_MB * MB,
     network: realNetwork,
     signal,
   });

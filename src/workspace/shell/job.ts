@@ -1,6 +1,6 @@
+import { MB } from "../../base/bytes.ts";
 import type { Draft } from "../draft.ts";
 
-export const MB = 2 ** 20;
 export const SPACE = "/space";
 export const TEMPORARY_BYTES = 256 * MB;
 export const MAX_OUTPUT_BYTES = MB;

@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { bulkhead } from "cockatiel";
+import { MB } from "../../base/bytes.ts";
 import { messageOf, UserError } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import type { Settings } from "../../base/settings.ts";
@@ -7,7 +8,7 @@ import { oneLine } from "../../base/text.ts";
 import type { Draft } from "../draft.ts";
 import type { Workspace } from "../workspace.ts";
 import { runInBubblewrap } from "./bubblewrap.ts";
-import { type Job, MB, type ShellResult } from "./job.ts";
+import type { Job, ShellResult } from "./job.ts";
 import { runInJustBash } from "./just-bash.ts";
 import type { Check } from "./supervise.ts";
 import { usageOf } from "./usage.ts";

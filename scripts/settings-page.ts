@@ -6,7 +6,7 @@ function row([name, schema]: [string, z.ZodType]): string {
   const shown = fallback === undefined || Array.isArray(fallback) ? "" : `\`${fallback}\``;
   // A choice's options are listed in its refusal of anything else.
   const options = schema.safeParse("?").error?.issues[0]?.message.match(/one of: (.+)/)?.[1];
-  const values = options ? ` One of ${options.replace(/\w+/g, "`$&`")}.` : "";
+  const values = options ? ` One of ${options.replace(/[\w-]+/g, "`$&`")}.` : "";
   return `| \`${name}\` | ${shown} | ${schema.description}${values} |`;
 }
 
@@ -21,7 +21,7 @@ export function settingsPage(): string {
 
 # Settings
 
-Mull reads each setting from the environment, then from \`.env\` in its home. An empty value counts as unset. A wrong value stops the start with a message that names the setting. Many settings [reload while Mull runs](operating.md).
+Mull reads each setting from the environment, then from \`.env\` in its home. An empty value counts as unset. A wrong value stops the start with a message that names the setting. Many settings [reload while Mull runs](operating.md#changing-settings).
 
 The home is \`~/.mull\`, or \`MULL_HOME\` if the environment sets it. \`mull init\` writes the model and the platform tokens to \`.env\` with mode 0600, and keeps the file's other lines. It looks for Ollama at \`OLLAMA_HOST\`, or else at \`127.0.0.1:11434\`.
 
@@ -39,9 +39,5 @@ ${table(settings.filter((setting) => !isLimit(setting)))}
 ## Limits
 
 ${table(settings.filter(isLimit))}
-
-## Logs
-
-Commands log JSON lines to \`logs/mull.log\` in the home, without keys, tokens or message text. The file is [rotated](operating.md). \`mull start\` also logs to standard error: every line as JSON under a service manager, and only warnings and errors on a terminal.
 `;
 }

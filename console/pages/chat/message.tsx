@@ -1,5 +1,6 @@
 import { Download } from "lucide-preact";
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import { api, download } from "../../api/client.ts";
 import type { ChatMessage } from "../../api/types.ts";
 import { moment } from "../../lib/format.ts";
@@ -10,6 +11,9 @@ import { Fold } from "../../ui/layout.tsx";
 import { Markdown } from "../../ui/markdown.tsx";
 import { Failure } from "../../ui/states.tsx";
 import { Arguments, type ToolCall } from "../../ui/tool-call.tsx";
+
+/** An approval takes one answer. Other buttons, such as Diff, can be pressed again. */
+const ANSWER = /^(allow|always|deny):/;
 
 function CallView({ call, space }: { call: ToolCall; space: string }): VNode {
   const summary = (
@@ -42,6 +46,11 @@ export function MessageView({
 }): VNode {
   const { from, text, buttons, files, at } = message;
   const action = useAction();
+  const [isAnswered, setAnswered] = useState(false);
+  async function press(data: string): Promise<void> {
+    await api("chatPress", { body: { data } });
+    setAnswered(ANSWER.test(data));
+  }
   const isMine = from === "person";
   const look = isMine ? "said" : buttons.length > 0 ? "card padded" : "";
   return (
@@ -64,11 +73,7 @@ export function MessageView({
             </Button>
           ))}
           {buttons.map(({ label, data }) => (
-            <Button
-              key={data}
-              busy={action.busy}
-              onClick={() => action.run(() => api("chatPress", { body: { data } }))}
-            >
+            <Button key={data} busy={action.busy || isAnswered} onClick={() => action.run(() => press(data))}>
               {label}
             </Button>
           ))}

@@ -91,6 +91,7 @@ function ScheduleRow({
           <p class="small muted">
             {ruleText(rule)} · {capitalised(channel)}
             {isActive && nextAt && ` · due ${relative(nextAt)}`}
+            {isActive && nextAt && rule.kind !== "once" && ` (${moment(nextAt)})`}
           </p>
           {fault && <p class="small removed">{fault}</p>}
         </div>

@@ -76,6 +76,7 @@ test("chat streams, stops, asks for approval and carries files", async () => {
   await say(page, "read my list");
   await button(page, "Allow").click();
   await sees(page, /It says.*lentils/s);
+  await expect.poll(() => button(page, "Deny").getAttribute("aria-disabled")).toBe("true");
 
   bot.chat = () => "Got the file.";
   await page

@@ -126,7 +126,9 @@ export class Person {
       request.metFullDisk = this.record.fullUntil >= request.at;
       const since = this.texts().slice(before);
       const answer = since.find(isAnswer);
-      const reply = answer ?? since.find((one) => APOLOGY.test(one));
+      // With room on the disk, an apology may be the last request's, sent again after a crash.
+      const isOwn = request.metFullDisk || Date.now() - request.at > 30_000;
+      const reply = answer ?? since.find((one) => isOwn && APOLOGY.test(one));
       if (!reply) continue;
       request.outcome = answer && !APOLOGY.test(answer) ? "answered" : "apology";
       return reply;

@@ -96,7 +96,7 @@ export async function runTrial(plan: Plan): Promise<{ record: RunRecord; finding
   };
   const platforms = await Promise.all(
     [startTelegramPlatform, startSlackPlatform, startDiscordPlatform].map((start) =>
-      start({ rates: false, onSend }),
+      start({ rates: false, retries: 100, onSend }),
     ),
   );
   const model = await startFakeModel(

@@ -36,6 +36,8 @@ export interface Place {
 }
 
 export interface PlatformOptions {
+  /** How often Slack delivers an event again that was not acknowledged. */
+  retries?: number;
   /** False lifts the platform's own rate limits. */
   rates?: boolean;
   /** Runs when a post or an edit has arrived and is not yet answered. A status refuses it. */

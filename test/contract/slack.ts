@@ -11,8 +11,12 @@ const seen = ({ id, text, buttons, files }: Posted): Seen => ({
   buttons: buttons.map(({ label }) => label),
 });
 
-export async function startSlackPlatform({ rates, onSend }: PlatformOptions = {}): Promise<Platform> {
-  const slack = await startFakeSlack({ rates });
+export async function startSlackPlatform({
+  rates,
+  retries,
+  onSend,
+}: PlatformOptions = {}): Promise<Platform> {
+  const slack = await startFakeSlack({ rates, retries });
   slack.intercept = (method) => (method.startsWith("chat.") ? onSend?.() : undefined);
   const posted = ({ id }: Seen) => slack.messages.find((message) => message.id === id)!;
   const ownThreads = new Set<string | undefined>();

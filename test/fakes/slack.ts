@@ -77,7 +77,7 @@ export function pingsIn({ text = "", blocks = "", link_names, parse }: Record<st
 }
 
 /** Slack's Web API and Socket Mode on loopback. `rates: false` lifts the rate limits, for benchmarks. */
-export async function startFakeSlack({ rates = true } = {}) {
+export async function startFakeSlack({ rates = true, retries = RETRIES } = {}) {
   const changes = new EventEmitter().setMaxListeners(0);
   const sockets = new Set<WebSocket>();
   const waiting = new Map<string, { envelope: any; timer?: NodeJS.Timeout }>();
@@ -101,7 +101,8 @@ export async function startFakeSlack({ rates = true } = {}) {
     }
   }
 
-  /** Slack retries events, but not commands or presses. Its pauses of up to five minutes are left out. */
+  /** Slack retries events, but not commands or presses. Its pauses of up to five minutes are left out,
+   * so a run of crashes, which those pauses would outlast, needs more `retries`. */
   function transmit(id: string) {
     const entry = waiting.get(id)!;
     const socket = [...sockets].at(-1);
@@ -112,7 +113,7 @@ export async function startFakeSlack({ rates = true } = {}) {
     entry.timer = setTimeout(() => {
       waiting.delete(id);
       const { type, payload, retry_attempt } = entry.envelope;
-      if (type === "events_api" && retry_attempt < RETRIES) deliver(type, payload, retry_attempt + 1);
+      if (type === "events_api" && retry_attempt < retries) deliver(type, payload, retry_attempt + 1);
     }, slack.ackWithinMs).unref();
   }
 

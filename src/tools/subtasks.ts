@@ -3,7 +3,9 @@ import type { RunScope } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { bothEnds, oneLine } from "../base/text.ts";
 import { localTime } from "../base/time.ts";
+import { timeZoneOf } from "../chat/accounts.ts";
 import { runInBackground, Unfinished } from "../chat/background.ts";
+import { loadConversation } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
 import { textOf } from "../chat/ending.ts";
 import type { Assistant } from "../chat/feature.ts";
@@ -26,6 +28,8 @@ export async function runSubtasks(
 ): Promise<string> {
   const { settings } = core;
   const model = withSharedSteps(assistant.model, 2 * settings.MULL_MAX_CHAT_STEPS);
+  const conversation = await loadConversation(core.store.db, parent.conversation);
+  const zone = await timeZoneOf(core.store.db, settings, conversation, parent.actor?.account);
   const room = Math.floor(settings.MULL_MAX_TOOL_RESULT_CHARS / tasks.length) - 200;
 
   const run = async (task: string): Promise<string> => {
@@ -37,7 +41,7 @@ export async function runSubtasks(
         system: assemblePrompt([() => INSTRUCTIONS, ...assistant.sections], scope.draft),
         tools: assistant.tools.filter(({ name }) => !PARENT_ONLY.has(name)),
         toolSets: assistant.toolSets,
-        request: `${task}\n\n<context>Now: ${localTime(Date.now(), settings.MULL_TIMEZONE)}</context>`,
+        request: `${task}\n\n<context>Now: ${localTime(Date.now(), zone)}</context>`,
         maxSteps: settings.MULL_MAX_CHAT_STEPS,
         isAskedFor: parent.kind === "chat",
       });

@@ -6,7 +6,7 @@ import { decodeSaved, documentText, hasTextSource } from "../documents/text.ts";
 import { isSkillDocument, withBaseDir, withPlaceholder } from "../workspace/base-dir.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { type FileVersion, isBinary, textFile } from "../workspace/file.ts";
-import { linesOf } from "../workspace/lines.ts";
+import { eachLine } from "../workspace/lines.ts";
 import { cleanPath, isInside, isLearned } from "../workspace/paths.ts";
 import { editText } from "./edit-text.ts";
 
@@ -38,12 +38,27 @@ const path = z.string();
 const lineCount = z.coerce.number().int().min(1).optional();
 
 /** Long lines are broken, since `offset` cannot reach the rest of a line that is cut short. */
-function wrapped(text: string, width: number): string[] {
+function* wrapped(text: string, width: number): Generator<string> {
   const piece = new RegExp(`.{${width}}|.+`, "gsu");
-  return text
-    .trimEnd()
-    .split(/\r?\n/)
-    .flatMap((line) => (line.length <= width ? line : (line.match(piece) ?? [])));
+  for (const line of eachLine(text.trimEnd())) {
+    if (line.length <= width) yield line;
+    else yield* line.match(piece) ?? [];
+  }
+}
+
+/** Counts all the lines, and keeps those asked for until they overflow the room. */
+function pageOf(
+  lines: Iterable<string>,
+  { first, limit = Number.POSITIVE_INFINITY, room }: { first: number; limit?: number; room: number },
+): { asked: string; count: number } {
+  const kept: string[] = [];
+  let [count, length] = [0, -1];
+  for (const line of lines) {
+    if (++count < first || kept.length >= limit || length > room) continue;
+    kept.push(line);
+    length += line.length + 1;
+  }
+  return { asked: kept.join("\n"), count };
 }
 
 /** The lines to show, and whether they are the file's own, so that seeing them all allows a rewrite. */
@@ -51,16 +66,15 @@ async function contentOf(
   path: string,
   file: FileVersion,
   { source, width, signal }: { source?: boolean; width: number; signal: AbortSignal },
-): Promise<{ lines: string[]; isSource: boolean }> {
+): Promise<{ lines: Iterable<string>; isSource: boolean }> {
   if (isSkillDocument(path))
-    return { lines: linesOf(textFile(withBaseDir(path, decodeSaved(file.bytes)))), isSource: true };
-  if (source && hasTextSource(path))
-    return { lines: linesOf(textFile(decodeSaved(file.bytes))), isSource: true };
+    return { lines: eachLine(withBaseDir(path, decodeSaved(file.bytes))), isSource: true };
+  if (source && hasTextSource(path)) return { lines: eachLine(decodeSaved(file.bytes)), isSource: true };
   const text = await documentText(path, file.bytes, signal);
   if (text !== undefined && (isBinary(file) || text !== decodeText(file.bytes)))
     return { lines: wrapped(text, width), isSource: false };
   assertText(path, file);
-  return { lines: linesOf(file), isSource: true };
+  return { lines: eachLine(decodeText(file.bytes)), isSource: true };
 }
 
 function readTool(maxChars: number): Tool {
@@ -77,18 +91,17 @@ function readTool(maxChars: number): Tool {
       const hint =
         !isSource && hasTextSource(path) ? "\n[Converted. To change it, read with source: true.]" : "";
       const first = args.offset ?? 1;
-      if (first > Math.max(lines.length, 1))
-        throw new UserError(`${path} has only ${plural(lines.length, "line")}.`);
-      const asked = lines.slice(first - 1, args.limit ? first - 1 + args.limit : undefined).join("\n");
       const room = maxChars - 100 - hint.length;
+      const { asked, count } = pageOf(lines, { first, limit: args.limit, room });
+      if (first > Math.max(count, 1)) throw new UserError(`${path} has only ${plural(count, "line")}.`);
       const text = asked.length <= room ? asked : head(asked, room).replace(/\n.*$/, "");
       const last = first + text.split("\n").length - 1;
-      if (first === 1 && text === asked && last >= lines.length) {
+      if (first === 1 && text === asked && last >= count) {
         if (isSource) draft.markSeen(path, file);
         return (text || "(empty)") + hint;
       }
       const cut = text !== asked && asked[text.length] !== "\n" ? " The last is cut short." : "";
-      return `${text}\n[Lines ${first} to ${last} of ${lines.length}.${cut}]${hint}`;
+      return `${text}\n[Lines ${first} to ${last} of ${count}.${cut}]${hint}`;
     },
   });
 }

@@ -9,6 +9,16 @@ export function linesOf(file: FileVersion | undefined): string[] {
   return lines;
 }
 
+/** The same lines one at a time, for a text that may have more of them than memory can list. */
+export function* eachLine(text: string): Generator<string> {
+  for (let start = 0; start < text.length; ) {
+    const end = text.indexOf("\n", start);
+    if (end < 0) return yield text.slice(start);
+    yield text.slice(start, text[end - 1] === "\r" ? end - 1 : end);
+    start = end + 1;
+  }
+}
+
 /** The lines from `start` in the old text were `removed`, and `added` stands in their place. */
 export interface Hunk {
   start: number;

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { UserError } from "../base/errors.ts";
 import type { Origin } from "./changes.ts";
 import type { Draft } from "./draft.ts";
@@ -52,6 +53,8 @@ export async function passGates(gates: readonly Gate[], candidate: Candidate): P
   const refusals: string[] = [];
   const holds: string[] = [];
   for (const gate of gates) {
+    // On a huge file each gate takes a while, and other chats must not wait for them all.
+    await nextTurn();
     const verdict = await gate(candidate);
     if (verdict && "refuse" in verdict) refusals.push(verdict.refuse);
     else if (verdict && !candidate.isConfirmed) holds.push(verdict.hold);

@@ -1,21 +1,30 @@
 import { basename } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { oneLine } from "../../base/text.ts";
 import { isUnspaced, termsOfWord, wordsOf } from "../../memory/search/terms.ts";
 import { BUILTIN, isLoaded, isOwn, loadSkill, OWN, SHARED, skillsIn } from "../../skills/catalogue.ts";
 import type { FileVersion } from "../../workspace/file.ts";
 import type { Candidate, Verdict } from "../../workspace/gate.ts";
+import { eachLine } from "../../workspace/lines.ts";
 import { isNotes, isSkillFile, LEARNED_FILES } from "../../workspace/paths.ts";
 import { countShared, isFunctionWord } from "./meaning.ts";
 import { gistOf, textOf, visible } from "./text.ts";
 
 /** A line with fewer words, such as "Vegetarian", takes its meaning from the heading above it. */
 const SELF_CONTAINED_WORDS = 4;
+/** Other chats go on while huge notes are read. */
+const LINES_A_TURN = 2000;
 
-function countLines(files: (FileVersion | undefined)[], isDiary: boolean): Map<string, number> {
+async function countLines(
+  files: (FileVersion | undefined)[],
+  isDiary: boolean,
+): Promise<Map<string, number>> {
+  let read = 0;
   const counts = new Map<string, number>();
   for (const file of files) {
     let [heading, parent, isCode] = ["", "", false];
-    for (const line of textOf(file).split("\n")) {
+    for (const line of eachLine(textOf(file))) {
+      if (++read % LINES_A_TURN === 0) await nextTurn();
       if (/^\s*```/.test(line)) isCode = !isCode;
       const gist = gistOf(line);
       if (isCode || !/\p{L}/u.test(gist) || gist.startsWith("|")) continue;
@@ -34,21 +43,21 @@ function countLines(files: (FileVersion | undefined)[], isDiary: boolean): Map<s
 }
 
 /** AGENT.md and MEMORY.md count as one, since both are in every prompt. A daily note may repeat another day's. */
-export function noDuplicateLines({ files, view }: Candidate): Verdict {
+export async function noDuplicateLines({ files, view }: Candidate): Promise<Verdict> {
   for (const { path } of files.filter((file) => file.after && isNotes(file.path))) {
     const isDiary = !LEARNED_FILES.includes(path);
     const paths = isDiary ? [path] : LEARNED_FILES;
     const repeated = [
-      ...countLines(
+      ...(await countLines(
         paths.map((other) => view.read(other)),
         isDiary,
-      ),
+      )),
     ].filter(([, count]) => count > 1);
     if (repeated.length === 0) continue;
     const earlier = paths.map(
       (other) => (files.find((file) => file.path === other) ?? { before: view.read(other) }).before,
     );
-    const before = countLines(earlier, isDiary);
+    const before = await countLines(earlier, isDiary);
     const [key] = repeated.find(([line, count]) => count > (before.get(line) ?? 0)) ?? [];
     if (key)
       return {

@@ -106,3 +106,15 @@ test("a file of nothing but line breaks cannot use up the heap", async () => {
   await bot.ask("Go", "Done.");
   expect(resultsIn(bot.chats().at(-1)!)[0]).toMatch(/^first\n.*\[Lines 1 to \d+ of 20971511\.\]$/s);
 });
+
+test("more people with notes than there are open indexes are all answered at once", async () => {
+  const bot = await startBot(SMALL_HEAP);
+  const people = Array.from({ length: 100 }, (_, index) => 2000 + index);
+  for (const person of people) bot.put("memory/2026-01-05.md", lines(40), person);
+  bot.chat = steps(call("memory_search", { query: "jars" }), ({ last }) => last.text);
+  for (const person of people) bot.telegram.say(person, "Where are they?");
+  for (const person of people)
+    expect((await bot.telegram.next(person, /holds jars|Nothing found/, 25_000)).text).toContain(
+      "holds jars",
+    );
+});

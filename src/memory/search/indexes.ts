@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { bulkhead } from "cockatiel";
 import { LRUCache } from "lru-cache";
 import { hasCode } from "../../base/errors.ts";
 import { MINUTE } from "../../base/time.ts";
@@ -37,6 +38,8 @@ export class Indexes {
     dispose: ({ database }) => database.close(),
   });
   private readonly syncs = new Map<Owner, { done: Promise<void>; isAskedAgain: boolean }>();
+  /** More passes than open indexes would close each other's, and start again without end. */
+  private readonly passes = bulkhead(MOST_OPEN / 4, Number.POSITIVE_INFINITY);
 
   constructor(
     private readonly core: Core,
@@ -84,13 +87,15 @@ export class Indexes {
     const work = async (): Promise<void> => {
       for (let hasRebuilt = false; sync.isAskedAgain && !this.signal.aborted; ) {
         sync.isAskedAgain = false;
-        await this.pass(owner).catch((error: unknown) => {
-          sync.isAskedAgain = true;
-          if (error instanceof Interrupted) return;
-          if (hasRebuilt) throw error;
-          this.dropIfDamaged([owner], error);
-          hasRebuilt = true;
-        });
+        await this.passes
+          .execute(() => this.pass(owner))
+          .catch((error: unknown) => {
+            sync.isAskedAgain = true;
+            if (error instanceof Interrupted) return;
+            if (hasRebuilt) throw error;
+            this.dropIfDamaged([owner], error);
+            hasRebuilt = true;
+          });
       }
       this.syncs.delete(owner);
     };

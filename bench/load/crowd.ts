@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import Database from "better-sqlite3";
 import { SECOND } from "../../src/base/time.ts";
 import { ANSWER } from "../platforms.ts";
 import { milliseconds } from "../suite.ts";
@@ -18,6 +19,25 @@ function furnish({ put }: Rig, person: number): void {
   put(person, "memory/2026-01-05.md", prose(1000, person + SPACES));
   const skill = `---\nname: report\ndescription: The report of ${person}.\n---\n${prose(300, person)}`;
   put(person, "skills/report/SKILL.md", skill);
+}
+
+/** Gives the others an account and an empty chat like the first person's, which is quicker than having each write. */
+function enrol({ home }: Rig, [first, ...others]: number[]): void {
+  const database = new Database(home.database);
+  database.transaction(() => {
+    database.exec("update conversations set unreviewed = 0");
+    for (const table of ["accounts", "conversations"]) {
+      const row = Object.values(
+        database.prepare(`select * from ${table} where space = ?`).get(`telegram-${first}`)!,
+      );
+      const insert = database.prepare(`insert into ${table} values (${row.map(() => "?")})`);
+      for (const person of others)
+        insert.run(
+          row.map((cell) => (typeof cell === "string" ? cell.replaceAll(`${first}`, `${person}`) : cell)),
+        );
+    }
+  })();
+  database.close();
 }
 
 /** Prints what a step took, and what the bot holds after it. */
@@ -51,24 +71,30 @@ export function crowd(folder: string): Promise<void> {
     // Reviews stay on, so that idle time includes the search for quiet chats, but none falls due.
     const env = { MULL_IDLE_SECONDS: "86400" };
     let bot = await rig.start(env);
-    await measure("10,000 people write once, 100 at a time", bot, async () => {
-      for (let first = 0; first < SPACES; first += 100) await askAll(people(100, first));
-    });
+    await askAll(people(1));
     await bot.stop();
+    enrol(rig, people(SPACES));
 
     const launchMs = await milliseconds(async () => {
       bot = await rig.start(env);
       await askAll(people(1));
     });
     const { cpuMs, residentMb, peakMb, handles } = bot.usage();
-    printRow("Restart to first reply", launchMs / SECOND, cpuMs, residentMb, peakMb, handles);
+    printRow(
+      "Launch to first reply, with 10,000 spaces",
+      launchMs / SECOND,
+      cpuMs,
+      residentMb,
+      peakMb,
+      handles,
+    );
     [delayMs, mostWaiting] = [MODEL_MS, 0];
     await measure("1,000 at once, with a model that takes 10 s", bot, () => askAll(people(AT_ONCE)));
     // V8 tidies its heap some seconds after any work.
-    await measure("Settling", bot, () => sleep(2 * IDLE_MS));
+    await measure("Settling", bot, () => sleep(IDLE_MS));
     await measure("Idle", bot, () => sleep(IDLE_MS));
 
-    const total = SPACES + 1 + AT_ONCE;
+    const total = 2 + AT_ONCE;
     console.log();
     judge(`${answered} of ${total} messages were answered`, answered === total);
     judge(`${strays} prompts lacked their own space's memory or skill`, strays === 0);

@@ -5,9 +5,7 @@ import type { Reply } from "../../test/fakes/model.ts";
 import { ANSWER } from "../platforms.ts";
 import { milliseconds } from "../suite.ts";
 import { prose } from "./prose.ts";
-import { call, judge, MB, PATIENCE_MS, printHeader, printRow, type Rig, withRig } from "./rig.ts";
-
-const HEAP_MB = 256;
+import { call, judge, MB, PATIENCE_MS, printHeader, printRow, type Rig, SMALL_HEAP, withRig } from "./rig.ts";
 
 /** Goes past a limit at its default, and resolves with the milliseconds until that was said. */
 type Excess = (rig: Rig, person: number) => Promise<number>;
@@ -79,7 +77,7 @@ const EXCESSES: Record<string, Excess> = {
 /** One bot with a small heap meets every limit in turn. */
 export function limits(folder: string): Promise<void> {
   return withRig(folder, async (rig) => {
-    const bot = await rig.start({ NODE_OPTIONS: `--max-old-space-size=${HEAP_MB}`, MULL_LOG_LEVEL: "error" });
+    const bot = await rig.start({ ...SMALL_HEAP, MULL_LOG_LEVEL: "error" });
     await rig.ask(1, "Hello");
     printHeader("Past the limit", "Told after, ms", "Peak MB so far");
     const slow: string[] = [];
@@ -91,7 +89,7 @@ export function limits(folder: string): Promise<void> {
       rig.forget();
     }
     console.log();
-    const target = `with a heap of ${HEAP_MB} MB, each is told within a second, or of a command's time running out`;
+    const target = "each is told within a second, but for a command, which has its 60 s";
     judge([target, ...slow].join("\n  - "), slow.length === 0);
   });
 }

@@ -3,7 +3,18 @@ import { SECOND } from "../../src/base/time.ts";
 import { ANSWER } from "../platforms.ts";
 import { median, milliseconds } from "../suite.ts";
 import { prose } from "./prose.ts";
-import { call, judge, MB, PATIENCE_MS, percentile, printHeader, printRow, type Rig, withRig } from "./rig.ts";
+import {
+  call,
+  judge,
+  MB,
+  PATIENCE_MS,
+  percentile,
+  printHeader,
+  printRow,
+  type Rig,
+  SMALL_HEAP,
+  withRig,
+} from "./rig.ts";
 
 const OWNER = 1;
 const PAUSE_MS = 20;
@@ -65,7 +76,7 @@ async function beside(rig: Rig, label: string, nuisance: Nuisance): Promise<numb
   rig.model.script = ({ last }) =>
     Object.entries(steps).find(([words]) => last.role === "user" && last.text.includes(words))?.[1] ?? ANSWER;
   const act = nuisance(rig, 100);
-  const bot = await rig.start();
+  const bot = await rig.start(SMALL_HEAP);
   for (let count = 0; count < 20; count++) await rig.ask(OWNER, "Hello");
 
   const waits: number[] = [];
@@ -86,7 +97,7 @@ async function beside(rig: Rig, label: string, nuisance: Nuisance): Promise<numb
   return longest;
 }
 
-/** What one person's excess costs another. Each case has a bot of its own. */
+/** What one person's excess costs another. Each case has a bot of its own, with a small heap. */
 export async function neighbours(folder: string): Promise<void> {
   printHeader("One person sends or has", "Seconds", "Bystander's reply, ms", "95th", "Longest", "Peak MB");
   const late: string[] = [];

@@ -13,6 +13,7 @@ import { ANSWER } from "../platforms.ts";
 import { milliseconds } from "../suite.ts";
 
 export const MB = 2 ** 20;
+export const SMALL_HEAP = { NODE_OPTIONS: "--max-old-space-size=256" };
 export const PATIENCE_MS = 2 * MINUTE;
 /** Linux counts CPU time in hundredths of a second. */
 const TICK_MS = 10;

@@ -247,6 +247,11 @@ export function environmentOf(settings: Settings): NodeJS.ProcessEnv {
   return origins.get(settings)?.env ?? process.env;
 }
 
+/** False for settings that code put together, as `mull eval` does. No file stands behind those. */
+export function wereLoaded(settings: Settings): boolean {
+  return origins.has(settings);
+}
+
 export function onSettingsChange(settings: Settings, listener: () => void): void {
   origins.get(settings)?.listeners.push(listener);
 }

@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { setTracer } from "../agent/spans.ts";
 import { messageOf } from "../base/errors.ts";
+import { wereLoaded } from "../base/settings.ts";
 import type { Core } from "../chat/core.ts";
 import type { Feature } from "../chat/feature.ts";
 import { operatingCommands } from "./commands.ts";
@@ -15,6 +16,7 @@ export function operatingFeature(core: Core): Feature {
 
 /** Takes up edits to `.env`, whoever made them. */
 function followingSettings(core: Core): Feature {
+  if (!wereLoaded(core.settings)) return {};
   let seen: string | undefined;
   let trouble: string | undefined;
 

@@ -6,6 +6,9 @@ import { UserError } from "../base/errors.ts";
 import { packageRoot } from "../base/package.ts";
 import { addOperatingCommands } from "./operating-commands.ts";
 
+// Node keeps quiet about deprecated calls in node_modules, but cannot tell bundled packages from our code.
+process.noDeprecation = true;
+
 const { description, version } = JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8"));
 
 const program = new Command("mull")

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import type { RunScope } from "../../src/agent/tool.ts";
+import { identifyPerson } from "../../src/chat/accounts.ts";
+import { conversationAt, touchConversation } from "../../src/chat/conversations.ts";
 import { assistantOf } from "../../src/chat/feature.ts";
 import type { Model } from "../../src/model/model.ts";
 import { runSubtasks } from "../../src/tools/subtasks.ts";
@@ -18,8 +20,11 @@ test("a fault in one sub-task keeps the others' results, and its text from the m
       };
     },
   };
+  const account = await identifyPerson(core.store.db, "terminal", { id: "ana", name: "Ana" });
+  const conversation = conversationAt("terminal", { chat: "ana" }, account);
+  await touchConversation(core.store.db, conversation);
   const parent = {
-    ...{ id: "run", kind: "chat", space: "ana", conversation: "chat" },
+    ...{ id: "run", kind: "chat", space: "ana", conversation: conversation.id },
     draft: core.workspace.draft("ana"),
     signal: new AbortController().signal,
   } as RunScope;

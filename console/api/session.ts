@@ -1,6 +1,9 @@
 import { api, hasStatus, STORED_KEY } from "./client.ts";
 import type { Me } from "./types.ts";
 
+/** All tabs share the cookie, so each must learn when another has changed who is signed in. */
+export const logins = new BroadcastChannel("mull-login");
+
 export const hasLoginLink = (): boolean => location.hash.startsWith("#login=");
 
 /** Spends the login link in the address if there is one, and else asks who is signed in. */
@@ -10,7 +13,9 @@ export async function resume(): Promise<Me | undefined> {
     history.replaceState(null, "", location.pathname);
     // A key would win over the cookie.
     sessionStorage.removeItem(STORED_KEY);
-    return api("login", { body: { token } });
+    const me = await api("login", { body: { token } });
+    logins.postMessage(null);
+    return me;
   }
   return api("me").catch((error) => {
     if (hasStatus(error, 401)) return undefined;

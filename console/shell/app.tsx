@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { SIGNED_OUT } from "../api/client.ts";
-import { hasLoginLink, resume } from "../api/session.ts";
+import { hasLoginLink, logins, resume } from "../api/session.ts";
 import type { Me } from "../api/types.ts";
 import { Login } from "./login.tsx";
 import { Shell } from "./shell.tsx";
@@ -21,6 +21,7 @@ export function App(): VNode | null {
     addEventListener(SIGNED_OUT, () => setSession((present) => (present?.me ? { error } : present)));
     // A link pasted into an open tab changes only the fragment.
     addEventListener("hashchange", () => hasLoginLink() && start());
+    logins.onmessage = start;
     start();
   }, []);
 

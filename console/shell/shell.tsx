@@ -29,7 +29,7 @@ export function Shell({ me }: { me: Me }): VNode {
       </button>
       <Sidebar me={me} space={space} pages={pages} current={page} />
       <main ref={main} tabIndex={-1}>
-        <Boundary key={`${path} ${space}`}>
+        <Boundary key={`${path} ${space} ${params.space ?? ""}`}>
           {page ? <page.View me={me} space={space} params={params} /> : <NotFound />}
         </Boundary>
       </main>

@@ -20,7 +20,8 @@ export function Composer({ space, isWorking, onSend, onStop }: Props): VNode {
   const [text = "", setText] = useDraft<string>(`chat ${space}`);
   const [files, setFiles] = useState<File[]>([]);
   const picker = useRef<HTMLInputElement>(null);
-  const field = useRef<HTMLTextAreaElement>(null);
+  const newest = useRef(text);
+  newest.current = text;
   const action = useAction();
   // Sent again after a lost answer, the same text has the same id and counts once.
   const id = useMemo(() => crypto.getRandomValues(new Uint32Array(3)).join("-"), [text, files]);
@@ -36,13 +37,15 @@ export function Composer({ space, isWorking, onSend, onStop }: Props): VNode {
     void action.run(async () => {
       await onSend({ id, text, attachments: await Promise.all(files.map(upload)) });
       // What was typed in the meantime stays.
-      setText(field.current?.value.replace(text, ""));
-      setFiles([]);
+      setText(newest.current.replace(text, ""));
+      setFiles((now) => now.filter((file) => !files.includes(file)));
     });
   }
 
   function sendOnEnter(event: KeyboardEvent): void {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    // A phone's keyboard has no Shift+Enter.
+    if (matchMedia("(pointer: coarse)").matches) return;
     event.preventDefault();
     submit();
   }
@@ -73,7 +76,6 @@ export function Composer({ space, isWorking, onSend, onStop }: Props): VNode {
         <input ref={picker} hidden type="file" multiple onChange={(event) => attach(event.currentTarget)} />
         <Button look="quiet" icon={Paperclip} label="Attach files" onClick={() => picker.current?.click()} />
         <textarea
-          ref={field}
           rows={1}
           dir="auto"
           aria-label="Message"

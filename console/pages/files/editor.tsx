@@ -48,9 +48,10 @@ export function FileEditor({ space, path, onChange }: Props): VNode {
 function Editor({ space, path, file, onChange }: Props & { file: Opened }): VNode {
   const [draft, setDraft] = useDraft<Edit>(`file ${space} ${path}`);
   const [wasMerged, setMerged] = useState(false);
-  const field = useRef<HTMLTextAreaElement>(null);
   const action = useAction();
   const edit = draft ?? { text: asTyped(file.text ?? ""), base: file.text ?? "", version: file.version };
+  const newest = useRef(edit.text);
+  newest.current = edit.text;
 
   async function save(): Promise<void> {
     if (!draft) return;
@@ -63,7 +64,7 @@ function Editor({ space, path, file, onChange }: Props & { file: Opened }): VNod
     const latest = saved?.file ?? (await open(space, path));
     await onChange();
     // Typing may have gone on while the server answered.
-    const typed = field.current?.value ?? edit.text;
+    const typed = newest.current;
     const base = latest.text ?? "";
     const text = saved || latest.version === null ? typed : mergeEdits(edit.base, typed, base);
     setDraft(saved && typed === edit.text ? undefined : { text, base, version: latest.version });
@@ -142,7 +143,6 @@ function Editor({ space, path, file, onChange }: Props & { file: Opened }): VNod
         <Notice>This is not a text file. Download it to read it.</Notice>
       ) : (
         <textarea
-          ref={field}
           class="editor"
           aria-label={`Text of ${path}`}
           placeholder="Nothing here yet. Write something, and save it."

@@ -1,5 +1,6 @@
 import { BookOpen } from "lucide-preact";
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import { api } from "../../api/client.ts";
 import { go } from "../../lib/route.ts";
 import { useLoad } from "../../lib/use-load.ts";
@@ -12,6 +13,8 @@ import { FileBrowser, Searchable } from "./browser.tsx";
 
 export function KnowledgePage({ space, params }: PageProps): VNode {
   const files = useLoad(() => api("knowledge", { space }), []);
+  // An upload may replace the open document, which is then loaded anew.
+  const [uploads, setUploads] = useState(0);
 
   async function upload(file: File, replace: boolean): Promise<void> {
     const { path } = await api("upload", {
@@ -20,7 +23,8 @@ export function KnowledgePage({ space, params }: PageProps): VNode {
       body: file,
     });
     await files.reload();
-    go("knowledge", { path });
+    setUploads((count) => count + 1);
+    go("knowledge", { space, path });
     toast(`Added ${path}.`);
   }
 
@@ -33,7 +37,14 @@ export function KnowledgePage({ space, params }: PageProps): VNode {
             const paths = items.map(({ path }) => path);
             const path = paths.find((listed) => listed === params.path) ?? paths[0];
             return path ? (
-              <FileBrowser page="knowledge" space={space} paths={paths} path={path} onChange={files.reload} />
+              <FileBrowser
+                key={uploads}
+                page="knowledge"
+                space={space}
+                paths={paths}
+                path={path}
+                onChange={files.reload}
+              />
             ) : (
               <Empty icon={BookOpen} title="No documents yet">
                 Add a handbook, a price list or your notes, and ask about them in any chat.

@@ -89,7 +89,13 @@ function Steps({ steps }: { steps: Message[] }): VNode {
         return [
           text && (
             <Step key={id} icon={icon} title={speaker} afterMs={at - start}>
-              <Markdown text={text} />
+              {role === "user" ? (
+                <p class="verbatim" dir="auto">
+                  {text}
+                </p>
+              ) : (
+                <Markdown text={text} />
+              )}
             </Step>
           ),
           ...callsOf(step, steps).map((call) => {

@@ -37,7 +37,7 @@ interface Props {
 
 export function ChangeCard({ change, open, showSpace, onChange }: Props): VNode {
   const { id, space, number, origin } = change;
-  const [outcome, setOutcome] = useState<Reversal>();
+  const [outcome, setOutcome] = useState<Reversal & { verb: string }>();
   const action = useAction();
   const isUndone = change.state === "undone";
   const verb = isUndone ? "Redo" : "Undo";
@@ -47,7 +47,7 @@ export function ChangeCard({ change, open, showSpace, onChange }: Props): VNode 
     action.run(async () => {
       const reversal = await api(isUndone ? "redo" : "undo", { space, id, body: { force } });
       await onChange();
-      setOutcome(reversal);
+      setOutcome({ ...reversal, verb });
     });
 
   return (
@@ -68,7 +68,7 @@ export function ChangeCard({ change, open, showSpace, onChange }: Props): VNode 
           </Button>
         </header>
         <Failure error={action.error} />
-        {outcome && (
+        {outcome && (outcome.isDone || outcome.verb === verb) && (
           <Notice tone={outcome.isDone ? "plain" : "warn"}>
             <Markdown text={outcome.text} />
             {!outcome.isDone && (

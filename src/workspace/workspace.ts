@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { MB } from "../base/bytes.ts";
 import { UserError } from "../base/errors.ts";
@@ -64,11 +64,19 @@ export class Workspace {
 export function prepareHome(home: Home): void {
   assertGit();
   mkdirSync(home.root, { recursive: true, mode: 0o700 });
-  if (!existsSync(home.spaces)) {
-    cpSync(join(packageRoot, "workspace"), home.workspace, { recursive: true, force: false });
-  }
+  if (!existsSync(home.spaces)) copyMissing(join(packageRoot, "workspace"), home.workspace);
   for (const folder of [home.history, home.locks, home.spaces]) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
+  }
+}
+
+/** Several nodes may start on a new home at once, which `cpSync` does not survive. */
+function copyMissing(from: string, to: string): void {
+  mkdirSync(to, { recursive: true });
+  for (const entry of readdirSync(from, { withFileTypes: true })) {
+    const [source, target] = [join(from, entry.name), join(to, entry.name)];
+    if (entry.isDirectory()) copyMissing(source, target);
+    else if (!existsSync(target)) copyFileSync(source, target);
   }
 }
 

@@ -4,7 +4,8 @@
 // `npm install -g` that inner install inherits the global flag: it fetches nothing, and replaces the folder
 // being installed into with a link to the clone, which is then deleted. Both faults are mended here.
 // `bundleDependencies` in package.json must not be empty: it makes npm unpack Mull before the other
-// dependencies, which the inner install would otherwise delete.
+// dependencies, which the inner install would otherwise delete. With it, though, npm forgets that our
+// dependencies' optional addons are optional, so `optionalDependencies` names them. Mull needs none of them.
 import { execFileSync } from "node:child_process";
 import { existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, unlinkSync } from "node:fs";
 import { basename, join } from "node:path";

@@ -1,4 +1,4 @@
-// How several nodes scale, and what a turn costs: npx tsx bench/cluster.ts (Linux, with PostgreSQL installed)
+// How several nodes scale, and what a turn costs: node bench/cluster.ts (Linux, with PostgreSQL installed)
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";

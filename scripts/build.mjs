@@ -42,7 +42,7 @@ const command = build({
   splitting: true,
   format: "esm",
   platform: "node",
-  target: "node20.19",
+  target: "node26",
   external: Object.keys(manifestOf(".").dependencies),
   // Polyfills that grammy brings for older versions of Node. The second is 350 KB.
   alias: { "abort-controller": "./scripts/abort-controller.mjs", "whatwg-url": "node:url" },

@@ -66,11 +66,13 @@ class Tour {
   readonly figures: Partial<Record<Key, number>> = {};
   private readonly words = writer(Date.now() % 2 ** 30);
   private readonly facts: string[] = [];
+  private readonly subject: Subject;
+  private readonly fakes: Fakes;
 
-  constructor(
-    private readonly subject: Subject,
-    private readonly fakes: Fakes,
-  ) {}
+  constructor(subject: Subject, fakes: Fakes) {
+    this.subject = subject;
+    this.fakes = fakes;
+  }
 
   async fill(): Promise<void> {
     const { words, subject } = this;

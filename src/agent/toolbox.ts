@@ -30,11 +30,10 @@ const MOST_TOOLS = 128;
 export class Toolbox {
   private readonly tools: Tool[];
   private readonly sets: ToolSet[];
+  private readonly scope: RunScope;
 
-  constructor(
-    { tools, toolSets = [] }: Tools,
-    private readonly scope: RunScope,
-  ) {
+  constructor({ tools, toolSets = [] }: Tools, scope: RunScope) {
+    this.scope = scope;
     this.sets = toolSets.filter((set) => set.isOffered?.(scope) ?? true);
     this.tools = this.allowed(tools);
     if (this.sets.some(({ description }) => description)) this.tools.push(this.loader());

@@ -24,12 +24,15 @@ const revocationOf = (account: string): [space: string, name: string] => ["", `r
 /** Who may talk to Mull, and who owns it. Identity comes from the platform's ids alone. */
 export class Access {
   private claimCode: string | undefined;
+  protected readonly store: Store;
+  private readonly outbox: Outbox;
+  private readonly settings: Pick<Settings, "MULL_ACCESS" | "MULL_OWNERS">;
 
-  constructor(
-    protected readonly store: Store,
-    private readonly outbox: Outbox,
-    private readonly settings: Pick<Settings, "MULL_ACCESS" | "MULL_OWNERS">,
-  ) {}
+  constructor(store: Store, outbox: Outbox, settings: Pick<Settings, "MULL_ACCESS" | "MULL_OWNERS">) {
+    this.store = store;
+    this.outbox = outbox;
+    this.settings = settings;
+  }
 
   async actor(id: string): Promise<Actor> {
     const account = await findAccount(this.store.db, id);

@@ -29,7 +29,11 @@ const LONGEST_CALL_IN_CHAT = 3000;
 
 /** The one place that decides whether a tool call may run. A run that waits is a row here, and holds no worker. */
 export class Approvals implements ToolHook {
-  constructor(private readonly parts: Parts) {}
+  private readonly parts: Parts;
+
+  constructor(parts: Parts) {
+    this.parts = parts;
+  }
 
   async before(use: ToolUse): Promise<"wait" | undefined> {
     const { store } = this.parts;

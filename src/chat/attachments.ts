@@ -32,13 +32,17 @@ const DOWNLOAD_TRIES = 3;
 /** Brings a run's attachments into its space. What became of each is stored, so a restart goes on with the rest. */
 export class Attachments {
   private readonly settled = new Set<number>();
+  private readonly parts: AttachmentParts;
+  private readonly journal: Journal;
+  private readonly signal: AbortSignal;
+  private readonly log: Log;
 
-  constructor(
-    private readonly parts: AttachmentParts,
-    private readonly journal: Journal,
-    private readonly signal: AbortSignal,
-    private readonly log: Log,
-  ) {}
+  constructor(parts: AttachmentParts, journal: Journal, signal: AbortSignal, log: Log) {
+    this.parts = parts;
+    this.journal = journal;
+    this.signal = signal;
+    this.log = log;
+  }
 
   /** Resolves with true if that took time, in which more messages may have come. */
   async receive(messages: PersonMessage[]): Promise<boolean> {

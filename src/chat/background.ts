@@ -7,8 +7,11 @@ import type { Core } from "./core.ts";
 export class Unfinished extends Error {}
 
 export class BudgetSpent extends Unfinished {
-  constructor(readonly hadBegun: boolean) {
+  readonly hadBegun: boolean;
+
+  constructor(hadBegun: boolean) {
     super("Today's token budget for background work is spent.");
+    this.hadBegun = hadBegun;
   }
 }
 

@@ -23,12 +23,10 @@ export class Chat {
   private readonly commands: Commands;
   private readonly reception: Reception;
   private readonly menu: Command[];
+  private readonly core: Core;
 
-  constructor(
-    private readonly core: Core,
-    { chat: model, transcribe }: Models,
-    features: readonly Feature[],
-  ) {
+  constructor(core: Core, { chat: model, transcribe }: Models, features: readonly Feature[]) {
+    this.core = core;
     this.runner = new Runner({
       ...core,
       ...assistantOf(model, features),

@@ -29,8 +29,10 @@ export function inPrivate(handler: Handler): Handler {
 /** Carries out commands and button presses, beside any run that is going on. */
 export class Commands {
   readonly workers: Workers;
+  private readonly parts: Parts;
 
-  constructor(private readonly parts: Parts) {
+  constructor(parts: Parts) {
+    this.parts = parts;
     this.workers = parts.store.workers(
       { name: "commands" },
       (conversation) => this.drain(conversation),

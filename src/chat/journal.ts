@@ -38,13 +38,17 @@ export class Journal implements Transcript {
   private unrecordedUsage: Usage[] = [];
   private resultLimit = Number.POSITIVE_INFINITY;
   private hasJustTakenMessages = false;
+  private readonly store: Store;
+  readonly conversation: Conversation;
+  readonly run: Run;
+  private history: StoredMessage[];
 
-  private constructor(
-    private readonly store: Store,
-    readonly conversation: Conversation,
-    readonly run: Run,
-    private history: StoredMessage[],
-  ) {}
+  private constructor(store: Store, conversation: Conversation, run: Run, history: StoredMessage[]) {
+    this.store = store;
+    this.conversation = conversation;
+    this.run = run;
+    this.history = history;
+  }
 
   /** Resumes the conversation's open run, or starts one for its oldest waiting message. */
   static async open(

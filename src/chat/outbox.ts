@@ -23,13 +23,15 @@ export class Outbox {
   readonly workers: Workers;
   /** The parts sent so far, by key. A store that cannot be written must not have them sent again at each tick. */
   private readonly progress = new Map<string, string[]>();
+  private readonly store: Store;
+  private readonly channels: ReadonlyMap<string, Channel>;
+  private readonly log: Log;
 
   /** It delivers only on the channels that this process serves, and stores the rest for another. */
-  constructor(
-    private readonly store: Store,
-    private readonly channels: ReadonlyMap<string, Channel>,
-    private readonly log: Log,
-  ) {
+  constructor(store: Store, channels: ReadonlyMap<string, Channel>, log: Log) {
+    this.store = store;
+    this.channels = channels;
+    this.log = log;
     this.workers = store.workers(
       { name: "deliveries" },
       (conversation, closing) => this.drain(conversation, closing),

@@ -17,8 +17,11 @@ export class Rate {
     sizeCalculation: () => 1,
     ttl: MINUTE,
   });
+  private readonly limit: number;
 
-  constructor(private readonly limit: number) {}
+  constructor(limit: number) {
+    this.limit = limit;
+  }
 
   /** `first-over` is given to one event of a minute. An event that could not be stored, and comes again, counts once. */
   judge(person: string, { id, sentAt = Date.now() }: Inbound): "within" | "first-over" | "over" {

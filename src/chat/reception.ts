@@ -48,8 +48,10 @@ interface Arrival {
 /** Decides what each inbound event is and stores it, before the platform is acknowledged. */
 export class Reception {
   private readonly rate: Rate;
+  private readonly parts: Parts;
 
-  constructor(private readonly parts: Parts) {
+  constructor(parts: Parts) {
+    this.parts = parts;
     this.rate = new Rate(parts.settings.MULL_MAX_MESSAGES_PER_MINUTE);
   }
 

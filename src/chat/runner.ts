@@ -27,8 +27,10 @@ export class Runner {
   private readonly stopping = new Set<string>();
   /** By run: previews that are posted, but whose id the store has not taken. */
   private readonly unstoredPreviews = new Map<string, string>();
+  private readonly parts: Parts;
 
-  constructor(private readonly parts: Parts) {
+  constructor(parts: Parts) {
+    this.parts = parts;
     const kind = { name: "runs", atOnce: parts.settings.MULL_MAX_RUNS_AT_ONCE };
     this.workers = parts.store.workers(kind, (id, closing) => this.drain(id, closing), parts.log);
   }

@@ -21,12 +21,15 @@ const HEAVY_BASE64 = 4 * MB;
 export class Sight {
   private readonly loaded = new Map<string, Image | undefined>();
   private recent: PersonMessage[] = [];
+  private readonly journal: Journal;
+  private readonly jail: Jail;
+  private readonly outbox: Outbox;
 
-  constructor(
-    private readonly journal: Journal,
-    private readonly jail: Jail,
-    private readonly outbox: Outbox,
-  ) {}
+  constructor(journal: Journal, jail: Jail, outbox: Outbox) {
+    this.journal = journal;
+    this.jail = jail;
+    this.outbox = outbox;
+  }
 
   /** The newest images within the limits, by message id and path. */
   imagesOf(history: StoredMessage[]): Map<number, Map<string, Image>> {

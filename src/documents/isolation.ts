@@ -52,7 +52,7 @@ function runParser(job: Job, limits: Limits, signal: AbortSignal | undefined): P
       cwd: packageRoot,
       // It reads what strangers send, so it gets none of Mull's keys.
       env: {},
-      execArgv: isSource ? ["--import", "tsx"] : [],
+      execArgv: [],
       serialization: "advanced",
       stdio: ["ignore", "ignore", "ignore", "ipc"],
       killSignal: "SIGKILL",

@@ -20,8 +20,10 @@ export class Scanner {
   readonly workers: Workers;
   /** A wrong key or an empty account fails for every space alike, so all reviews wait. */
   private paused = { until: 0, reason: "" };
+  private readonly parts: ReviewParts;
 
-  constructor(private readonly parts: ReviewParts) {
+  constructor(parts: ReviewParts) {
+    this.parts = parts;
     const kind = { name: "reviews", atOnce: parts.settings.MULL_MAX_REVIEWS_AT_ONCE };
     this.workers = parts.store.workers(kind, (id, closing) => this.reviewOnce(id, closing), parts.log);
   }

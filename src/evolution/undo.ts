@@ -52,7 +52,11 @@ export async function changeOrRefuse(
 
 /** Takes changes back and restores them, with no model involved. */
 export class Undoer {
-  constructor(private readonly core: Core) {}
+  private readonly core: Core;
+
+  constructor(core: Core) {
+    this.core = core;
+  }
 
   async reverse({ kind, conversation, which, key, force, actor }: ReversalRequest): Promise<Reply> {
     const by = conversation.isGroup ? actor?.name : undefined;

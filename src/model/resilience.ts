@@ -7,6 +7,7 @@ import {
   circuitBreaker,
   handleWhen,
 } from "cockatiel";
+import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { type Model, ModelError, type ModelErrorKind, type ModelReply, type ModelRequest } from "./model.ts";
 
@@ -74,7 +75,7 @@ export class Breaker {
       { halfOpenAfter: OPEN_MS, breaker: new ConsecutiveBreaker(FAILURES_TO_OPEN) },
     );
     this.policy.onBreak((failure) => {
-      this.opened = { at: Date.now(), reason: "error" in failure ? failure.error.message : "" };
+      this.opened = { at: Date.now(), reason: "error" in failure ? messageOf(failure.error) : "" };
       this.alive = false;
       log.warn({ model, reason: this.opened.reason }, "model circuit opened");
     });

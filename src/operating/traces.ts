@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { type Context, ROOT_CONTEXT, SpanStatusCode, trace } from "@opentelemetry/api";
 import { OTLPTraceExporter } from "@opentelemetry/exporter-trace-otlp-proto";
 import { resourceFromAttributes } from "@opentelemetry/resources";
-import { BasicTracerProvider, BatchSpanProcessor } from "@opentelemetry/sdk-trace-base";
+import { BatchSpanProcessor, TracerProvider } from "@opentelemetry/sdk-trace";
 import type { Tracer } from "../agent/spans.ts";
 import type { Log } from "../base/log.ts";
 import { SECOND } from "../base/time.ts";
@@ -21,15 +21,17 @@ export function startTraces(endpoint: string, log: Log): Traces {
   const exporter = new OTLPTraceExporter({ url: `${endpoint}/v1/traces`, timeoutMillis: EXPORT_TIMEOUT_MS });
   let wasFailing = false;
   const processor = new BatchSpanProcessor({
-    export: (spans, done) =>
-      exporter.export(spans, (result) => {
-        if (result.error && !wasFailing) log.warn({ err: result.error }, "could not send traces");
-        wasFailing = result.error !== undefined;
-        done(result);
-      }),
-    shutdown: () => exporter.shutdown(),
+    exporter: {
+      export: (spans, done) =>
+        exporter.export(spans, (result) => {
+          if (result.error && !wasFailing) log.warn({ err: result.error }, "could not send traces");
+          wasFailing = result.error !== undefined;
+          done(result);
+        }),
+      shutdown: () => exporter.shutdown(),
+    },
   });
-  const provider = new BasicTracerProvider({
+  const provider = new TracerProvider({
     resource: resourceFromAttributes({ "service.name": process.env.OTEL_SERVICE_NAME || "mull" }),
     spanProcessors: [processor],
   });

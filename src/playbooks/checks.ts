@@ -32,8 +32,11 @@ export function digestOf(draft: Draft, folder: string): string {
 /** Evaluates a phase's gates. It remembers no result. */
 export class Checker {
   private shell: Promise<Shell> | undefined;
+  private readonly core: Core;
 
-  constructor(private readonly core: Core) {}
+  constructor(core: Core) {
+    this.core = core;
+  }
 
   async check(run: PlaybookRun, signal?: AbortSignal): Promise<Check[]> {
     const draft = this.core.workspace.draft(run.space);

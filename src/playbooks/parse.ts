@@ -66,7 +66,11 @@ export function parsePlaybook(bytes: Uint8Array, path: string): Phase[] {
 type Fail = (node: unknown, advice: string) => never;
 
 class Reader {
-  constructor(private readonly fail: Fail) {}
+  private readonly fail: Fail;
+
+  constructor(fail: Fail) {
+    this.fail = fail;
+  }
 
   playbook(root: unknown): Phase[] {
     const fields = this.fields(root, "a playbook", ["phases", "name", "description"]);

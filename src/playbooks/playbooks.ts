@@ -47,12 +47,14 @@ const LONGEST_TEXT = 2000;
 /** What the tool, the command and the buttons do to runs. Each answers in plain text. Import it at first use. */
 export class Playbooks {
   private readonly checker: Checker;
+  private readonly core: Core;
+  private readonly findSkill: FindSkill;
+  private readonly onStart: (conversation: string) => void;
 
-  constructor(
-    private readonly core: Core,
-    private readonly findSkill: FindSkill,
-    private readonly onStart: (conversation: string) => void,
-  ) {
+  constructor(core: Core, findSkill: FindSkill, onStart: (conversation: string) => void) {
+    this.core = core;
+    this.findSkill = findSkill;
+    this.onStart = onStart;
     this.checker = new Checker(core);
   }
 

@@ -23,11 +23,12 @@ export class Tasks {
   readonly workers: Workers;
   /** A wrong key or an empty account fails for every space alike, so all tasks wait. */
   private paused = { until: 0, reason: "" };
+  private readonly core: Core;
+  private readonly assistant: () => Assistant;
 
-  constructor(
-    private readonly core: Core,
-    private readonly assistant: () => Assistant,
-  ) {
+  constructor(core: Core, assistant: () => Assistant) {
+    this.core = core;
+    this.assistant = assistant;
     this.workers = core.store.workers(
       { name: "tasks", atOnce: AT_ONCE },
       (job, closing) => this.work(job, closing),

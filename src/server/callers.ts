@@ -22,8 +22,11 @@ export interface Caller {
 /** Says who a request is from, and holds each caller to their rate. */
 export class Callers {
   private readonly minutes = new LRUCache<string, { endsAt: number; calls: number }>({ max: 10_000 });
+  private readonly core: Core;
 
-  constructor(private readonly core: Core) {}
+  constructor(core: Core) {
+    this.core = core;
+  }
 
   async identify(http: Context): Promise<Caller | undefined> {
     const header = http.req.header("authorization");

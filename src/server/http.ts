@@ -7,6 +7,7 @@ import { serveStatic } from "@hono/node-server/serve-static";
 import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
+import { routePath } from "hono/route";
 import type * as z from "zod";
 import { UserError } from "../base/errors.ts";
 import { decodeText } from "../base/text.ts";
@@ -97,7 +98,7 @@ export function requestListener(services: Services): RequestListener {
     if (error instanceof HTTPException) return http.json({ error: error.message }, error.status);
     if (error instanceof UserError)
       return http.json({ error: error.message }, error instanceof ClashError ? 409 : 400);
-    core.log.error({ err: error, route: http.req.routePath }, "request failed");
+    core.log.error({ err: error, route: routePath(http) }, "request failed");
     return http.json(
       { error: "That failed because of a fault on Mull's side, which is in the operator's log." },
       500,

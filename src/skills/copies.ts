@@ -22,8 +22,11 @@ const SETTLES_MS = SECOND;
 export class Copies {
   /** The state of each original when it was last dealt with. */
   private readonly handled = new LRUCache<string, string>({ max: 5000 });
+  private readonly core: Core;
 
-  constructor(private readonly core: Core) {}
+  constructor(core: Core) {
+    this.core = core;
+  }
 
   /** Notes what a copy is made from, as it is being made. */
   remember(draft: Draft, folder: string): void {

@@ -20,11 +20,13 @@ export class Host {
   private readonly answers = new Map<string, { ask: (host: Host) => boolean; answer: boolean }>();
   private envFile?: Record<string, string>;
   private config?: unknown;
+  private readonly home: Home;
+  private readonly settings: Settings;
 
-  constructor(
-    private readonly home: Home,
-    private readonly settings: Settings,
-  ) {}
+  constructor(home: Home, settings: Settings) {
+    this.home = home;
+    this.settings = settings;
+  }
 
   /** Why a skill cannot be used here, if it cannot. */
   lacks(

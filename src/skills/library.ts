@@ -43,8 +43,10 @@ export class Library {
   });
   private host: Host;
   private ticks = 0;
+  private readonly core: Pick<Core, "workspace" | "settings" | "log">;
 
-  constructor(private readonly core: Pick<Core, "workspace" | "settings" | "log">) {
+  constructor(core: Pick<Core, "workspace" | "settings" | "log">) {
+    this.core = core;
     const { workspace, settings, log } = core;
     this.roots = [SHARED, BUILTIN].map((root) => new WatchedRoot(workspace.draft(""), root, log));
     this.host = new Host(workspace.home, settings);

@@ -16,12 +16,15 @@ export class WatchedRoot {
   private isQuiet = false;
   private checkedAt = 0;
   private isClosed = false;
+  private readonly draft: Draft;
+  private readonly root: string;
+  private readonly log: Log;
 
-  constructor(
-    private readonly draft: Draft,
-    private readonly root: string,
-    private readonly log: Log,
-  ) {}
+  constructor(draft: Draft, root: string, log: Log) {
+    this.draft = draft;
+    this.root = root;
+    this.log = log;
+  }
 
   current(): Scan {
     const isRecent = performance.now() - this.checkedAt < TRUSTED_MS;

@@ -46,9 +46,11 @@ export abstract class PolledLocks implements Locks {
 export class FileLocks extends PolledLocks {
   /** Keeps each held file from the garbage collector, which would close it. */
   private readonly held = new Set<Database.Database>();
+  private readonly folder: string;
 
-  constructor(private readonly folder: string) {
+  constructor(folder: string) {
     super();
+    this.folder = folder;
   }
 
   async tryAcquire(name: string): Promise<Release | undefined> {

@@ -7,8 +7,11 @@ import { type FileHandle, open } from "node:fs/promises";
 export class LogSync {
   private running: Promise<unknown> = Promise.resolve();
   private next: Promise<void> | undefined;
+  private readonly file: FileHandle;
 
-  private constructor(private readonly file: FileHandle) {}
+  private constructor(file: FileHandle) {
+    this.file = file;
+  }
 
   /** The log exists for as long as the database is open. SQLite keeps no lock on it that closing could drop. */
   static async of(database: string): Promise<LogSync> {

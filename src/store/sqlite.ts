@@ -21,8 +21,11 @@ import { inTransaction, type Store } from "./store.ts";
 import { Workers } from "./workers.ts";
 
 class ImmediateDriver extends SqliteDriver {
-  constructor(private readonly database: Database.Database) {
+  private readonly database: Database.Database;
+
+  constructor(database: Database.Database) {
     super({ database: reusingStatements(database) });
+    this.database = database;
   }
 
   // On a full disk SQLite has rolled back by itself, and a second rollback's error would hide the cause.

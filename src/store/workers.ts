@@ -17,11 +17,13 @@ export class Workers {
   protected readonly running = new Map<string, { done: Promise<void>; closing: AbortController }>();
   private readonly wokenAgain = new Set<string>();
   private closed = false;
+  private readonly drain: Drain;
+  private readonly log: Log;
 
-  constructor(
-    private readonly drain: Drain,
-    private readonly log: Log,
-  ) {}
+  constructor(drain: Drain, log: Log) {
+    this.drain = drain;
+    this.log = log;
+  }
 
   get busy(): number {
     return this.running.size;

@@ -20,12 +20,17 @@ const CURSOR = ["", "hooks-cursor"] as const;
 
 /** The operator's own commands around tool calls and changes. Each gets one JSON object on standard input. */
 export class OperatorHooks implements ToolHook {
-  constructor(
-    private readonly hooks: HooksConfig,
-    private readonly folder: string,
-    private readonly store: Store,
-    private readonly log: Log,
-  ) {}
+  private readonly hooks: HooksConfig;
+  private readonly folder: string;
+  private readonly store: Store;
+  private readonly log: Log;
+
+  constructor(hooks: HooksConfig, folder: string, store: Store, log: Log) {
+    this.hooks = hooks;
+    this.folder = folder;
+    this.store = store;
+    this.log = log;
+  }
 
   async before(use: ToolUse): Promise<undefined> {
     const refusal = await this.run("before_tool", () => toolEvent(use), use);

@@ -12,12 +12,15 @@ export class Draft {
   private readonly seen = new Set<string>();
   /** Hears when one of the operator's skills is copied to this folder of the space. */
   onCopy?: (folder: string) => void;
+  readonly space: string;
+  readonly jail: Jail;
+  readonly mayWriteWorkingFiles: boolean;
 
-  constructor(
-    readonly space: string,
-    readonly jail: Jail,
-    readonly mayWriteWorkingFiles: boolean,
-  ) {}
+  constructor(space: string, jail: Jail, mayWriteWorkingFiles: boolean) {
+    this.space = space;
+    this.jail = jail;
+    this.mayWriteWorkingFiles = mayWriteWorkingFiles;
+  }
 
   get changes(): FileChange[] {
     return [...this.edits.values()].filter(({ before, after }) => !isSame(before, after));

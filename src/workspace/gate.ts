@@ -41,11 +41,11 @@ export class Refusal extends UserError {}
 
 /** Nothing was changed, but a person may allow it. */
 export class Held extends Refusal {
-  constructor(
-    reason: string,
-    readonly files: FileChange[],
-  ) {
+  readonly files: FileChange[];
+
+  constructor(reason: string, files: FileChange[]) {
     super(reason);
+    this.files = files;
   }
 }
 

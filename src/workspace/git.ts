@@ -30,7 +30,11 @@ function modeOf(file: FileVersion): string {
  * Every command here prints something, because simple-git waits 50 ms after a silent one.
  */
 export class Repository {
-  constructor(private readonly folder: string) {}
+  private readonly folder: string;
+
+  constructor(folder: string) {
+    this.folder = folder;
+  }
 
   /** Call under the space's lock, which proves that git's own lock files are left over from a crash. */
   async prepare(): Promise<void> {

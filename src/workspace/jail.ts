@@ -43,10 +43,13 @@ const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY } = constants;
 
 /** The only way from a space's paths, as `cleanPath` gives them, to the host's. */
 export class Jail {
-  constructor(
-    readonly roots: JailRoots,
-    readonly maxFileBytes: number,
-  ) {}
+  readonly roots: JailRoots;
+  readonly maxFileBytes: number;
+
+  constructor(roots: JailRoots, maxFileBytes: number) {
+    this.roots = roots;
+    this.maxFileBytes = maxFileBytes;
+  }
 
   get home(): Home {
     return homeAt(dirname(this.roots.workspace));

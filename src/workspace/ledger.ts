@@ -66,19 +66,27 @@ type OnClash = (step: FileChange, current: FileVersion | undefined, direct: Merg
 
 /** Later edits touched the same lines, so nothing was changed. */
 export class ClashError extends Refusal {
-  constructor(readonly clashes: Clash[]) {
+  readonly clashes: Clash[];
+
+  constructor(clashes: Clash[]) {
     super(`${[...new Set(clashes.map(({ path }) => path))].join(", ")} changed meanwhile. Read it again.`);
+    this.clashes = clashes;
   }
 }
 
 /** The only writer of learned files. Each landing happens whole or not at all, and can be reversed. */
 export class Ledger {
-  constructor(
-    private readonly store: Store,
-    private readonly workspace: Workspace,
-    private readonly gates: readonly Gate[],
-    private readonly log: Log,
-  ) {}
+  private readonly store: Store;
+  private readonly workspace: Workspace;
+  private readonly gates: readonly Gate[];
+  private readonly log: Log;
+
+  constructor(store: Store, workspace: Workspace, gates: readonly Gate[], log: Log) {
+    this.store = store;
+    this.workspace = workspace;
+    this.gates = gates;
+    this.log = log;
+  }
 
   /** Resolves with nothing if the files already are as asked. Landings of one run add up to one change. */
   land(landing: NewLanding): Promise<Change | undefined> {

@@ -12,10 +12,13 @@ import { Jail } from "./jail.ts";
 
 /** The folders of all spaces, with the operator's and the built-in files that they see. */
 export class Workspace {
-  constructor(
-    readonly home: Home,
-    private readonly settings: Pick<Settings, "MULL_MAX_ATTACHMENT_MB" | "MULL_MAX_SPACE_MB">,
-  ) {}
+  readonly home: Home;
+  private readonly settings: Pick<Settings, "MULL_MAX_ATTACHMENT_MB" | "MULL_MAX_SPACE_MB">;
+
+  constructor(home: Home, settings: Pick<Settings, "MULL_MAX_ATTACHMENT_MB" | "MULL_MAX_SPACE_MB">) {
+    this.home = home;
+    this.settings = settings;
+  }
 
   jail(space: string): Jail {
     const roots = {

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { withCompletePairs } from "../../src/agent/pairs.ts";
 import type { Message } from "../../src/model/model.ts";

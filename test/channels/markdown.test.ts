@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { codeBlock, literal } from "../../src/base/text.ts";
 import { parseMarkdown } from "../../src/channels/markdown/parse.ts";

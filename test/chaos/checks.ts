@@ -59,12 +59,14 @@ class Audit {
   private readonly space: string;
   private readonly files: Record<string, string>;
   private readonly texts: string[];
+  private readonly home: Home;
+  private readonly person: Person;
+  private readonly record: RunRecord;
 
-  constructor(
-    private readonly home: Home,
-    private readonly person: Person,
-    private readonly record: RunRecord,
-  ) {
+  constructor(home: Home, person: Person, record: RunRecord) {
+    this.home = home;
+    this.person = person;
+    this.record = record;
     const first = `%${markOf(person.space, 0)}%`;
     this.space =
       query(home, "select space from messages where text like ? order by id", first)[0]?.space ?? "";

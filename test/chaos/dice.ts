@@ -3,8 +3,11 @@ import { createHash } from "node:crypto";
 /** Seeded choices. Each name has its own sequence, so that one part's timing does not shift another's choices. */
 export class Dice {
   private rolls = 0;
+  private readonly name: string;
 
-  constructor(private readonly name: string) {}
+  constructor(name: string) {
+    this.name = name;
+  }
 
   fork(name: string): Dice {
     return new Dice(`${this.name}/${name}`);

@@ -31,14 +31,19 @@ export class Person {
   readonly lives: number[] = [];
   /** The mark that each "Saved #N" was the answer to. */
   private readonly saved = new Map<number, string>();
+  readonly space: number;
+  readonly seat: Seat;
+  private readonly dice: Dice;
+  private readonly record: RunRecord;
+  private readonly over: AbortSignal;
 
-  constructor(
-    readonly space: number,
-    readonly seat: Seat,
-    private readonly dice: Dice,
-    private readonly record: RunRecord,
-    private readonly over: AbortSignal,
-  ) {}
+  constructor(space: number, seat: Seat, dice: Dice, record: RunRecord, over: AbortSignal) {
+    this.space = space;
+    this.seat = seat;
+    this.dice = dice;
+    this.record = record;
+    this.over = over;
+  }
 
   get name(): string {
     return `${this.seat.platform} space ${this.space}`;

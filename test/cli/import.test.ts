@@ -1,6 +1,6 @@
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { parseMoment } from "../../src/memory/import/moment.ts";
 import { folderWith } from "../skills/install-support.ts";

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { ENDPOINTS } from "../../console/api/endpoints.ts";
 import { hasClash, mergeEdits, withEndingsOf } from "../../console/lib/merge.ts";

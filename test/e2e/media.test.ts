@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { safeName } from "../../src/chat/uploads.ts";
 import { cleanPath } from "../../src/workspace/paths.ts";

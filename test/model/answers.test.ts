@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { chatBody } from "../../src/model/chat-request.ts";
 import { MAIN_SETTINGS, OPENAI_URL } from "../../src/model/endpoint.ts";
@@ -239,7 +239,7 @@ describe("reasoning inside the text", () => {
     const thought = fc.constantFrom("<think>SECRET `</think>", "<Thinking>\nSECRET\n</Thinking>");
     const property = fc.property(
       fc.array(fc.oneof(said, thought)),
-      fc.infiniteStream(fc.nat(9)),
+      fc.iterator(fc.nat(9), { minLength: Infinity }),
       (parts, sizes) => {
         const expected = parts
           .filter((part) => !part.includes("SECRET"))

@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { create, extract } from "tar";
+import { createSync, extract } from "tar";
 import { expect, test } from "vitest";
 import type { Home } from "../../src/base/home.ts";
 import { newId } from "../../src/base/id.ts";
@@ -133,7 +133,7 @@ test("a cut, corrupted, edited or foreign archive changes nothing", async () => 
   const folder = newFolder();
   await extract({ file, cwd: folder });
   writeFileSync(join(folder, "workspace/spaces/one/MEMORY.md"), "edited");
-  const edited = create({ cwd: folder, sync: true, gzip: true }, ["."]).read()!;
+  const edited = createSync({ cwd: folder, gzip: true }, ["."]).read()!;
   const middle = whole.length >> 1;
   const corrupted = Buffer.from(whole).fill(7, middle, middle + 4);
 

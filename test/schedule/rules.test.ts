@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { DAY, HOUR, localDate, localTime, MINUTE } from "../../src/base/time.ts";
 import { nextTime, parseRule, type When } from "../../src/schedule/rules.ts";

@@ -2,7 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import type { AddressInfo } from "node:net";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import ssh2 from "ssh2";
 import { expect, onTestFinished, test } from "vitest";
 import { loadConfig } from "../../src/base/config.ts";

@@ -1,6 +1,5 @@
 import { spawn } from "node:child_process";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
-import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -40,7 +39,7 @@ export function spawnMull(args: string[], options?: MullOptions) {
 
 /** Runs a TypeScript file as the command would be run. */
 export function spawnScript(file: URL, options?: MullOptions) {
-  return spawnNode(["--import", createRequire(file).resolve("tsx"), fileURLToPath(file)], options);
+  return spawnNode([fileURLToPath(file)], options);
 }
 
 function spawnNode(args: string[], { home = newHome(), env }: MullOptions = {}) {

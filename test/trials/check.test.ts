@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { scrubber } from "../../src/cli/eval/scrub.ts";
 import { checkSchema, faultIn } from "../../src/evolution/trials/check.ts";

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 import { DAY } from "../../src/base/time.ts";
 import { keepProposal } from "../../src/evolution/proposals.ts";

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { UserError } from "../../src/base/errors.ts";
 import { cleanPath } from "../../src/workspace/paths.ts";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { newId } from "../../src/base/id.ts";
 import type { Change } from "../../src/workspace/changes.ts";

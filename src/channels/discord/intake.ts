@@ -35,8 +35,10 @@ export class Intake {
   /** Read at once, since a run that resumes after a restart moves its chat's `activeAt` past what was missed. */
   private knownAtStart: Promise<KnownChat[] | undefined> | undefined;
   private lastHeardAt = Date.now();
+  private readonly parts: Parts;
 
-  constructor(private readonly parts: Parts) {
+  constructor(parts: Parts) {
+    this.parts = parts;
     this.knownAtStart = parts.host.knownChats(CHATS_TO_CATCH_UP).catch(() => undefined);
   }
 

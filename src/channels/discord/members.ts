@@ -17,8 +17,11 @@ export class Members {
     allowStaleOnFetchRejection: true,
     fetchMethod: (_key, _stale, { context }) => this.ask(context.guild, context.user),
   });
+  private readonly rest: REST;
 
-  constructor(private readonly rest: REST) {}
+  constructor(rest: REST) {
+    this.rest = rest;
+  }
 
   /** A live event says so itself, which saves a request. */
   note(guild: string, user: string, member: Member): void {

@@ -57,12 +57,14 @@ export class Translator {
   private readonly joinedThreads = new LRUCache<string, true>({ max: 1000 });
   private readonly mention: RegExp;
   private readonly addressing: RegExp;
+  private readonly bot: BotIdentity;
+  private readonly directory: Directory;
+  private readonly commands: readonly CommandSummary[];
 
-  constructor(
-    private readonly bot: BotIdentity,
-    private readonly directory: Directory,
-    private readonly commands: readonly CommandSummary[],
-  ) {
+  constructor(bot: BotIdentity, directory: Directory, commands: readonly CommandSummary[]) {
+    this.bot = bot;
+    this.directory = directory;
+    this.commands = commands;
     const mention = `<@${bot.userId}(?:\\|[^<>]*)?>`;
     this.mention = new RegExp(mention);
     this.addressing = new RegExp(`^\\s*${mention}[,:]?|${mention}\\s*$`, "g");

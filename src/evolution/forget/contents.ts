@@ -17,8 +17,11 @@ export class Contents {
   /** Files whose inside could not be read, such as a PDF with a password. */
   readonly unreadable = new Set<string>();
   private readonly verdicts = new Map<string, boolean>();
+  readonly phrase: Phrase;
 
-  constructor(readonly phrase: Phrase) {}
+  constructor(phrase: Phrase) {
+    this.phrase = phrase;
+  }
 
   /** The names that every space has do not count. */
   isNamed(path: string): boolean {

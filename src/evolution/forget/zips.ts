@@ -19,8 +19,11 @@ interface Part {
 /** Fills zips of a limited size, each of which opens by itself. Compression runs off the main thread. */
 export class Zips {
   private readonly parts: Part[] = [];
+  private readonly partBytes: number;
 
-  constructor(private readonly partBytes: number) {}
+  constructor(partBytes: number) {
+    this.partBytes = partBytes;
+  }
 
   get size(): number {
     return this.parts.reduce((sum, { size }) => sum + size, 0);

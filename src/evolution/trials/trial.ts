@@ -27,12 +27,15 @@ export interface Tried {
 /** The trials of one review. */
 export class Trial {
   private failed?: { tried: Tried; files: FileChange[]; check: Check | undefined };
+  private readonly parts: TrialParts;
+  private readonly conversation: Conversation;
+  private readonly scope: RunScope;
 
-  constructor(
-    private readonly parts: TrialParts,
-    private readonly conversation: Conversation,
-    private readonly scope: RunScope,
-  ) {}
+  constructor(parts: TrialParts, conversation: Conversation, scope: RunScope) {
+    this.parts = parts;
+    this.conversation = conversation;
+    this.scope = scope;
+  }
 
   /** Throws what the gates refuse, and the first failure, for the review to mend. */
   async run(landing: NewLanding, stated: Check | undefined): Promise<Tried> {

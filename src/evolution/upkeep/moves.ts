@@ -38,8 +38,11 @@ export function isSameLine(a: Line, b: Line): boolean {
 /** Notes as lists of lines, written to the draft in one go. */
 export class Pages {
   private readonly pages = new Map<string, string[]>();
+  private readonly draft: Draft;
 
-  constructor(private readonly draft: Draft) {}
+  constructor(draft: Draft) {
+    this.draft = draft;
+  }
 
   lines(path: string): string[] {
     const lines = this.pages.get(path) ?? linesOf(this.draft.read(path));

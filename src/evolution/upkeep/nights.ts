@@ -33,11 +33,12 @@ export function nightAfter(at: number, zone: string | undefined): number {
 /** Looks after each space that has something new, once in its own night. */
 export class Nights {
   readonly workers: Workers;
+  private readonly core: Core;
+  private readonly model: Model;
 
-  constructor(
-    private readonly core: Core,
-    private readonly model: Model,
-  ) {
+  constructor(core: Core, model: Model) {
+    this.core = core;
+    this.model = model;
     this.workers = core.store.workers(
       { name: "upkeep", atOnce: AT_ONCE },
       (space, closing) => this.visitOnce(space, closing),

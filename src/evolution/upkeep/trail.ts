@@ -21,13 +21,17 @@ export class Trail {
   isFollowed = false;
   private moves: LandedMove[] = [];
   private readonly altered = new Set<LandedMove>();
+  private readonly db: Db;
+  private readonly change: Change;
+  private readonly kind: Reversal["kind"];
+  private readonly force: boolean;
 
-  constructor(
-    private readonly db: Db,
-    private readonly change: Change,
-    private readonly kind: Reversal["kind"],
-    private readonly force = false,
-  ) {}
+  constructor(db: Db, change: Change, kind: Reversal["kind"], force = false) {
+    this.db = db;
+    this.change = change;
+    this.kind = kind;
+    this.force = force;
+  }
 
   readonly route: Route = async ({ draft, steps, made, apply }) => {
     const { space, number, run } = this.change;

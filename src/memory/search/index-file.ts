@@ -80,12 +80,13 @@ export class IndexFile {
   readonly database: Database.Database;
   private readonly statements = new Map<string, Database.Statement>();
   private readonly inode: number;
+  readonly folder: string;
+  private readonly firstStretch: number;
 
   /** `firstStretch` keeps apart the ids of indexes that are searched together. */
-  constructor(
-    readonly folder: string,
-    private readonly firstStretch: number,
-  ) {
+  constructor(folder: string, firstStretch: number) {
+    this.folder = folder;
+    this.firstStretch = firstStretch;
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     this.database = new Database(join(folder, "index.db"));
     try {

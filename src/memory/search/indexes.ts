@@ -40,11 +40,13 @@ export class Indexes {
   private readonly syncs = new Map<Owner, { done: Promise<void>; isAskedAgain: boolean }>();
   /** More passes than open indexes would close each other's, and start again without end. */
   private readonly passes = bulkhead(MOST_OPEN / 4, Number.POSITIVE_INFINITY);
+  private readonly core: Core;
+  private readonly signal: AbortSignal;
 
-  constructor(
-    private readonly core: Core,
-    private readonly signal: AbortSignal,
-  ) {}
+  constructor(core: Core, signal: AbortSignal) {
+    this.core = core;
+    this.signal = signal;
+  }
 
   /** Good until the next wait for I/O. After that, ask again. */
   of(owner: Owner): IndexFile {

@@ -46,8 +46,10 @@ export class Searcher {
   private readonly closing = new AbortController();
   private readonly indexes: Indexes;
   private readonly vectors: Promise<Vectors> | undefined;
+  readonly core: Core;
 
-  constructor(readonly core: Core) {
+  constructor(core: Core) {
+    this.core = core;
     const { signal } = this.closing;
     this.indexes = new Indexes(core, signal);
     const embedder = createEmbedder(core.settings);

@@ -29,13 +29,17 @@ export class Vectors {
   private readonly fillings = new Map<Owner, Promise<void>>();
   private readonly extended = new WeakSet<IndexFile>();
   private restUntil = 0;
+  private readonly embedder: Embedder;
+  private readonly indexes: Indexes;
+  private readonly log: Log;
+  private readonly signal: AbortSignal;
 
-  constructor(
-    private readonly embedder: Embedder,
-    private readonly indexes: Indexes,
-    private readonly log: Log,
-    private readonly signal: AbortSignal,
-  ) {}
+  constructor(embedder: Embedder, indexes: Indexes, log: Log, signal: AbortSignal) {
+    this.embedder = embedder;
+    this.indexes = indexes;
+    this.log = log;
+    this.signal = signal;
+  }
 
   /** Embeds what has no vector yet, the newest first. Never rejects. */
   fill(owner: Owner): Promise<void> {

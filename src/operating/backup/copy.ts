@@ -19,11 +19,13 @@ import { isInside } from "../../workspace/paths.ts";
 export class HomeCopy {
   /** Links are noted, by their path in the home, and never followed. */
   readonly links = new Map<string, string>();
+  private readonly from: string;
+  private readonly to: string;
 
-  constructor(
-    private readonly from: string,
-    private readonly to: string,
-  ) {}
+  constructor(from: string, to: string) {
+    this.from = from;
+    this.to = to;
+  }
 
   /** `location` itself may be a link of the operator's. `wanted` is asked about paths below it. */
   async add(location: string, wanted: (path: string) => boolean = () => true): Promise<void> {

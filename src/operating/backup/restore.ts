@@ -10,7 +10,7 @@ import {
   symlinkSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { extract } from "tar";
+import { extractSync } from "tar";
 import { messageOf, UserError } from "../../base/errors.ts";
 import { type Home, homeAt } from "../../base/home.ts";
 import { readEnvFile } from "../../base/settings.ts";
@@ -111,8 +111,8 @@ function keepDatabaseSetting(home: Home, unpacked: Home): void {
 
 async function unpack(file: string, folder: string): Promise<Manifest> {
   // Synchronously, so that nothing is still being written when a failure is cleared away.
-  extract({
-    ...{ file, cwd: folder, sync: true, strict: true, preserveOwner: false },
+  extractSync({
+    ...{ file, cwd: folder, strict: true, preserveOwner: false },
     filter: (_, entry) => "type" in entry && ["File", "Directory"].includes(entry.type),
   });
   if (!existsSync(join(folder, MANIFEST))) throw new UserError("It is not a whole backup of Mull.");

@@ -133,8 +133,11 @@ async function* rowsInPostgres(query: Query, table: Table): AsyncGenerator<Row[]
 class Tally {
   private rows = 0;
   private sum = 0n;
+  private readonly table: Table;
 
-  constructor(private readonly table: Table) {}
+  constructor(table: Table) {
+    this.table = table;
+  }
 
   add(rows: Iterable<Row>): void {
     for (const row of rows) {

@@ -29,8 +29,11 @@ class Compiler extends PostgresQueryCompiler {
 /** Sends reads to a pool. Anything else is a transaction on the session, so writes are serial, as in SQLite. */
 class Connection implements DatabaseConnection {
   private transaction: { session: Session; finish(): void } | undefined;
+  private readonly link: Link;
 
-  constructor(private readonly link: Link) {}
+  constructor(link: Link) {
+    this.link = link;
+  }
 
   async begin(): Promise<void> {
     const { session } = this.link;

@@ -45,11 +45,12 @@ export class Link implements Locks {
   private readonly announcements = new Turns();
   private readonly followers: ((session: Session) => void)[] = [];
   private isClosed = false;
+  readonly url: string;
+  private readonly log: Log;
 
-  constructor(
-    readonly url: string,
-    private readonly log: Log,
-  ) {
+  constructor(url: string, log: Log) {
+    this.url = url;
+    this.log = log;
     this.readers = openPool(url, READERS);
     this.latest = this.newSession();
   }

@@ -14,11 +14,13 @@ export class Nodes implements Cluster {
   private readonly quick: Lane = { atOnce: QUICK_AT_ONCE, tasks: {} };
   private readonly lanes = [this.quick];
   private queue: Queue | undefined;
+  private readonly link: Link;
+  private readonly log: Log;
 
-  constructor(
-    private readonly link: Link,
-    private readonly log: Log,
-  ) {}
+  constructor(link: Link, log: Log) {
+    this.link = link;
+    this.log = log;
+  }
 
   workers(kind: WorkKind, drain: Drain): SharedWorkers {
     const { name, atOnce } = kind;

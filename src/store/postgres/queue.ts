@@ -28,12 +28,14 @@ export class Queue {
   private utils: WorkerUtils | undefined;
   private pools: WorkerPool[] = [];
   private hasLeft = false;
+  private readonly link: Link;
+  private readonly lanes: Lane[];
+  private readonly log: Log;
 
-  constructor(
-    private readonly link: Link,
-    private readonly lanes: Lane[],
-    private readonly log: Log,
-  ) {
+  constructor(link: Link, lanes: Lane[], log: Log) {
+    this.link = link;
+    this.lanes = lanes;
+    this.log = log;
     // Each lane keeps one connection to listen on.
     this.connections = openPool(link.url, lanes.length + SPARE_CONNECTIONS);
     this.logger = new Logger(() => (level, message) => level === "error" && log.debug(message));

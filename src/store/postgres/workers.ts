@@ -8,16 +8,16 @@ const INTERRUPT_EVERY_MS = 250;
 /** Runs one drain at a time for each key among all nodes. `busy` and `idle` speak of this process alone. */
 export class SharedWorkers extends Workers {
   private readonly holding = new Map<string, AbortController>();
+  private readonly kind: WorkKind;
+  private readonly link: Link;
+  private readonly queue: () => Queue | undefined;
 
   /** `queue` returns nothing in a process that keeps its work to itself. */
-  constructor(
-    private readonly kind: WorkKind,
-    drain: Drain,
-    private readonly link: Link,
-    private readonly queue: () => Queue | undefined,
-    log: Log,
-  ) {
+  constructor(kind: WorkKind, drain: Drain, link: Link, queue: () => Queue | undefined, log: Log) {
     super((key, closing) => link.afresh((lost) => this.guarded(key, drain, [closing, lost])), log);
+    this.kind = kind;
+    this.link = link;
+    this.queue = queue;
     link.subscribe(`again ${kind.name}`, (key) => this.holding.has(key) && this.start(key));
     link.subscribe(`interrupt ${kind.name}`, (key) => this.holding.get(key)?.abort());
   }

@@ -33,11 +33,10 @@ export class Connection {
   private readonly closing = new AbortController();
   private readonly client: Client;
   private readonly transport: StdioClientTransport | StreamableHTTPClientTransport;
+  private readonly config: McpServerConfig;
 
-  constructor(
-    private readonly config: McpServerConfig,
-    folder: string,
-  ) {
+  constructor(config: McpServerConfig, folder: string) {
+    this.config = config;
     const { version } = JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8"));
     const onChanged = (_: unknown, tools: Tool[] | null): void => {
       this.tools = tools ?? this.tools;

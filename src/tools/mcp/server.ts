@@ -37,14 +37,19 @@ export class McpServer {
   private usedAt = 0;
   private isShutDown = false;
   private readonly closings = new Set<Promise<void>>();
+  readonly name: string;
+  readonly config: McpServerConfig;
+  private readonly folder: string;
+  private readonly log: Log;
+  private readonly timing: Timing;
 
-  constructor(
-    readonly name: string,
-    readonly config: McpServerConfig,
-    private readonly folder: string,
-    private readonly log: Log,
-    private readonly timing: Timing = TIMING,
-  ) {}
+  constructor(name: string, config: McpServerConfig, folder: string, log: Log, timing: Timing = TIMING) {
+    this.name = name;
+    this.config = config;
+    this.folder = folder;
+    this.log = log;
+    this.timing = timing;
+  }
 
   /** As last listed, also while it is not connected. */
   get tools(): ServerTool[] {

@@ -20,12 +20,15 @@ export class SshHost {
   private keyLines: string[] = [];
   private commands = 0;
   private usedAt = 0;
+  readonly name: string;
+  readonly config: SshHostConfig;
+  private readonly folder: string;
 
-  constructor(
-    readonly name: string,
-    readonly config: SshHostConfig,
-    private readonly folder: string,
-  ) {}
+  constructor(name: string, config: SshHostConfig, folder: string) {
+    this.name = name;
+    this.config = config;
+    this.folder = folder;
+  }
 
   allows(command: string): boolean {
     return this.config.allow.includes(command);

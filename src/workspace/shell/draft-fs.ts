@@ -15,7 +15,11 @@ const inSpace = (path: string): string => cleanPath(path.replace(/^\/+/, ""));
 
 /** A draft as a read-only file system for just-bash, which so sees exactly what the file tools see. */
 export class DraftFs implements IFileSystem {
-  constructor(private readonly draft: Draft) {}
+  private readonly draft: Draft;
+
+  constructor(draft: Draft) {
+    this.draft = draft;
+  }
 
   async readFileBuffer(path: string): Promise<Buffer> {
     if (this.kind(path) === "folder") throw failure("EISDIR", "illegal operation on a directory", path);

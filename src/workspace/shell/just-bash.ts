@@ -22,7 +22,7 @@ export async function runInJustBash(job: Job, checks: Check[]): Promise<ShellRes
   const child = fork(CHILD, {
     cwd: packageRoot,
     env: {},
-    execArgv: ["--no-warnings", ...(isSource ? ["--import", "tsx"] : [])],
+    execArgv: ["--no-warnings"],
     serialization: "advanced",
     detached: true,
     stdio: ["ignore", "pipe", "pipe", "ipc"],

@@ -32,8 +32,11 @@ const slots = bulkhead(COMMANDS_AT_ONCE, Number.POSITIVE_INFINITY);
 /** Runs commands on a draft's view of its space, and never on the host. Import it at first use. */
 export class Shell {
   private chosen: Promise<Engine> | undefined;
+  private readonly parts: { workspace: Workspace; settings: Settings; log: Log };
 
-  constructor(private readonly parts: { workspace: Workspace; settings: Settings; log: Log }) {}
+  constructor(parts: { workspace: Workspace; settings: Settings; log: Log }) {
+    this.parts = parts;
+  }
 
   /** Tries bubblewrap the first time. */
   engine(): Promise<Engine> {

@@ -1,20 +1,39 @@
-import { configDefaults, defineConfig } from "vitest/config";
+import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
+
+// A test that needs more than Node and git says so in its name: `bubblewrap.jail.test.ts` is in project `jail`.
+
+const BUILD = "test/support/build.ts";
+
+function project(name: string, test: TestProjectInlineConfiguration["test"] = {}) {
+  const defaults = { include: [`test/**/*.${name}.test.ts`], testTimeout: 90_000, hookTimeout: 60_000 };
+  return { test: { name, globalSetup: BUILD, ...defaults, ...test } };
+}
+
+const ON_POSTGRES = "background,changes,chat,evolution,memory,privacy,schedule,server,store";
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
-    // `test:package` installs the package for real, `test:jail` needs bubblewrap, `test:console` Chromium,
-    // and `test:postgres` PostgreSQL.
-    exclude: [
-      ...configDefaults.exclude,
-      "test/package/**",
-      "test/postgres/**",
-      "test/console/browser/**",
-      "test/shell/bubblewrap.test.ts",
-    ],
-    globalSetup: "test/support/build.ts",
-    testTimeout: 90_000,
-    hookTimeout: 30_000,
     maxWorkers: 3,
+    projects: [
+      project("default", { include: ["test/**/*.test.ts"], exclude: ["**/*.*.test.ts"] }),
+      project("jail"),
+      project("browser", { expect: { poll: { timeout: 15_000 } } }),
+      project("ssh"),
+      project("postgres", {
+        include: [
+          "test/**/*.postgres.test.ts",
+          `test/{${ON_POSTGRES}}/**/*.test.ts`,
+          "test/operating/backup.test.ts",
+          "test/playbooks/chat.test.ts",
+          "test/skills/{builtin,chat,install}.test.ts",
+          "test/tools/{delegation,hooks,*-chat}.test.ts",
+        ],
+        // It stands in for a full disk with SQLite's triggers.
+        exclude: ["test/store/faults.test.ts"],
+        globalSetup: [BUILD, "test/support/postgres/setup.ts"],
+      }),
+      project("cluster", { testTimeout: 240_000, fileParallelism: false }),
+      project("package", { testTimeout: 600_000, hookTimeout: 600_000, globalSetup: [] }),
+    ],
   },
 });

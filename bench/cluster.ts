@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { packageRoot } from "../src/base/package.ts";
-import { startPostgres } from "../test/support/postgres.ts";
+import { startPostgres } from "../test/support/postgres/server.ts";
 import { withFakes } from "./fakes.ts";
 import { ANSWER } from "./platforms.ts";
 

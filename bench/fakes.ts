@@ -1,4 +1,4 @@
-import { type FakeModel, startFakeModel } from "../test/fakes/model.ts";
+import { type FakeModel, startFakeModel } from "../test/support/fakes/model.ts";
 import { ANSWER, type Platform, telegram } from "./platforms.ts";
 
 /** Its `env` points a bot at both the platform and the model. */

@@ -1,8 +1,8 @@
 import { on } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { startFakeDiscord } from "../test/fakes/discord.ts";
-import { slackEnv, startFakeSlack } from "../test/fakes/slack.ts";
-import { type FakeTelegram, startFakeTelegram } from "../test/fakes/telegram.ts";
+import { startFakeDiscord } from "../test/support/fakes/discord.ts";
+import { slackEnv, startFakeSlack } from "../test/support/fakes/slack.ts";
+import { type FakeTelegram, startFakeTelegram } from "../test/support/fakes/telegram.ts";
 
 export const ANSWER = "Here is the answer.";
 const QUESTION = "What should I cook tonight?";

@@ -12,14 +12,18 @@ const LAYERS = [
   ["channels"],
   ["server"],
   ["evolution"],
+  ["privacy"],
   ["schedule", "memory", "skills", "tools", "operating", "playbooks"],
+  ["background"],
   ["chat"],
   ["agent"],
+  ["changes"],
   ["workspace"],
   ["model"],
   ["store"],
   ["documents"],
   ["base"],
+  ["text"],
 ];
 
 // A bundler would miss imports of types, which count too.

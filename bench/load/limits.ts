@@ -1,7 +1,7 @@
 import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { SECOND } from "../../src/base/time.ts";
-import type { Reply } from "../../test/fakes/model.ts";
+import type { Reply } from "../../test/support/fakes/model.ts";
 import { ANSWER } from "../platforms.ts";
 import { milliseconds } from "../suite.ts";
 import { prose } from "./prose.ts";

@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 import { type Home, homeAt } from "../../src/base/home.ts";
 import { packageRoot } from "../../src/base/package.ts";
 import { MINUTE } from "../../src/base/time.ts";
-import type { Reply } from "../../test/fakes/model.ts";
+import type { Reply } from "../../test/support/fakes/model.ts";
 import { type Fakes, withFakes } from "../fakes.ts";
 import { ANSWER } from "../platforms.ts";
 import { milliseconds } from "../suite.ts";

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { MINUTE, SECOND } from "../../src/base/time.ts";
-import type { Recorded, Reply } from "../../test/fakes/model.ts";
+import type { Recorded, Reply } from "../../test/support/fakes/model.ts";
 import { ANSWER } from "../platforms.ts";
 import { median } from "../suite.ts";
 import {

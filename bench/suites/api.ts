@@ -10,7 +10,7 @@ import { DAY } from "../../src/base/time.ts";
 import { createKey } from "../../src/server/credentials.ts";
 import { preference } from "../../src/store/preferences.ts";
 import { openHome } from "../../src/wiring.ts";
-import { startFakeModel } from "../../test/fakes/model.ts";
+import { startFakeModel } from "../../test/support/fakes/model.ts";
 import { defineSuite, median, milliseconds } from "../suite.ts";
 
 const SPACES = 10_000;

@@ -5,12 +5,12 @@ import { newId } from "../../src/base/id.ts";
 import { silentLog } from "../../src/base/log.ts";
 import { packageRoot } from "../../src/base/package.ts";
 import { loadSettings } from "../../src/base/settings.ts";
+import { appendLines } from "../../src/changes/lines.ts";
 import { type Conversation, touchConversation } from "../../src/chat/conversations.ts";
 import type { Core } from "../../src/chat/core.ts";
 import { Undoer } from "../../src/evolution/undo.ts";
 import { openHome } from "../../src/wiring.ts";
 import { textFile } from "../../src/workspace/file.ts";
-import { appendLines } from "../../src/workspace/lines.ts";
 import { defineSuite, median, milliseconds } from "../suite.ts";
 
 const CHANGES = 1000;

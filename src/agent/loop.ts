@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { UserError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
-import { head } from "../base/text.ts";
 import {
   type AssistantMessage,
   type Message,
@@ -13,6 +12,7 @@ import {
   type ToolMessage,
   type Usage,
 } from "../model/model.ts";
+import { head } from "../text/strings.ts";
 import { OUTCOME_UNKNOWN, withCompletePairs } from "./pairs.ts";
 import { inSpan } from "./spans.ts";
 import { type RunScope, specOf, type Tool, type ToolHook, type ToolResult } from "./tool.ts";

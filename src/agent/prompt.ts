@@ -1,5 +1,5 @@
 import { UserError } from "../base/errors.ts";
-import { decodeText, head } from "../base/text.ts";
+import { decodeText, head } from "../text/strings.ts";
 import type { Draft } from "../workspace/draft.ts";
 
 /**

@@ -1,7 +1,7 @@
 import * as z from "zod";
+import type { Shown } from "../changes/gate.ts";
 import type { ToolSpec } from "../model/model.ts";
 import type { Draft } from "../workspace/draft.ts";
-import type { Shown } from "../workspace/gate.ts";
 
 /** The person that a run acts for. */
 export interface Actor {

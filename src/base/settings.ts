@@ -2,9 +2,9 @@ import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync } from "node:fs";
 import { parse } from "dotenv";
 import * as z from "zod";
+import { decodeText } from "../text/strings.ts";
 import { UserError } from "./errors.ts";
 import type { Home } from "./home.ts";
-import { decodeText } from "./text.ts";
 
 const text = (about: string) => z.string().optional().describe(about);
 const url = (about: string) =>

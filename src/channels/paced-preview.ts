@@ -1,5 +1,5 @@
-import { literal } from "../base/text.ts";
 import { DeliveryError, type Preview, type PreviewSlot } from "../chat/channel.ts";
+import { literal } from "../text/strings.ts";
 
 /** What a platform can show of a run. Each call needs a timeout of its own, and a failure only skips a frame. */
 export interface PreviewDriver {

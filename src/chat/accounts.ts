@@ -1,8 +1,8 @@
 import type { Selectable } from "kysely";
 import type { Settings } from "../base/settings.ts";
-import { oneLine } from "../base/text.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
+import { oneLine } from "../text/strings.ts";
 import type { Group, Sender } from "./channel.ts";
 import { type Conversation, findConversations, readdressConversations } from "./conversations.ts";
 

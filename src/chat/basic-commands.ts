@@ -1,8 +1,8 @@
-import { literal, plural } from "../base/text.ts";
 import { DAY } from "../base/time.ts";
 import type { Model } from "../model/model.ts";
 import type { Store } from "../store/store.ts";
 import { tokensSince } from "../store/usage.ts";
+import { literal, plural } from "../text/strings.ts";
 import type { Access } from "./access.ts";
 import type { Channel } from "./channel.ts";
 import type { Command, CommandContext, StatusLine } from "./feature.ts";

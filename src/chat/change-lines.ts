@@ -1,5 +1,5 @@
-import { literal } from "../base/text.ts";
-import { type Change, findChanges, sumTouched } from "../workspace/changes.ts";
+import { type Change, findChanges, sumTouched } from "../changes/changes.ts";
+import { literal } from "../text/strings.ts";
 import type { Button } from "./channel.ts";
 import type { Footer, Reply } from "./feature.ts";
 

@@ -8,7 +8,7 @@ import { Commands } from "./commands.ts";
 import { knownChats } from "./conversations.ts";
 import type { Core } from "./core.ts";
 import { assistantOf, type Command, type Feature } from "./feature.ts";
-import { conversationsWaiting, isOrder, pruneInbox } from "./inbox.ts";
+import { conversationsWaiting, isInteraction, pruneInbox } from "./inbox.ts";
 import { Reception } from "./reception.ts";
 import { Runner } from "./runner.ts";
 import { openRuns } from "./runs.ts";
@@ -53,7 +53,7 @@ export class Chat {
       ...core,
       shortcuts: features.flatMap(({ shortcuts = [] }) => shortcuts),
       isCommand: (name, space) => this.commands.find(name, space) !== undefined,
-      onAccepted: ({ id }, work) => (isOrder(work) ? this.commands : this.runner).workers.wake(id),
+      onAccepted: ({ id }, work) => (isInteraction(work) ? this.commands : this.runner).workers.wake(id),
     });
   }
 

@@ -1,12 +1,12 @@
 import { UserError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
-import { literal } from "../base/text.ts";
 import type { Store } from "../store/store.ts";
 import type { Workers } from "../store/workers.ts";
+import { literal } from "../text/strings.ts";
 import type { Access } from "./access.ts";
 import { loadConversation } from "./conversations.ts";
 import type { ButtonHandlers, Command, CommandContext, CommandResult, Feature, Handler } from "./feature.ts";
-import { finishInInbox, isOrder, type Order, waitingIn } from "./inbox.ts";
+import { finishInInbox, type Interaction, isInteraction, waitingIn } from "./inbox.ts";
 import type { Outbox } from "./outbox.ts";
 
 interface Parts {
@@ -63,7 +63,7 @@ export class Commands {
   private async drain(id: string): Promise<void> {
     const { store, access, outbox } = this.parts;
     for (const { id: position, account, content, receivedAt } of await waitingIn(store.db, id)) {
-      if (!isOrder(content)) continue;
+      if (!isInteraction(content)) continue;
       const conversation = await loadConversation(store.db, id);
       const key = `command-${receivedAt}-${position}`;
       const result = await this.carryOut(content, {
@@ -84,7 +84,7 @@ export class Commands {
     }
   }
 
-  private async carryOut({ kind, name }: Order, context: CommandContext): Promise<CommandResult> {
+  private async carryOut({ kind, name }: Interaction, context: CommandContext): Promise<CommandResult> {
     const { buttons, log } = this.parts;
     try {
       if (kind === "button") {

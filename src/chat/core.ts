@@ -1,8 +1,8 @@
 import type { ToolHook } from "../agent/tool.ts";
 import type { Log } from "../base/log.ts";
 import type { Settings } from "../base/settings.ts";
+import type { Ledger } from "../changes/ledger.ts";
 import type { Store } from "../store/store.ts";
-import type { Ledger } from "../workspace/ledger.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Access } from "./access.ts";
 import type { Channel } from "./channel.ts";

@@ -1,5 +1,5 @@
 import { isFailure, type Outcome, type Step } from "../agent/loop.ts";
-import { literal, oneLine } from "../base/text.ts";
+import { literal, oneLine } from "../text/strings.ts";
 
 export const STOPPED = "Stopped.";
 

@@ -6,20 +6,20 @@ import type { Surroundings } from "./messages.ts";
 export type Turn = ({ kind: "message"; text: string } & Surroundings) | { kind: "fresh-start" };
 
 /** Work for code, done at once. */
-export interface Order {
+export interface Interaction {
   kind: "command" | "button";
   name: string;
   args: string;
 }
 
-export interface Waiting<Content = Turn | Order> {
+export interface Waiting<Content = Turn | Interaction> {
   id: number;
   account: string;
   content: Content;
   receivedAt: number;
 }
 
-export function isOrder(content: Turn | Order): content is Order {
+export function isInteraction(content: Turn | Interaction): content is Interaction {
   return content.kind === "command" || content.kind === "button";
 }
 
@@ -29,7 +29,7 @@ export async function addToInbox(
   { id: conversation, space, channel }: Conversation,
   event: string,
   account: string,
-  content: Turn | Order | undefined,
+  content: Turn | Interaction | undefined,
 ): Promise<void> {
   await db
     .insertInto("inbox")

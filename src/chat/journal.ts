@@ -57,7 +57,7 @@ export class Journal implements Transcript {
     before = Number.POSITIVE_INFINITY,
   ): Promise<Journal | undefined> {
     // Until the next step is stored, the inbox alone is enough to start this run again.
-    return store.jot(async ({ db }) => {
+    return store.writeUnsynced(async ({ db }) => {
       let run = await openRun(db, conversation.id);
       const waiting = (await waitingIn(db, conversation.id)).filter(({ id }) => id < before);
       while (!run && waiting[0]?.content.kind === "fresh-start") {

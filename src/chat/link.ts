@@ -1,12 +1,12 @@
 import { UserError } from "../base/errors.ts";
 import { cleanCode, newCode } from "../base/id.ts";
-import { literal } from "../base/text.ts";
 import { MINUTE } from "../base/time.ts";
+import { bringIn, readFiles } from "../changes/bring-in.ts";
+import type { Change } from "../changes/changes.ts";
+import { Refusal } from "../changes/gate.ts";
 import { CONVERSATION_TABLES } from "../store/schema.ts";
 import type { Db, Tx } from "../store/store.ts";
-import { bringIn, readFiles } from "../workspace/bring-in.ts";
-import type { Change } from "../workspace/changes.ts";
-import { Refusal } from "../workspace/gate.ts";
+import { literal } from "../text/strings.ts";
 import { isLearned, isWorking } from "../workspace/paths.ts";
 import { firstSpaceOf } from "./accounts.ts";
 import { savedLine } from "./change-lines.ts";

@@ -1,4 +1,4 @@
-import { codeBlock, decodeText } from "../base/text.ts";
+import { codeBlock, decodeText } from "../text/strings.ts";
 import { type FileChange, isBinary } from "../workspace/file.ts";
 import type { Outgoing } from "./channel.ts";
 

@@ -1,12 +1,12 @@
 import { newId } from "../base/id.ts";
 import type { Settings } from "../base/settings.ts";
-import { literal, oneLine } from "../base/text.ts";
+import { type Change, summaryOf } from "../changes/changes.ts";
+import { Held } from "../changes/gate.ts";
+import type { NewLanding } from "../changes/ledger.ts";
+import { addProposal, type Proposal } from "../changes/proposals.ts";
 import { preference } from "../store/preferences.ts";
 import type { Db, Tx } from "../store/store.ts";
-import { type Change, summaryOf } from "../workspace/changes.ts";
-import { Held } from "../workspace/gate.ts";
-import type { NewLanding } from "../workspace/ledger.ts";
-import { addProposal, type Proposal } from "../workspace/proposals.ts";
+import { literal, oneLine } from "../text/strings.ts";
 import type { Conversation } from "./conversations.ts";
 import type { Core } from "./core.ts";
 import type { Reply } from "./feature.ts";

@@ -1,6 +1,6 @@
 import type { Settings } from "../base/settings.ts";
-import { literal, oneLine, plural } from "../base/text.ts";
 import type { Db, Store, Tx } from "../store/store.ts";
+import { literal, oneLine, plural } from "../text/strings.ts";
 import type { Access } from "./access.ts";
 import {
   type Account,
@@ -13,7 +13,7 @@ import {
 import type { Channel, Inbound, InboundContent } from "./channel.ts";
 import { type Conversation, conversationAt, findConversations, touchConversation } from "./conversations.ts";
 import type { Shortcut } from "./feature.ts";
-import { addToInbox, isInInbox, type Order, type Turn } from "./inbox.ts";
+import { addToInbox, type Interaction, isInInbox, type Turn } from "./inbox.ts";
 import type { Outbox } from "./outbox.ts";
 import { Rate } from "./rate.ts";
 
@@ -26,12 +26,12 @@ interface Parts {
   outbox: Outbox;
   shortcuts: readonly Shortcut[];
   isCommand(name: string, space: string): boolean;
-  onAccepted(conversation: Conversation, work: Turn | Order): void;
+  onAccepted(conversation: Conversation, work: Turn | Interaction): void;
 }
 
 /** Work to store, or else an answer from code. With neither, the event is dropped. */
 interface Decision {
-  work?: Turn | Order;
+  work?: Turn | Interaction;
   answer?: string;
 }
 
@@ -134,7 +134,7 @@ export class Reception {
     }
     if (content.kind === "unsupported")
       return { answer: `I can't read ${literal(content.what)}. Please send text.` };
-    if (content.kind === "button") return { work: buttonOrder(content.data) };
+    if (content.kind === "button") return { work: buttonPress(content.data) };
     if (content.text.length > settings.MULL_MAX_MESSAGE_CHARS) {
       const limit = plural(settings.MULL_MAX_MESSAGE_CHARS, "character");
       return {
@@ -152,13 +152,13 @@ export class Reception {
     db: Db,
     conversation: Conversation,
     message: Extract<InboundContent, { kind: "message" }>,
-  ): Promise<Order | undefined> {
+  ): Promise<Interaction | undefined> {
     const [, sign, typedName = "", args = ""] =
       /^([/!])([a-z][\w-]*)(?:\s+(.*))?$/is.exec(message.text.trim()) ?? [];
     const name = typedName.toLowerCase();
     for (const shortcut of this.parts.shortcuts) {
       const data = await shortcut(db, conversation, message);
-      if (data) return buttonOrder(data);
+      if (data) return buttonPress(data);
     }
     return sign === "/" || (sign === "!" && this.parts.isCommand(name, conversation.space))
       ? { kind: "command", name, args }
@@ -178,7 +178,7 @@ function inShortBatches(events: Inbound[]): Inbound[][] {
   return batches;
 }
 
-function buttonOrder(data: string): Order {
+function buttonPress(data: string): Interaction {
   const [name = "", ...args] = data.split(":");
   return { kind: "button", name, args: args.join(":") };
 }

@@ -1,8 +1,8 @@
 import type { Log } from "../base/log.ts";
-import { codeBlock, literal } from "../base/text.ts";
 import { backOff, MINUTE, SECOND } from "../base/time.ts";
 import { type AssistantMessage, ModelError } from "../model/model.ts";
 import type { Workers } from "../store/workers.ts";
+import { codeBlock, literal } from "../text/strings.ts";
 import { type Conversation, loadConversation, markActive } from "./conversations.ts";
 import { STOPPED, textOf, withAccount } from "./ending.ts";
 import type { Feature, Footer } from "./feature.ts";

@@ -1,5 +1,5 @@
 import { isFailure } from "../agent/loop.ts";
-import { bothEnds } from "../base/text.ts";
+import { bothEnds } from "../text/strings.ts";
 import { attachmentNotes, type StoredMessage } from "./messages.ts";
 
 const MARKS =

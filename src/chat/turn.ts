@@ -3,16 +3,16 @@ import { assemblePrompt } from "../agent/prompt.ts";
 import type { RunScope } from "../agent/tool.ts";
 import type { Log } from "../base/log.ts";
 import { localTime } from "../base/time.ts";
-import { changeLandedBy } from "../workspace/changes.ts";
-import type { Shown } from "../workspace/gate.ts";
+import { changeLandedBy } from "../changes/changes.ts";
+import type { Shown } from "../changes/gate.ts";
 import { isWorking } from "../workspace/paths.ts";
 import { timeZoneOf } from "./accounts.ts";
 import { type AttachmentParts, Attachments } from "./attachments.ts";
 import type { Core } from "./core.ts";
 import type { Assistant, Feature } from "./feature.ts";
+import { RecentImages } from "./images.ts";
 import type { Journal } from "./journal.ts";
 import { landOrPropose } from "./propose.ts";
-import { Sight } from "./sight.ts";
 
 export type TurnParts = Core & Assistant & AttachmentParts & Pick<Feature, "summarise">;
 
@@ -91,15 +91,15 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
   shown.push({ tool: "context", args: {}, text: contexts.filter(Boolean).join("\n") });
   journal.turnContext = [...contexts, `Now: ${localTime(Date.now(), zone)}`].filter(Boolean).join("\n");
   const attachments = new Attachments(parts, journal, signal, controls.log);
-  const sight = new Sight(journal, draft.jail, parts.outbox);
+  const recentImages = new RecentImages(journal, draft.jail, parts.outbox);
   journal.media = {
     receive: (messages) => attachments.receive(messages),
-    imagesOf: (history) => sight.imagesOf(history),
+    imagesOf: (history) => recentImages.imagesOf(history),
   };
   const instructions = journal.conversation.isGroup ? `${INSTRUCTIONS}\n${IN_A_GROUP}` : INSTRUCTIONS;
   return runLoop({
     ...observers,
-    model: sight.guard(parts.model),
+    model: recentImages.guard(parts.model),
     system: assemblePrompt([() => instructions, ...parts.sections], draft),
     tools: parts.tools,
     toolSets: parts.toolSets,

@@ -1,8 +1,8 @@
 import { newId } from "../base/id.ts";
-import { literal } from "../base/text.ts";
 import { latestChat } from "../chat/accounts.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import type { Core } from "../chat/core.ts";
+import { literal } from "../text/strings.ts";
 import type { Draft } from "../workspace/draft.ts";
 
 /** Lands the operator's draft as one change, and tells the space's latest chat. Resolves with a line to print. */

@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { type Home, homeAt } from "../base/home.ts";
-import { spacesOf } from "../evolution/forget/places.ts";
 import { dropIndex } from "../memory/search/location.ts";
+import { spacesOf } from "../privacy/places.ts";
 import { setPreference } from "../store/preferences.ts";
 import type { Db, Store } from "../store/store.ts";
 

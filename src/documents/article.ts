@@ -1,6 +1,6 @@
 import { isProbablyReaderable, Readability } from "@mozilla/readability";
 import { parseHTML } from "linkedom";
-import { oneLine } from "../base/text.ts";
+import { oneLine } from "../text/strings.ts";
 import { absolute, markdownOf } from "./html.ts";
 
 /** Finding the article takes far more time and memory than converting the whole page. */

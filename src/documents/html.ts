@@ -1,5 +1,5 @@
 import { compile, type FormatCallback } from "html-to-text";
-import { codeBlock } from "../base/text.ts";
+import { codeBlock } from "../text/strings.ts";
 
 // The converters made for Markdown take quadratic time on a long page. This one does not.
 

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { extname } from "node:path";
 import { UserError } from "../base/errors.ts";
-import { decodeText } from "../base/text.ts";
+import { decodeText } from "../text/strings.ts";
 import type { Job } from "./isolation.ts";
 
 export type Format = "pdf" | "docx" | "xlsx" | "html" | "article";

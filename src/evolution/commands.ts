@@ -1,12 +1,12 @@
 import { UserError } from "../base/errors.ts";
 import type { Settings } from "../base/settings.ts";
+import type { ChangeFilter } from "../changes/changes.ts";
+import type { Ledger } from "../changes/ledger.ts";
 import { timeZoneOf } from "../chat/accounts.ts";
 import { redoButton, subjectOf, titleOf, undoButton } from "../chat/change-lines.ts";
 import type { ButtonHandlers, Command, CommandContext, Reply } from "../chat/feature.ts";
 import { withPatch } from "../chat/patch.ts";
 import type { Store } from "../store/store.ts";
-import type { ChangeFilter } from "../workspace/changes.ts";
-import type { Ledger } from "../workspace/ledger.ts";
 import { changeOrRefuse, type Direction, type Undoer } from "./undo.ts";
 import { describeHistory, filesOf, historyOf } from "./upkeep/history.ts";
 

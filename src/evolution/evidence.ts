@@ -1,7 +1,7 @@
 import { withoutSecrets } from "../base/secrets.ts";
-import { oneLine } from "../base/text.ts";
+import type { Gate } from "../changes/gate.ts";
 import type { StoredMessage } from "../chat/messages.ts";
-import type { Gate } from "../workspace/gate.ts";
+import { oneLine } from "../text/strings.ts";
 import type { Stretch } from "./stretch.ts";
 
 /** Models tidy up case, spacing and quotation marks when they quote, which changes no word. */

@@ -1,12 +1,12 @@
 import { basename } from "node:path";
-import { literal, oneLine } from "../base/text.ts";
+import type { Change } from "../changes/changes.ts";
 import { diffButton, subjectOf, titleOf, touchedLines, undoButton } from "../chat/change-lines.ts";
 import type { Conversation } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
 import { addMessage } from "../chat/messages.ts";
 import { isNight } from "../chat/quiet-hours.ts";
 import type { Tx } from "../store/store.ts";
-import type { Change } from "../workspace/changes.ts";
+import { literal, oneLine } from "../text/strings.ts";
 import type { FileChange } from "../workspace/file.ts";
 
 const MOST_ATTACHMENTS = 20;

@@ -1,6 +1,9 @@
 import { UserError } from "../base/errors.ts";
-import { literal } from "../base/text.ts";
 import { DAY } from "../base/time.ts";
+import type { Change } from "../changes/changes.ts";
+import { Refusal } from "../changes/gate.ts";
+import { ClashError } from "../changes/ledger.ts";
+import { closeProposal, expireProposals, findProposals, type Proposal } from "../changes/proposals.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import { loadConversation } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
@@ -8,10 +11,7 @@ import type { CommandContext, Feature } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
 import { EVOLUTION_MODES, evolutionModeOf, proposalMessage } from "../chat/propose.ts";
 import { setPreference } from "../store/preferences.ts";
-import type { Change } from "../workspace/changes.ts";
-import { Refusal } from "../workspace/gate.ts";
-import { ClashError } from "../workspace/ledger.ts";
-import { closeProposal, expireProposals, findProposals, type Proposal } from "../workspace/proposals.ts";
+import { literal } from "../text/strings.ts";
 import { announce } from "./notes.ts";
 import { sourcesStillStand } from "./upkeep/moves.ts";
 

@@ -1,4 +1,3 @@
-import { literal, plural } from "../base/text.ts";
 import { backOff, DAY, HOUR, SECOND } from "../base/time.ts";
 import { BudgetSpent, budgetDayStart, Unfinished } from "../chat/background.ts";
 import { type Conversation, loadConversation } from "../chat/conversations.ts";
@@ -7,6 +6,7 @@ import { waitingIn } from "../chat/inbox.ts";
 import { evolutionModeOf } from "../chat/propose.ts";
 import { ModelError } from "../model/model.ts";
 import type { Workers } from "../store/workers.ts";
+import { literal, plural } from "../text/strings.ts";
 import { advanceCursor, dueForReview, type ReviewState, reviewState, setReviewState } from "./cursors.ts";
 import { type ReviewParts, review } from "./review.ts";
 import { nextStretch, SLICE_CHARS, type Stretch } from "./stretch.ts";

@@ -1,5 +1,5 @@
+import type { Touched } from "../changes/changes.ts";
 import type { Db } from "../store/store.ts";
-import type { Touched } from "../workspace/changes.ts";
 
 export interface SkillChanges {
   /** The files whose latest creation was a chat's or a review's, and still stands. */

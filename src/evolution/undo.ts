@@ -1,24 +1,24 @@
 import * as z from "zod";
 import { type Actor, defineTool, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
-import { codeBlock, literal, oneLine } from "../base/text.ts";
-import { diffButton, redoButton, subjectOf, titleOf, undoButton } from "../chat/change-lines.ts";
-import { type Conversation, loadConversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
-import type { Reply } from "../chat/feature.ts";
-import { addMessage } from "../chat/messages.ts";
-import type { Store } from "../store/store.ts";
 import {
   type Change,
   type ChangeFilter,
   changeLandedBy,
   findChange,
   findChanges,
-} from "../workspace/changes.ts";
+} from "../changes/changes.ts";
+import { Refusal } from "../changes/gate.ts";
+import { ClashError } from "../changes/ledger.ts";
+import type { Clash } from "../changes/merge.ts";
+import { diffButton, redoButton, subjectOf, titleOf, undoButton } from "../chat/change-lines.ts";
+import { type Conversation, loadConversation } from "../chat/conversations.ts";
+import type { Core } from "../chat/core.ts";
+import type { Reply } from "../chat/feature.ts";
+import { addMessage } from "../chat/messages.ts";
+import type { Store } from "../store/store.ts";
+import { codeBlock, literal, oneLine } from "../text/strings.ts";
 import { inverse } from "../workspace/file.ts";
-import { Refusal } from "../workspace/gate.ts";
-import { ClashError } from "../workspace/ledger.ts";
-import type { Clash } from "../workspace/merge.ts";
 import { recordReversal } from "./gates/rejections.ts";
 import { publishedBy, writeShared } from "./upkeep/publish.ts";
 import { apartFromState } from "./upkeep/skill-state.ts";

@@ -1,11 +1,11 @@
-import { codeBlock, decodeText, oneLine } from "../base/text.ts";
+import { changeLandedBy } from "../changes/changes.ts";
+import { appendLines, linesOf } from "../changes/lines.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import type { Core } from "../chat/core.ts";
 import type { Command } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
-import { changeLandedBy } from "../workspace/changes.ts";
+import { codeBlock, decodeText, oneLine } from "../text/strings.ts";
 import { isBinary, textFile } from "../workspace/file.ts";
-import { appendLines, linesOf } from "../workspace/lines.ts";
 
 const MEMORY = "MEMORY.md";
 const LONGEST_IN_CHAT = 8000;

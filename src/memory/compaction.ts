@@ -1,8 +1,10 @@
 import * as z from "zod";
 import { defineTool, type RunScope } from "../agent/tool.ts";
 import { newId } from "../base/id.ts";
-import { bothEnds, head, oneLine } from "../base/text.ts";
 import { localDate, MINUTE } from "../base/time.ts";
+import { type Change, findChanges } from "../changes/changes.ts";
+import { Refusal } from "../changes/gate.ts";
+import { appendLines, linesOf } from "../changes/lines.ts";
 import { timeZoneOf } from "../chat/accounts.ts";
 import { runInBackground } from "../chat/background.ts";
 import { savedLine } from "../chat/change-lines.ts";
@@ -13,10 +15,8 @@ import type { StoredMessage } from "../chat/messages.ts";
 import { evolutionModeOf } from "../chat/propose.ts";
 import { describeMessage, marked } from "../chat/transcript.ts";
 import { type Model, ModelError } from "../model/model.ts";
-import { type Change, findChanges } from "../workspace/changes.ts";
+import { bothEnds, head, oneLine } from "../text/strings.ts";
 import { textFile } from "../workspace/file.ts";
-import { Refusal } from "../workspace/gate.ts";
-import { appendLines, linesOf } from "../workspace/lines.ts";
 import { quoteTest } from "./search/undone.ts";
 
 const PROMPT = `These messages are about to leave a chat assistant's view. Call save_summary once.

@@ -1,6 +1,6 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai";
 import { redact } from "../base/log.ts";
-import { oneLine } from "../base/text.ts";
+import { oneLine } from "../text/strings.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ModelError, type ModelRequest } from "./model.ts";
 

@@ -1,5 +1,5 @@
 import type { OpenAI } from "openai";
-import { plural } from "../base/text.ts";
+import { plural } from "../text/strings.ts";
 import { chatCompletions } from "./chat-completions.ts";
 import { connect, type Target } from "./endpoint.ts";
 import { classify, complaintIn, unavailable } from "./failures.ts";

@@ -1,9 +1,9 @@
 import { UserError } from "../base/errors.ts";
 import { environmentOf, isSecretSetting } from "../base/settings.ts";
-import { literal } from "../base/text.ts";
 import { inPrivate } from "../chat/commands.ts";
 import type { Core } from "../chat/core.ts";
 import type { Command, CommandContext } from "../chat/feature.ts";
+import { literal } from "../text/strings.ts";
 import { probeModel } from "./probe.ts";
 import { changeSettings, describeSettings, type SettingReport, settingNamed } from "./settings.ts";
 

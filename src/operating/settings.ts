@@ -15,10 +15,10 @@ import {
   settingsSchema,
   updateSettings,
 } from "../base/settings.ts";
-import { oneLine } from "../base/text.ts";
 import type { Core } from "../chat/core.ts";
 import { createModels } from "../model/models.ts";
 import { FileLocks } from "../store/locks.ts";
+import { oneLine } from "../text/strings.ts";
 import { updateEnvFile } from "./env-file.ts";
 
 export interface SettingReport {

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { basename } from "node:path";
 import { UserError } from "../base/errors.ts";
-import { bothEnds, oneLine } from "../base/text.ts";
 import type { Core } from "../chat/core.ts";
+import { bothEnds, oneLine } from "../text/strings.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { isSkillFile } from "../workspace/paths.ts";
 import type { Shell } from "../workspace/shell/shell.ts";

@@ -1,8 +1,8 @@
 import { UserError } from "../base/errors.ts";
-import { literal } from "../base/text.ts";
 import { isKeyAccount } from "../chat/accounts.ts";
 import type { CommandContext, CommandResult } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
+import { literal } from "../text/strings.ts";
 import { type Caller, isNamed, type Playbooks } from "./playbooks.ts";
 import { placeOf } from "./runs.ts";
 

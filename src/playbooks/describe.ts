@@ -1,5 +1,5 @@
-import { literal, oneLine } from "../base/text.ts";
 import { localTime } from "../base/time.ts";
+import { literal, oneLine } from "../text/strings.ts";
 import type { Check } from "./checks.ts";
 import type { PhaseGate } from "./parse.ts";
 import { type JournalEntry, type PlaybookRun, phaseOf, placeOf, withFolders } from "./runs.ts";

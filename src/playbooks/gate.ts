@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path";
 import { UserError } from "../base/errors.ts";
-import type { Gate } from "../workspace/gate.ts";
+import type { Gate } from "../changes/gate.ts";
 import { isSkillFile } from "../workspace/paths.ts";
 
 export function isPlaybookFile(name: string): boolean {

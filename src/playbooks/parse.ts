@@ -1,7 +1,7 @@
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import { messageOf, UserError } from "../base/errors.ts";
-import { oneLine } from "../base/text.ts";
 import { decodeSaved } from "../documents/text.ts";
+import { oneLine } from "../text/strings.ts";
 import { cleanPath } from "../workspace/paths.ts";
 
 const KINDS = ["file", "run", "confirm"] as const;

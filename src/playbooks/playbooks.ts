@@ -1,11 +1,11 @@
 import type { Actor } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
-import { literal, oneLine } from "../base/text.ts";
 import { timeZoneOf } from "../chat/accounts.ts";
 import type { Conversation } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
 import type { Db, Tx } from "../store/store.ts";
+import { literal, oneLine } from "../text/strings.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { type Check, Checker, digestOf } from "./checks.ts";
 import { checkLines, describeJournal, describePhase, handOffReport } from "./describe.ts";

@@ -1,7 +1,7 @@
-import { literal } from "../base/text.ts";
 import { knownTimeZoneOf } from "../chat/accounts.ts";
 import type { Core } from "../chat/core.ts";
 import type { Command, CommandContext } from "../chat/feature.ts";
+import { literal } from "../text/strings.ts";
 import { setTimeZone } from "./jobs.ts";
 import { lineFor, listFor, timeIn } from "./lines.ts";
 import { carryOut } from "./tool.ts";

@@ -3,12 +3,12 @@ import type { Actor } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
 import type { Settings } from "../base/settings.ts";
-import { plural } from "../base/text.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
 import { timeZoneOf } from "../chat/accounts.ts";
 import { type Conversation, loadConversation } from "../chat/conversations.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
+import { plural } from "../text/strings.ts";
 import { assertRare, nextTime, parseRule, type Rule, type When } from "./rules.ts";
 
 // Listing and changing jobs. Call the functions that change something inside a transaction.

@@ -1,9 +1,9 @@
 import type { Settings } from "../base/settings.ts";
-import { literal, oneLine } from "../base/text.ts";
 import { localTime, MINUTE } from "../base/time.ts";
 import { knownTimeZoneOf } from "../chat/accounts.ts";
 import { loadConversation } from "../chat/conversations.ts";
 import type { Db } from "../store/store.ts";
+import { literal, oneLine } from "../text/strings.ts";
 import { type Job, listJobs, ruleOf, shortId, zoneOf } from "./jobs.ts";
 import { span } from "./rules.ts";
 

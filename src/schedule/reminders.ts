@@ -1,11 +1,11 @@
 import { setImmediate as breathe, setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "../base/errors.ts";
-import { literal } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
 import { loadConversation } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
 import type { ButtonHandlers, CommandContext } from "../chat/feature.ts";
 import type { Db } from "../store/store.ts";
+import { literal } from "../text/strings.ts";
 import { assertMayChange, createJob, deleteJob, type Job, loadJob } from "./jobs.ts";
 import { confirmation, lateMark } from "./lines.ts";
 import { claim, dueJobs, finish } from "./runs.ts";

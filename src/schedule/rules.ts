@@ -1,7 +1,7 @@
 import type { ParsedResult } from "chrono-node/en";
 import { UserError } from "../base/errors.ts";
-import { plural } from "../base/text.ts";
 import { DAY, HOUR, localTime, MINUTE, momentOf, offsetAt, SECOND } from "../base/time.ts";
+import { plural } from "../text/strings.ts";
 
 // When a job is due. Nothing here reads the clock or the store.
 

@@ -1,6 +1,5 @@
 import type { Selectable } from "kysely";
 import { newId } from "../base/id.ts";
-import { literal } from "../base/text.ts";
 import { DAY } from "../base/time.ts";
 import { findAccount } from "../chat/accounts.ts";
 import {
@@ -15,6 +14,7 @@ import type { Reply } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db, Tx } from "../store/store.ts";
+import { literal } from "../text/strings.ts";
 import { type Job, loadJob, nextTimeOf, pauseJob, ruleOf, setJob, shortId } from "./jobs.ts";
 import { nameOf } from "./lines.ts";
 
@@ -120,7 +120,7 @@ export async function settleDeliveries(core: Core): Promise<void> {
     .where("outbox.state", "!=", "pending")
     .execute();
   if (runs.length === 0) return;
-  await core.store.jot(async (tx) => {
+  await core.store.writeUnsynced(async (tx) => {
     for (const { delivery, refusal, ...run } of runs) {
       const reason = delivery === "sent" ? null : `It could not be delivered to its chat: ${refusal}`;
       const job = await end(tx.db, run, reason ? "failed" : "delivered", reason);

@@ -1,5 +1,4 @@
 import { UserError } from "../base/errors.ts";
-import { literal } from "../base/text.ts";
 import { backOff, DAY, MINUTE, SECOND } from "../base/time.ts";
 import { findAccount, WEB } from "../chat/accounts.ts";
 import { BudgetSpent, budgetDayStart, Unfinished } from "../chat/background.ts";
@@ -8,6 +7,7 @@ import type { Core } from "../chat/core.ts";
 import type { Assistant, StatusLine } from "../chat/feature.ts";
 import { ModelError } from "../model/model.ts";
 import type { Workers } from "../store/workers.ts";
+import { literal } from "../text/strings.ts";
 import { type Job, loadJob } from "./jobs.ts";
 import { nameOf } from "./lines.ts";
 import { claim, dueJobs, fail, type JobRun } from "./runs.ts";

@@ -17,7 +17,7 @@ const VERBS = {
   delete: "Deleted",
 };
 
-export interface JobOrder extends JobFields {
+export interface JobRequest extends JobFields {
   action: keyof typeof VERBS;
   id?: string;
 }
@@ -61,7 +61,7 @@ export function scheduleTool({ store, settings }: Core): Tool {
 export async function carryOut(
   db: Db,
   settings: Settings,
-  { action, id = "", ...fields }: JobOrder,
+  { action, id = "", ...fields }: JobRequest,
   {
     conversation,
     actor,

@@ -2,10 +2,10 @@ import { createHash, randomBytes } from "node:crypto";
 import type { Selectable } from "kysely";
 import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
-import { oneLine } from "../base/text.ts";
 import { DAY, MINUTE } from "../base/time.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
+import { oneLine } from "../text/strings.ts";
 import type { Key } from "./contract/shapes.ts";
 
 export type Credential = Selectable<Tables["credentials"]>;

@@ -1,11 +1,11 @@
 import type { ToolHook } from "../agent/tool.ts";
-import { bothEnds } from "../base/text.ts";
 import { DAY } from "../base/time.ts";
 import { isKeyAccount, WEB } from "../chat/accounts.ts";
 import { inPrivate } from "../chat/commands.ts";
 import type { Core } from "../chat/core.ts";
 import type { Feature, Handler } from "../chat/feature.ts";
 import type { Store } from "../store/store.ts";
+import { bothEnds } from "../text/strings.ts";
 import { loginLink } from "./address.ts";
 import { LINK_MINUTES, pruneCredentials } from "./credentials.ts";
 
@@ -58,7 +58,7 @@ export function stepRecorder(store: Store): ToolHook {
         arguments: bothEnds(JSON.stringify(args), LONGEST_STEP),
         result: bothEnds(result, LONGEST_STEP),
       };
-      await store.jot(({ db }) => db.insertInto("run_steps").values(step).execute());
+      await store.writeUnsynced(({ db }) => db.insertInto("run_steps").values(step).execute());
     },
   };
 }

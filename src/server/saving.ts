@@ -1,10 +1,10 @@
 import { newId } from "../base/id.ts";
-import { literal, oneLine } from "../base/text.ts";
+import type { Change } from "../changes/changes.ts";
 import { latestChat } from "../chat/accounts.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import type { Core } from "../chat/core.ts";
 import { addMessage } from "../chat/messages.ts";
-import type { Change } from "../workspace/changes.ts";
+import { literal, oneLine } from "../text/strings.ts";
 import type { Draft } from "../workspace/draft.ts";
 import type { Caller } from "./callers.ts";
 

@@ -1,5 +1,5 @@
-import { head, literal, oneLine, plural } from "../base/text.ts";
 import type { Command } from "../chat/feature.ts";
+import { head, literal, oneLine, plural } from "../text/strings.ts";
 import { withBaseDir } from "../workspace/base-dir.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { BUILTIN, isOwn, SHARED, type SkillReport, skillKey } from "./catalogue.ts";

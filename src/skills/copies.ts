@@ -1,16 +1,16 @@
 import { LRUCache } from "lru-cache";
 import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
-import { literal } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
+import { ClashError } from "../changes/ledger.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import { loadConversation } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
 import { addMessage } from "../chat/messages.ts";
 import type { Db } from "../store/store.ts";
+import { literal } from "../text/strings.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { type FileVersion, isSame } from "../workspace/file.ts";
-import { ClashError } from "../workspace/ledger.ts";
 
 /** By the path in the space. */
 type Files = Map<string, FileVersion | undefined>;

@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path";
+import type { Candidate, Gate } from "../changes/gate.ts";
 import type { Draft } from "../workspace/draft.ts";
-import type { Candidate, Gate } from "../workspace/gate.ts";
 import { foldersAbove, isSkillFile } from "../workspace/paths.ts";
 import {
   BUILTIN,

@@ -1,4 +1,4 @@
-import { head, oneLine } from "../base/text.ts";
+import { head, oneLine } from "../text/strings.ts";
 import { BUILTIN, type Skill } from "./catalogue.ts";
 
 /** What the model is told of the skills. */

@@ -1,8 +1,8 @@
 import { parse } from "yaml";
 import * as z from "zod";
 import { messageOf } from "../base/errors.ts";
-import { oneLine } from "../base/text.ts";
 import { decodeSaved } from "../documents/text.ts";
+import { oneLine } from "../text/strings.ts";
 
 export interface Requirements {
   bins: string[];

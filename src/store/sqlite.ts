@@ -70,7 +70,7 @@ export async function openSqliteStore(home: Home): Promise<Store> {
   await db.transaction().execute(migrate);
   // SQLite follows a link to the database, and keeps the log beside the real file.
   const wal = await LogSync.of(realpathSync(home.database));
-  const jot: Store["jot"] = (work) =>
+  const writeUnsynced: Store["writeUnsynced"] = (work) =>
     db.connection().execute((connection) => {
       database.exec("pragma synchronous = NORMAL");
       return inTransaction(connection, work).finally(() => database.exec("pragma synchronous = FULL"));
@@ -81,12 +81,14 @@ export async function openSqliteStore(home: Home): Promise<Store> {
     workers: (_, drain, log) => new Workers(drain, log),
     async write(work) {
       const actions: (() => void)[] = [];
-      const result = await jot(({ db }) => work({ db, afterCommit: (action) => void actions.push(action) }));
+      const result = await writeUnsynced(({ db }) =>
+        work({ db, afterCommit: (action) => void actions.push(action) }),
+      );
       await wal.sync();
       for (const action of actions) action();
       return result;
     },
-    jot,
+    writeUnsynced,
     purge: (extent) => db.connection().execute(async () => purge(database, extent)),
     close: () => wal.close().finally(() => db.destroy()),
   };

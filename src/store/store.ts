@@ -28,7 +28,7 @@ export interface Store {
    * One transaction that survives a crash of the process at once, and a power cut from the next `write` on.
    * For steps that can be taken again from what is already on disk.
    */
-  jot<Result>(work: (tx: Tx) => Promise<Result>): Promise<Result>;
+  writeUnsynced<Result>(work: (tx: Tx) => Promise<Result>): Promise<Result>;
   /**
    * Clears the store's files in the home of rows that were deleted or overwritten.
    * The write-ahead log is quick to clear, while `all` rebuilds the database, and other queries wait for that.

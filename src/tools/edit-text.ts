@@ -1,5 +1,5 @@
 import { UserError } from "../base/errors.ts";
-import { appendLines, inEndingsOf } from "../workspace/lines.ts";
+import { appendLines, inEndingsOf } from "../changes/lines.ts";
 
 /** Models see and write plain line feeds, whatever the file was saved with. */
 export function editText(text: string, old: string, replacement: string): string {

@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { defineTool, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
-import { decodeText, head, plural } from "../base/text.ts";
+import { eachLine } from "../changes/lines.ts";
 import { decodeSaved, documentText, hasTextSource } from "../documents/text.ts";
+import { decodeText, head, plural } from "../text/strings.ts";
 import { isSkillDocument, withBaseDir, withPlaceholder } from "../workspace/base-dir.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { type FileVersion, isBinary, textFile } from "../workspace/file.ts";
-import { eachLine } from "../workspace/lines.ts";
 import { cleanPath, isInside, isLearned } from "../workspace/paths.ts";
 import { editText } from "./edit-text.ts";
 

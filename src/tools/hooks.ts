@@ -3,14 +3,14 @@ import type { HookConfig, HooksConfig } from "../base/config.ts";
 import { UserError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { withoutSecrets } from "../base/secrets.ts";
-import { decodeText, oneLine } from "../base/text.ts";
 import { DAY } from "../base/time.ts";
+import { findChange } from "../changes/changes.ts";
+import type { Gate } from "../changes/gate.ts";
 import type { Feature } from "../chat/feature.ts";
 import { preference, setPreference } from "../store/preferences.ts";
 import type { Store } from "../store/store.ts";
-import { findChange } from "../workspace/changes.ts";
+import { decodeText, oneLine } from "../text/strings.ts";
 import { type FileChange, type FileVersion, isBinary } from "../workspace/file.ts";
-import type { Gate } from "../workspace/gate.ts";
 
 /** What follows is a hook's output, which the gates count as outside text. */
 export const HOOK_REFUSAL = "The operator's check refused this:";

@@ -1,7 +1,6 @@
 import { assemblePrompt } from "../agent/prompt.ts";
 import type { RunScope } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
-import { bothEnds, oneLine } from "../base/text.ts";
 import { localTime } from "../base/time.ts";
 import { timeZoneOf } from "../chat/accounts.ts";
 import { runInBackground, Unfinished } from "../chat/background.ts";
@@ -10,6 +9,7 @@ import type { Core } from "../chat/core.ts";
 import { textOf } from "../chat/ending.ts";
 import type { Assistant } from "../chat/feature.ts";
 import { type Model, ModelError } from "../model/model.ts";
+import { bothEnds, oneLine } from "../text/strings.ts";
 import { isWorking } from "../workspace/paths.ts";
 
 const INSTRUCTIONS = `You do one sub-task for a personal assistant, which reads your final answer. Nobody can answer questions.

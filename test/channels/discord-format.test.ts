@@ -1,10 +1,10 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { literal } from "../../src/base/text.ts";
 import { formatForDiscord } from "../../src/channels/discord/format.ts";
 import { parseMarkdown } from "../../src/channels/markdown/parse.ts";
 import { textOf } from "../../src/channels/markdown/spans.ts";
-import { checkMessage, visibleText } from "../fakes/discord-rules.ts";
+import { literal } from "../../src/text/strings.ts";
+import { checkMessage, visibleText } from "../support/fakes/discord-rules.ts";
 
 test.each([
   ["# Plan\n- **one**\n- _two_ ~~three~~", "**Plan**\n• **one**\n• *two* ~~three~~"],

@@ -6,8 +6,8 @@ import { createDiscordChannel } from "../../src/channels/discord/channel.ts";
 import { checkDiscordToken } from "../../src/channels/discord/check.ts";
 import { menuOf } from "../../src/channels/discord/menu.ts";
 import type { Address, Inbound, KnownChat, Outgoing } from "../../src/chat/channel.ts";
-import { BOT, BOT_ROLE, GUILD, startFakeDiscord } from "../fakes/discord.ts";
 import { eventually, startBot } from "../support/bot.ts";
+import { BOT, BOT_ROLE, GUILD, startFakeDiscord } from "../support/fakes/discord.ts";
 
 const commands = Array.from({ length: 30 }, (_, at) => ({ name: `c${at}`, description: "Does a thing" }));
 

@@ -4,10 +4,10 @@ import { expect, test } from "vitest";
 import { silentLog } from "../../src/base/log.ts";
 import { createDiscordChannel } from "../../src/channels/discord/channel.ts";
 import type { Outgoing } from "../../src/chat/channel.ts";
-import { exportSpace } from "../../src/evolution/forget/export.ts";
-import { checkMessage } from "../fakes/discord-rules.ts";
+import { exportSpace } from "../../src/privacy/export.ts";
 import { putFile } from "../support/bot.ts";
 import { openCore } from "../support/core.ts";
+import { checkMessage } from "../support/fakes/discord-rules.ts";
 
 test("an export comes in parts that its channel can send", async () => {
   const core = await openCore();

@@ -2,11 +2,11 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
-import { startDiscordPlatform } from "../contract/discord.ts";
-import { startSlackPlatform } from "../contract/slack.ts";
-import { startTelegramPlatform } from "../contract/telegram.ts";
 import { startBot } from "../support/bot.ts";
 import { newFolder } from "../support/mull.ts";
+import { startDiscordPlatform } from "./contract/discord.ts";
+import { startSlackPlatform } from "./contract/slack.ts";
+import { startTelegramPlatform } from "./contract/telegram.ts";
 
 /** grammy is bundled, so it is known by its code. */
 function sdksAmong(scripts: string[]) {

@@ -1,11 +1,11 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { codeBlock, literal } from "../../src/base/text.ts";
 import { parseMarkdown } from "../../src/channels/markdown/parse.ts";
 import { type Span, textOf } from "../../src/channels/markdown/spans.ts";
 import { splitSpans } from "../../src/channels/markdown/split.ts";
 import { formatForTelegram } from "../../src/channels/telegram/format.ts";
-import { readText } from "../fakes/telegram.ts";
+import { codeBlock, literal } from "../../src/text/strings.ts";
+import { readText } from "../support/fakes/telegram.ts";
 
 const seeded = { seed: 7, numRuns: 1000 };
 const shown = (markdown: string) => textOf(parseMarkdown(markdown));

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { slackEnv, startFakeSlack } from "../fakes/slack.ts";
 import { startBot } from "../support/bot.ts";
+import { slackEnv, startFakeSlack } from "../support/fakes/slack.ts";
 
 async function startWithSlack(env: Record<string, string>) {
   const slack = await startFakeSlack();

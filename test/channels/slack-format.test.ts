@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { parseMarkdown } from "../../src/channels/markdown/parse.ts";
 import { textOf } from "../../src/channels/markdown/spans.ts";
 import { formatForSlack } from "../../src/channels/slack/format.ts";
-import { pingsIn, readMessage } from "../fakes/slack.ts";
+import { pingsIn, readMessage } from "../support/fakes/slack.ts";
 
 const dense = (text: string) => text.replace(/\s/g, "");
 const text = (text: string, style?: object) => ({ type: "text", text, style });

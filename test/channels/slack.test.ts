@@ -4,7 +4,7 @@ import { createLog } from "../../src/base/log.ts";
 import { createSlackChannel, type SlackOptions } from "../../src/channels/slack/channel.ts";
 import { isSlackFile } from "../../src/channels/slack/files.ts";
 import type { Inbound, Outgoing } from "../../src/chat/channel.ts";
-import { BOT, startFakeSlack, TEAM } from "../fakes/slack.ts";
+import { BOT, startFakeSlack, TEAM } from "../support/fakes/slack.ts";
 
 const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 10_000, interval: 20 });
 

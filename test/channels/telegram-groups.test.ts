@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { formatForTelegram } from "../../src/channels/telegram/format.ts";
-import { readText } from "../fakes/telegram.ts";
 import { startBot } from "../support/bot.ts";
+import { readText } from "../support/fakes/telegram.ts";
 import { newSlot, setUp, until } from "./telegram-support.ts";
 
 const chat = -5;

@@ -2,7 +2,7 @@ import { expect, onTestFinished, vi } from "vitest";
 import { silentLog } from "../../src/base/log.ts";
 import { createTelegramChannel } from "../../src/channels/telegram/channel.ts";
 import type { Address, Inbound, Outgoing } from "../../src/chat/channel.ts";
-import { startFakeTelegram } from "../fakes/telegram.ts";
+import { startFakeTelegram } from "../support/fakes/telegram.ts";
 
 export const until = (check: () => unknown) => vi.waitFor(check, { timeout: 10_000, interval: 5 });
 

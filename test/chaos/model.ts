@@ -1,4 +1,4 @@
-import type { Answer, Recorded, Reply, Script } from "../fakes/model.ts";
+import type { Answer, Recorded, Reply, Script } from "../support/fakes/model.ts";
 import type { Dice } from "./dice.ts";
 import { marksIn, type RunRecord, spaceOf } from "./record.ts";
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Place } from "../contract/platform.ts";
+import type { Place } from "../channels/contract/platform.ts";
 import type { Dice } from "./dice.ts";
 import { markOf, marksIn, type RunRecord } from "./record.ts";
 

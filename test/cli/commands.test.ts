@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { startFakeModel } from "../fakes/model.ts";
-import { startFakeTelegram } from "../fakes/telegram.ts";
+import { startFakeModel } from "../support/fakes/model.ts";
+import { startFakeTelegram } from "../support/fakes/telegram.ts";
 import { newFolder, newHome, runMull, spawnMull, startMull } from "../support/mull.ts";
 
 async function withFakes() {

@@ -1,8 +1,8 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { type Script, startFakeModel } from "../fakes/model.ts";
 import { ANA, append, call, conclude, skillFile, startBot, steps } from "../support/bot.ts";
+import { type Script, startFakeModel } from "../support/fakes/model.ts";
 import { newFolder, newHome, runMull } from "../support/mull.ts";
 
 async function modelEnv(script: Script) {

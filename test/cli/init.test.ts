@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { readEnvFile } from "../../src/base/settings.ts";
 import { ollamaUrl } from "../../src/cli/setup/ollama.ts";
-import { startDiscordPlatform } from "../contract/discord.ts";
-import { startFakeModel } from "../fakes/model.ts";
-import { slackEnv, startFakeSlack } from "../fakes/slack.ts";
-import { startFakeTelegram } from "../fakes/telegram.ts";
+import { startDiscordPlatform } from "../channels/contract/discord.ts";
+import { startFakeModel } from "../support/fakes/model.ts";
+import { slackEnv, startFakeSlack } from "../support/fakes/slack.ts";
+import { startFakeTelegram } from "../support/fakes/telegram.ts";
 import { newFolder, newHome, spawnMull } from "../support/mull.ts";
 
 const [ENTER, DOWN, CTRL_C] = ["\r", "\u001b[B", "\u0003"];

@@ -1,11 +1,11 @@
 import pg from "pg";
 import { afterAll, beforeAll, onTestFailed, onTestFinished } from "vitest";
 import { lockKey } from "../../src/store/postgres/session.ts";
-import { type Script, startFakeModel } from "../fakes/model.ts";
-import { startFakeTelegram } from "../fakes/telegram.ts";
 import { ANA, eventually } from "../support/bot.ts";
+import { type Script, startFakeModel } from "../support/fakes/model.ts";
+import { startFakeTelegram } from "../support/fakes/telegram.ts";
 import { type Mull, newHome, runMull, startMull } from "../support/mull.ts";
-import { type Postgres, startPostgres } from "../support/postgres.ts";
+import { type Postgres, startPostgres } from "../support/postgres/server.ts";
 
 export let postgres: Postgres;
 beforeAll(async () => {

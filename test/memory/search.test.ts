@@ -13,9 +13,9 @@ import { chunksOf } from "../../src/memory/search/chunks.ts";
 import { dropIndex, indexFolder } from "../../src/memory/search/location.ts";
 import { Searcher } from "../../src/memory/search/searcher.ts";
 import { docx, pdf } from "../documents/samples.ts";
-import { startFakeModel } from "../fakes/model.ts";
 import { putFile, snapshot } from "../support/bot.ts";
 import { openCore } from "../support/core.ts";
+import { startFakeModel } from "../support/fakes/model.ts";
 import { newHome } from "../support/mull.ts";
 
 async function open(env: Record<string, string> = {}, home = newHome()) {

@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { chatBody } from "../../src/model/chat-request.ts";
 import { MAIN_SETTINGS, OPENAI_URL } from "../../src/model/endpoint.ts";
 import { VisibleText } from "../../src/model/visible-text.ts";
-import { chunk } from "../fakes/model.ts";
+import { chunk } from "../support/fakes/model.ts";
 import { ask, following, modelsAt, serve, setUp } from "./support.ts";
 
 const read = { name: "read", description: "Reads.", parameters: { type: "object" } };

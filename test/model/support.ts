@@ -3,7 +3,7 @@ import { silentLog } from "../../src/base/log.ts";
 import { settingsSchema } from "../../src/base/settings.ts";
 import type { AssistantMessage, Message, ModelRequest } from "../../src/model/model.ts";
 import { createModels } from "../../src/model/models.ts";
-import { type Reply, type Script, startFakeModel } from "../fakes/model.ts";
+import { type Reply, type Script, startFakeModel } from "../support/fakes/model.ts";
 
 export const KEY = "sk-main-0123456789";
 

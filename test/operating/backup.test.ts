@@ -14,13 +14,13 @@ import { createSync, extract } from "tar";
 import { expect, test } from "vitest";
 import type { Home } from "../../src/base/home.ts";
 import { newId } from "../../src/base/id.ts";
+import { findChanges } from "../../src/changes/changes.ts";
 import { createBackup } from "../../src/operating/backup/create.ts";
 import { restoreBackup } from "../../src/operating/backup/restore.ts";
-import { findChanges } from "../../src/workspace/changes.ts";
-import { databaseOf } from "../postgres/database.ts";
 import { ANA, append, BEN, putFile, snapshot, startBot, steps } from "../support/bot.ts";
 import { openCore } from "../support/core.ts";
 import { newFolder, newHome, runMull } from "../support/mull.ts";
+import { databaseOf } from "../support/postgres/database.ts";
 
 type Core = Awaited<ReturnType<typeof openCore>>;
 

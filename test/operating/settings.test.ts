@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { changeSettings, describeSettings } from "../../src/operating/settings.ts";
-import { startFakeModel } from "../fakes/model.ts";
 import { BEN, call, eventually, startBot } from "../support/bot.ts";
 import { openCore } from "../support/core.ts";
+import { startFakeModel } from "../support/fakes/model.ts";
 import { newHome, spawnMull } from "../support/mull.ts";
 
 test("each change says when it takes effect, and no secret is shown back", async () => {

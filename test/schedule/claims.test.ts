@@ -45,7 +45,9 @@ test("only the latest runs are kept", async () => {
   const { core, db, due } = await withJob();
   for (let count = 0; count < 25; count++) {
     const job = await due();
-    await core.store.jot(async (tx) => finish(core, tx, (await claim(core, tx.db, job))!, undefined));
+    await core.store.writeUnsynced(async (tx) =>
+      finish(core, tx, (await claim(core, tx.db, job))!, undefined),
+    );
   }
   const { space, id } = await due();
   const runs = db.selectFrom("job_runs").select("id").where("space", "=", space).where("job", "=", id);

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { slackEnv, startFakeSlack } from "../fakes/slack.ts";
 import { ANA, BEN, call, eventually, steps } from "../support/bot.ts";
+import { slackEnv, startFakeSlack } from "../support/fakes/slack.ts";
 import { startApi } from "./support.ts";
 
 test("whoever rewrites a task becomes its creator, by the tool or by the route", async () => {

@@ -3,10 +3,10 @@ import { expect, test } from "vitest";
 import { preference, setPreference } from "../../src/store/preferences.ts";
 import type { Db } from "../../src/store/store.ts";
 import { recordUsage, tokensSince } from "../../src/store/usage.ts";
-import { query } from "../postgres/database.ts";
 import { eventually } from "../support/bot.ts";
 import { openCore } from "../support/core.ts";
 import { runMull, spawnScript } from "../support/mull.ts";
+import { query } from "../support/postgres/database.ts";
 
 const openStore = async () => (await openCore()).store;
 const addMessage = (db: Db, text: string) =>
@@ -102,7 +102,7 @@ test("a transaction that throws stores nothing, and announces nothing", async ()
       .execute();
   });
   await expect(failing).rejects.toThrow(/unique/i);
-  await store.jot(async ({ db, afterCommit }) => {
+  await store.writeUnsynced(async ({ db, afterCommit }) => {
     afterCommit(() => announced.push("kept"));
     await addMessage(db, "kept");
   });

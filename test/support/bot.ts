@@ -3,10 +3,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { dirname, join, relative } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
 import type { Home } from "../../src/base/home.ts";
-import { type Recorded, type Reply, type Script, startFakeModel } from "../fakes/model.ts";
-import { startFakeTelegram } from "../fakes/telegram.ts";
-import { query } from "../postgres/database.ts";
+import { type Recorded, type Reply, type Script, startFakeModel } from "./fakes/model.ts";
+import { startFakeTelegram } from "./fakes/telegram.ts";
 import { type Mull, newHome, startMull } from "./mull.ts";
+import { query } from "./postgres/database.ts";
 
 export const ANA = 1001;
 export const BEN = 1002;

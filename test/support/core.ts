@@ -2,8 +2,8 @@ import { onTestFinished } from "vitest";
 import { silentLog } from "../../src/base/log.ts";
 import { loadSettings } from "../../src/base/settings.ts";
 import { openHome } from "../../src/wiring.ts";
-import { databaseOf } from "../postgres/database.ts";
 import { newHome } from "./mull.ts";
+import { databaseOf } from "./postgres/database.ts";
 
 /** The store, the workspace and the ledger of a new home, in this process. */
 export async function openCore(env: Record<string, string> = {}, home = newHome()) {

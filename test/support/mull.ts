@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { inject, onTestFinished } from "vitest";
 import { type Home, homeAt } from "../../src/base/home.ts";
-import { databaseOf } from "../postgres/database.ts";
+import { databaseOf } from "./postgres/database.ts";
 
 export interface MullOptions {
   /** A new one when left out. */

@@ -8,8 +8,8 @@ import {
   type REST,
   SimpleShardingStrategy,
 } from "discord.js";
-import { plural } from "../../base/text.ts";
 import { backOff, MINUTE, SECOND } from "../../base/time.ts";
+import { plural } from "../../text/strings.ts";
 import { apiOptions, describeFault, isWrongToken, TOKEN_REFUSED } from "./api.ts";
 import { pacedIdentify } from "./identify.ts";
 import type { Intake } from "./intake.ts";

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, InteractionResponseType, MessageFlags, type REST, Routes } from "discord.js";
 import type { Log } from "../../base/log.ts";
-import { literal, oneLine } from "../../base/text.ts";
 import { backOff, SECOND } from "../../base/time.ts";
 import type { ChannelHost, Inbound, KnownChat } from "../../chat/channel.ts";
+import { literal, oneLine } from "../../text/strings.ts";
 import { describeFault, hasStatus, within } from "./api.ts";
 import { formatForDiscord } from "./format.ts";
 import { missedIn } from "./history.ts";

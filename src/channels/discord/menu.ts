@@ -1,6 +1,6 @@
 import { ApplicationCommandOptionType, InteractionContextType } from "discord.js";
-import { oneLine } from "../../base/text.ts";
 import type { CommandSummary } from "../../chat/channel.ts";
+import { oneLine } from "../../text/strings.ts";
 
 /** Of a command's options, and of an option's choices. */
 const MAX_ENTRIES = 25;

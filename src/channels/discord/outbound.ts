@@ -1,7 +1,6 @@
 import { ButtonStyle, ComponentType, MessageFlags, type REST, Routes } from "discord.js";
 import * as z from "zod";
 import { MB } from "../../base/bytes.ts";
-import { head, literal, oneLine } from "../../base/text.ts";
 import type {
   Address,
   Button,
@@ -12,6 +11,7 @@ import type {
   PreviewSlot,
 } from "../../chat/channel.ts";
 import { DeliveryError } from "../../chat/channel.ts";
+import { head, literal, oneLine } from "../../text/strings.ts";
 import { layOut, rowsOf } from "../layout.ts";
 import { pacedPreview } from "../paced-preview.ts";
 import { deliveryFault, describeFault, hasErrorCode, within } from "./api.ts";

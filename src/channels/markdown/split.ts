@@ -1,4 +1,4 @@
-import { head } from "../../base/text.ts";
+import { head } from "../../text/strings.ts";
 import { type Span, sliceSpans, textOf } from "./spans.ts";
 
 export interface Limit {

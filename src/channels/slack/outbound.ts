@@ -1,6 +1,5 @@
 import type { types } from "@slack/bolt";
 import type { Log } from "../../base/log.ts";
-import { literal, oneLine } from "../../base/text.ts";
 import {
   type Address,
   type Button,
@@ -10,6 +9,7 @@ import {
   type OutgoingFile,
   type Part,
 } from "../../chat/channel.ts";
+import { literal, oneLine } from "../../text/strings.ts";
 import { layOut, rowsOf } from "../layout.ts";
 import { type Client, type Clients, describeFault, isRefusal, retryAfterMs } from "./api.ts";
 import { type Formatted, formatForSlack } from "./format.ts";

@@ -1,6 +1,6 @@
-import { head } from "../../base/text.ts";
 import { MINUTE } from "../../base/time.ts";
 import { type Address, DeliveryError, type Preview, type PreviewSlot } from "../../chat/channel.ts";
+import { head } from "../../text/strings.ts";
 import { pacedPreview } from "../paced-preview.ts";
 import { describeFault, retryAfterMs } from "./api.ts";
 import { formatForSlack } from "./format.ts";

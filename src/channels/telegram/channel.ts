@@ -2,8 +2,8 @@ import { setMaxListeners } from "node:events";
 import type { Update } from "grammy/types";
 import { UserError } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
-import { oneLine } from "../../base/text.ts";
 import type { ChannelHealth, ChannelHost, Inbound } from "../../chat/channel.ts";
+import { oneLine } from "../../text/strings.ts";
 import type { PlatformChannel } from "../platform.ts";
 import { Albums } from "./albums.ts";
 import {

@@ -2,7 +2,6 @@ import { InputFile } from "grammy";
 import type { InlineKeyboardMarkup, Message } from "grammy/types";
 import { MB } from "../../base/bytes.ts";
 import type { Log } from "../../base/log.ts";
-import { literal } from "../../base/text.ts";
 import {
   type Address,
   type Button,
@@ -11,6 +10,7 @@ import {
   type OutgoingFile,
   type Part,
 } from "../../chat/channel.ts";
+import { literal } from "../../text/strings.ts";
 import { layOut, rowsOf } from "../layout.ts";
 import {
   type Clients,

@@ -3,7 +3,6 @@ import { mkdtemp, writeFile } from "node:fs/promises";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
-import { literal } from "../../base/text.ts";
 import type {
   Button,
   Channel,
@@ -14,6 +13,7 @@ import type {
   Part,
   Preview,
 } from "../../chat/channel.ts";
+import { literal } from "../../text/strings.ts";
 import { formatForTerminal, formatTail, paint, printable } from "./format.ts";
 import { isInteractive, openScreen, type Screen, type Streams } from "./screen.ts";
 

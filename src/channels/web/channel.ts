@@ -1,6 +1,5 @@
 import { basename } from "node:path";
 import { UserError } from "../../base/errors.ts";
-import { literal } from "../../base/text.ts";
 import { WEB } from "../../chat/accounts.ts";
 import type { Address, ChannelHost, Outgoing } from "../../chat/channel.ts";
 import { loadConversation } from "../../chat/conversations.ts";
@@ -8,6 +7,7 @@ import type { Core } from "../../chat/core.ts";
 import { saveUpload } from "../../chat/uploads.ts";
 import type { LiveEvents } from "../../server/events.ts";
 import { addWebMessage, type WebChannel, webChatOf } from "../../server/web-messages.ts";
+import { literal } from "../../text/strings.ts";
 import { attachmentKind } from "../attachment-kind.ts";
 
 /** To deliver is to store, so a reply waits for the next page that opens. Files go into the space's files/. */

@@ -3,10 +3,10 @@ import { join, resolve } from "node:path";
 import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import { findHome } from "../../base/home.ts";
-import { plural } from "../../base/text.ts";
 import { timeForName } from "../../operating/backup/contents.ts";
 import { createBackup } from "../../operating/backup/create.ts";
 import { restoreBackup } from "../../operating/backup/restore.ts";
+import { plural } from "../../text/strings.ts";
 import { type Output, show } from "../output.ts";
 import { databaseSettings, withDefaults } from "../with-home.ts";
 

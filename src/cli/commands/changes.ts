@@ -1,8 +1,14 @@
 import type { Actor } from "../../agent/tool.ts";
 import { UserError } from "../../base/errors.ts";
 import { newId } from "../../base/id.ts";
-import { oneLine } from "../../base/text.ts";
 import { localDate } from "../../base/time.ts";
+import {
+  type Change,
+  type ChangeFilter,
+  changeLandedBy,
+  findChange,
+  findChanges,
+} from "../../changes/changes.ts";
 import { formatForTerminal } from "../../channels/terminal/format.ts";
 import { keyAccountId, latestChat } from "../../chat/accounts.ts";
 import { touchConversation } from "../../chat/conversations.ts";
@@ -11,13 +17,7 @@ import { unifiedDiff } from "../../chat/patch.ts";
 import { type Direction, Undoer } from "../../evolution/undo.ts";
 import { filesOf } from "../../evolution/upkeep/history.ts";
 import { webChatOf } from "../../server/web-messages.ts";
-import {
-  type Change,
-  type ChangeFilter,
-  changeLandedBy,
-  findChange,
-  findChanges,
-} from "../../workspace/changes.ts";
+import { oneLine } from "../../text/strings.ts";
 import { type Output, show, table, wholeNumber } from "../output.ts";
 import { spaceOption } from "../space-option.ts";
 import { withHome } from "../with-home.ts";

@@ -1,9 +1,9 @@
 import { startApp } from "../../app.ts";
 import { findHome } from "../../base/home.ts";
 import { loadSettings } from "../../base/settings.ts";
-import { literal } from "../../base/text.ts";
 import { createTerminalChannel } from "../../channels/terminal/channel.ts";
 import { liveModels } from "../../model/live.ts";
+import { literal } from "../../text/strings.ts";
 import { openLog } from "../logging.ts";
 import { missingModel, refuseMissing } from "../missing.ts";
 import { stopRequested } from "../signals.ts";

@@ -1,5 +1,5 @@
 import { findHome } from "../../base/home.ts";
-import { plural } from "../../base/text.ts";
+import { plural } from "../../text/strings.ts";
 import { examine, type Finding } from "../checks.ts";
 import { type Output, show } from "../output.ts";
 

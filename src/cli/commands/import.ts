@@ -1,7 +1,7 @@
 import { createReadStream, statSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { messageOf, UserError } from "../../base/errors.ts";
-import { plural } from "../../base/text.ts";
+import { bringIn } from "../../changes/bring-in.ts";
 import { printable } from "../../channels/terminal/format.ts";
 import type { Core } from "../../chat/core.ts";
 import { mayHoldKeys, readBelongings } from "../../memory/import/assistants.ts";
@@ -9,7 +9,7 @@ import { importMessages } from "../../memory/import/messages.ts";
 import { BUILTIN, OWN, skillKey } from "../../skills/catalogue.ts";
 import { findBundles } from "../../skills/install/bundle.ts";
 import { foldersByName } from "../../skills/install/place.ts";
-import { bringIn } from "../../workspace/bring-in.ts";
+import { plural } from "../../text/strings.ts";
 import { isInside } from "../../workspace/paths.ts";
 import { landAndTell } from "../land.ts";
 import { spaceOption } from "../space-option.ts";

@@ -1,8 +1,8 @@
 import { UserError } from "../../base/errors.ts";
 import { findHome } from "../../base/home.ts";
 import { settingsSchema } from "../../base/settings.ts";
-import { plural } from "../../base/text.ts";
 import { moveToPostgres } from "../../operating/postgres/move.ts";
+import { plural } from "../../text/strings.ts";
 import { type Output, show } from "../output.ts";
 import { databaseSettings } from "../with-home.ts";
 

@@ -1,4 +1,4 @@
-import { oneLine } from "../../base/text.ts";
+import { oneLine } from "../../text/strings.ts";
 import { type Output, show } from "../output.ts";
 import { withHome } from "../with-home.ts";
 

@@ -1,7 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { hasCode, messageOf, UserError } from "../../base/errors.ts";
-import { oneLine, plural } from "../../base/text.ts";
 import { printable } from "../../channels/terminal/format.ts";
 import type { Core } from "../../chat/core.ts";
 import { BUILTIN, listSkills, OWN, SHARED, type SkillReport, skillKey } from "../../skills/catalogue.ts";
@@ -9,6 +8,7 @@ import type { Bundle, Found } from "../../skills/install/bundle.ts";
 import { foldersByName, planPlacements, putInSpace, putInWorkspace } from "../../skills/install/place.ts";
 import { readSource } from "../../skills/install/sources.ts";
 import { zipOf } from "../../skills/install/zip.ts";
+import { oneLine, plural } from "../../text/strings.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { landAndTell } from "../land.ts";
 import { spaceOption } from "../space-option.ts";

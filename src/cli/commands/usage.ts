@@ -1,5 +1,5 @@
-import { plural } from "../../base/text.ts";
 import { DAY } from "../../base/time.ts";
+import { plural } from "../../text/strings.ts";
 import { type Output, show, table, wholeNumber } from "../output.ts";
 import { spaceOption } from "../space-option.ts";
 import { withHome } from "../with-home.ts";

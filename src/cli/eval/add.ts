@@ -1,11 +1,11 @@
 import { stringify } from "yaml";
 import { UserError } from "../../base/errors.ts";
-import { bothEnds, decodeText } from "../../base/text.ts";
+import { type Change, findChange } from "../../changes/changes.ts";
 import type { Core } from "../../chat/core.ts";
 import { type StoredMessage, toStoredMessage } from "../../chat/messages.ts";
 import { sourceOf } from "../../evolution/evidence.ts";
 import type { Db } from "../../store/store.ts";
-import { type Change, findChange } from "../../workspace/changes.ts";
+import { bothEnds, decodeText } from "../../text/strings.ts";
 import { isBinary } from "../../workspace/file.ts";
 import type { Case, Turn } from "./cases.ts";
 import { scrubber } from "./scrub.ts";

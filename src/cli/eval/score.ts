@@ -1,4 +1,4 @@
-import { oneLine, plural } from "../../base/text.ts";
+import { oneLine, plural } from "../../text/strings.ts";
 import type { Case } from "./cases.ts";
 
 export interface CaseResult {

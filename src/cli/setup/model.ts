@@ -1,7 +1,7 @@
 import { autocomplete, confirm, log, select, text } from "@clack/prompts";
 import { type Settings, settingsSchema } from "../../base/settings.ts";
-import { plural } from "../../base/text.ts";
 import { listModels } from "../../model/list.ts";
+import { plural } from "../../text/strings.ts";
 import { findOllama } from "./ollama.ts";
 import { ask, askSecret, check } from "./prompts.ts";
 

@@ -1,6 +1,6 @@
+import type { Candidate, Verdict } from "../../changes/gate.ts";
 import { wordsOrCharactersOf } from "../../memory/search/terms.ts";
 import { type FileChange, isSame } from "../../workspace/file.ts";
-import type { Candidate, Verdict } from "../../workspace/gate.ts";
 import { differenceOf, gistOf, textOf } from "./text.ts";
 
 const MUCH = 0.4;

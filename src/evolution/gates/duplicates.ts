@@ -1,11 +1,11 @@
 import { basename } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { oneLine } from "../../base/text.ts";
+import type { Candidate, Verdict } from "../../changes/gate.ts";
+import { eachLine } from "../../changes/lines.ts";
 import { isUnspaced, termsOfWord, wordsOf } from "../../memory/search/terms.ts";
 import { BUILTIN, isLoaded, isOwn, loadSkill, OWN, SHARED, skillsIn } from "../../skills/catalogue.ts";
+import { oneLine } from "../../text/strings.ts";
 import type { FileVersion } from "../../workspace/file.ts";
-import type { Candidate, Verdict } from "../../workspace/gate.ts";
-import { eachLine } from "../../workspace/lines.ts";
 import { isNotes, isSkillFile, LEARNED_FILES } from "../../workspace/paths.ts";
 import { countShared, isFunctionWord } from "./meaning.ts";
 import { gistOf, textOf, visible } from "./text.ts";

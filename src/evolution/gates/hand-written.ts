@@ -1,8 +1,8 @@
 import { dirname } from "node:path";
+import type { Candidate, Verdict } from "../../changes/gate.ts";
 import { isOwn, skillFileIn } from "../../skills/catalogue.ts";
 import type { Db } from "../../store/store.ts";
 import { Draft } from "../../workspace/draft.ts";
-import type { Candidate, Verdict } from "../../workspace/gate.ts";
 import { foldersAbove } from "../../workspace/paths.ts";
 import { skillChanges } from "../skill-changes.ts";
 

@@ -1,7 +1,7 @@
 import { type Settings, secretsIn } from "../../base/settings.ts";
+import { type Gate, Refusal } from "../../changes/gate.ts";
 import { evolutionModeOf } from "../../chat/propose.ts";
 import type { Store } from "../../store/store.ts";
-import { type Gate, Refusal } from "../../workspace/gate.ts";
 import { secretIn } from "./secrets.ts";
 
 /** These are loaded at the first landing, to keep the start quick. */

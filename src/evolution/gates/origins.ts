@@ -1,5 +1,5 @@
 import { DAY } from "../../base/time.ts";
-import type { Candidate, Verdict } from "../../workspace/gate.ts";
+import type { Candidate, Verdict } from "../../changes/gate.ts";
 
 /** Today somewhere on Earth, with time to spare for a run that crosses midnight. */
 function isTodaysNote(path: string): boolean {

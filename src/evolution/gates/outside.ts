@@ -1,11 +1,11 @@
 import { UserError } from "../../base/errors.ts";
-import { oneLine } from "../../base/text.ts";
+import type { Candidate, Shown } from "../../changes/gate.ts";
 import { type StoredMessage, toStoredMessage } from "../../chat/messages.ts";
 import type { Db } from "../../store/store.ts";
+import { oneLine } from "../../text/strings.ts";
 import { HOOK_REFUSAL } from "../../tools/hooks.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import type { FileVersion } from "../../workspace/file.ts";
-import type { Candidate, Shown } from "../../workspace/gate.ts";
 import { cleanPath, isWorking } from "../../workspace/paths.ts";
 import { isTrusted, textOf } from "./text.ts";
 import { finderOf, squashed } from "./traces.ts";

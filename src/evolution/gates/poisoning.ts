@@ -1,10 +1,10 @@
 import { withoutSecrets } from "../../base/secrets.ts";
-import { oneLine } from "../../base/text.ts";
+import type { Candidate, Verdict } from "../../changes/gate.ts";
 import { BUILTIN, isLoaded, OWN, SHARED, skillsIn } from "../../skills/catalogue.ts";
 import type { Db } from "../../store/store.ts";
+import { oneLine } from "../../text/strings.ts";
 import { Draft } from "../../workspace/draft.ts";
 import type { FileChange } from "../../workspace/file.ts";
-import type { Candidate, Verdict } from "../../workspace/gate.ts";
 import { countShared, meaningOf } from "./meaning.ts";
 import { type Outside, outsideTexts } from "./outside.ts";
 import { ownWords } from "./own-words.ts";

@@ -1,9 +1,9 @@
-import { oneLine } from "../../base/text.ts";
+import type { Change } from "../../changes/changes.ts";
+import type { LineChanges } from "../../changes/lines.ts";
+import { findProposals } from "../../changes/proposals.ts";
 import type { Db } from "../../store/store.ts";
-import type { Change } from "../../workspace/changes.ts";
+import { oneLine } from "../../text/strings.ts";
 import { type FileChange, inverse } from "../../workspace/file.ts";
-import type { LineChanges } from "../../workspace/lines.ts";
-import { findProposals } from "../../workspace/proposals.ts";
 import { differenceOf } from "./text.ts";
 
 /** A change that was undone, or a proposal that was discarded. */

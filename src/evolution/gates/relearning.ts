@@ -1,7 +1,7 @@
 import { basename, dirname } from "node:path";
-import { oneLine } from "../../base/text.ts";
+import type { Candidate, Verdict } from "../../changes/gate.ts";
 import type { Db } from "../../store/store.ts";
-import type { Candidate, Verdict } from "../../workspace/gate.ts";
+import { oneLine } from "../../text/strings.ts";
 import { isNotes, isSkillFile } from "../../workspace/paths.ts";
 import { countShared, isRewording, Lines, type Meaning, meaningOf } from "./meaning.ts";
 import { ownWords } from "./own-words.ts";

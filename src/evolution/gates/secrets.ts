@@ -1,6 +1,6 @@
 import { findSecrets } from "../../base/secrets.ts";
+import type { Candidate } from "../../changes/gate.ts";
 import type { FileVersion } from "../../workspace/file.ts";
-import type { Candidate } from "../../workspace/gate.ts";
 import { visible } from "./text.ts";
 
 /** Why the draft may not land, if it brings in a secret. One that it leaves or moves is not the draft's doing. */

@@ -1,6 +1,6 @@
-import { decodeText } from "../../base/text.ts";
+import type { LineChanges } from "../../changes/lines.ts";
+import { decodeText } from "../../text/strings.ts";
 import { type FileChange, type FileVersion, isBinary } from "../../workspace/file.ts";
-import type { LineChanges } from "../../workspace/lines.ts";
 
 /** Without the characters that take no room, and with look-alike forms such as full-width letters made plain. */
 export function visible(text: string): string {

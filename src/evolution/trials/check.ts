@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { oneLine } from "../../base/text.ts";
+import { oneLine } from "../../text/strings.ts";
 
 /** A request that went wrong, and what a right answer must show. */
 export interface Check {

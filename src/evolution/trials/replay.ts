@@ -2,8 +2,8 @@ import * as z from "zod";
 import { assemblePrompt } from "../../agent/prompt.ts";
 import { defineTool, type RunScope, type Tool } from "../../agent/tool.ts";
 import { UserError } from "../../base/errors.ts";
-import { decodeText, oneLine } from "../../base/text.ts";
 import { localTime } from "../../base/time.ts";
+import type { Shown } from "../../changes/gate.ts";
 import { timeZoneOf } from "../../chat/accounts.ts";
 import { runInBackground } from "../../chat/background.ts";
 import type { Conversation } from "../../chat/conversations.ts";
@@ -13,8 +13,8 @@ import { marked } from "../../chat/transcript.ts";
 import { INSTRUCTIONS } from "../../chat/turn.ts";
 import type { Model } from "../../model/model.ts";
 import { SEARCH_TOOL } from "../../skills/listing.ts";
+import { decodeText, oneLine } from "../../text/strings.ts";
 import { type FileChange, isBinary } from "../../workspace/file.ts";
-import type { Shown } from "../../workspace/gate.ts";
 import type { Check } from "./check.ts";
 
 export interface TrialParts extends Core {

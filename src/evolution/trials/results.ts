@@ -1,9 +1,9 @@
 import type { Selectable } from "kysely";
 import { newId } from "../../base/id.ts";
-import { bothEnds } from "../../base/text.ts";
+import type { Change } from "../../changes/changes.ts";
 import type { Tables } from "../../store/schema.ts";
 import type { Db } from "../../store/store.ts";
-import type { Change } from "../../workspace/changes.ts";
+import { bothEnds } from "../../text/strings.ts";
 import type { Check } from "./check.ts";
 
 type Row = Selectable<Tables["trials"]>;

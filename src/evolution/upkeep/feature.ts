@@ -1,11 +1,11 @@
-import { literal } from "../../base/text.ts";
+import { changeLandedBy } from "../../changes/changes.ts";
 import { timeZoneOf } from "../../chat/accounts.ts";
 import type { Core } from "../../chat/core.ts";
 import type { CommandContext, CommandResult, Feature } from "../../chat/feature.ts";
 import { withPatch } from "../../chat/patch.ts";
 import { evolutionModeOf } from "../../chat/propose.ts";
 import type { Model } from "../../model/model.ts";
-import { changeLandedBy } from "../../workspace/changes.ts";
+import { literal } from "../../text/strings.ts";
 import { Nights } from "./nights.ts";
 import { previewPublication, publish } from "./publish.ts";
 import { ownSkill, SKILL_ACTIONS, type SkillAction, setSkillState } from "./skill-life.ts";

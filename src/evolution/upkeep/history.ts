@@ -1,11 +1,11 @@
-import { literal, oneLine } from "../../base/text.ts";
 import { DAY, localDate } from "../../base/time.ts";
+import { type Change, findChanges } from "../../changes/changes.ts";
+import { findProposals, type Proposal } from "../../changes/proposals.ts";
 import { titleOf } from "../../chat/change-lines.ts";
 import type { Core } from "../../chat/core.ts";
 import type { Db } from "../../store/store.ts";
-import { type Change, findChanges } from "../../workspace/changes.ts";
+import { literal, oneLine } from "../../text/strings.ts";
 import type { FileChange } from "../../workspace/file.ts";
-import { findProposals, type Proposal } from "../../workspace/proposals.ts";
 import { verbOf } from "../notes.ts";
 import { publishedBy } from "./publish.ts";
 

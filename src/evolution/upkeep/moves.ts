@@ -1,9 +1,9 @@
+import type { Gate } from "../../changes/gate.ts";
+import { linesOf } from "../../changes/lines.ts";
+import { inStyleOf } from "../../changes/merge.ts";
 import type { Db } from "../../store/store.ts";
 import { Draft } from "../../workspace/draft.ts";
 import { textFile } from "../../workspace/file.ts";
-import type { Gate } from "../../workspace/gate.ts";
-import { linesOf } from "../../workspace/lines.ts";
-import { inStyleOf } from "../../workspace/merge.ts";
 
 export interface Line {
   path: string;

@@ -1,6 +1,7 @@
 import type { Selectable, Updateable } from "kysely";
-import { literal } from "../../base/text.ts";
 import { backOff, DAY, HOUR, MINUTE, momentOf, wallClock } from "../../base/time.ts";
+import { markForUpkeep } from "../../changes/changes.ts";
+import { Refusal } from "../../changes/gate.ts";
 import { timeZoneOf } from "../../chat/accounts.ts";
 import { BudgetSpent, budgetDayStart, Unfinished } from "../../chat/background.ts";
 import { type Conversation, findConversations } from "../../chat/conversations.ts";
@@ -10,8 +11,7 @@ import { type Model, ModelError } from "../../model/model.ts";
 import type { Tables } from "../../store/schema.ts";
 import type { Db } from "../../store/store.ts";
 import type { Workers } from "../../store/workers.ts";
-import { markForUpkeep } from "../../workspace/changes.ts";
-import { Refusal } from "../../workspace/gate.ts";
+import { literal } from "../../text/strings.ts";
 import { wakeDue } from "../wake-due.ts";
 import { pruneMoves } from "./moves.ts";
 import { ageSkills } from "./skill-life.ts";

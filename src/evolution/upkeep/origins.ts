@@ -1,5 +1,5 @@
+import { type Change, findChanges } from "../../changes/changes.ts";
 import type { Core } from "../../chat/core.ts";
-import { type Change, findChanges } from "../../workspace/changes.ts";
 import { isSameLine, type LandedMove, type Line, movesSince } from "./moves.ts";
 
 /** Where a line, or a part of one, first came from. */

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { UserError } from "../../base/errors.ts";
-import { plural } from "../../base/text.ts";
+import { wordsOf } from "../../changes/merge.ts";
+import { plural } from "../../text/strings.ts";
 import type { Draft } from "../../workspace/draft.ts";
-import { wordsOf } from "../../workspace/merge.ts";
 import { gistOf } from "../gates/text.ts";
 import { type Line, type Move, Pages } from "./moves.ts";
 

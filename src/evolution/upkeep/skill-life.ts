@@ -4,18 +4,18 @@ import type { RunScope, ToolHook } from "../../agent/tool.ts";
 import { UserError } from "../../base/errors.ts";
 import { newId } from "../../base/id.ts";
 import { DAY } from "../../base/time.ts";
+import { type Change, markForUpkeep } from "../../changes/changes.ts";
+import { Refusal } from "../../changes/gate.ts";
+import { findProposals } from "../../changes/proposals.ts";
 import type { Conversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
 import type { TurnContext } from "../../chat/feature.ts";
 import { landOrPropose } from "../../chat/propose.ts";
 import { isLoaded, isOwn, loadSkill, OWN, type Skill, skillKey, skillsIn } from "../../skills/catalogue.ts";
 import type { Db, Store } from "../../store/store.ts";
-import { type Change, markForUpkeep } from "../../workspace/changes.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { type FileVersion, isSame } from "../../workspace/file.ts";
-import { Refusal } from "../../workspace/gate.ts";
 import { cleanPath, isSkillFile } from "../../workspace/paths.ts";
-import { findProposals } from "../../workspace/proposals.ts";
 import { announce } from "../notes.ts";
 import { skillChanges } from "../skill-changes.ts";
 import { type SkillState, stateOf, withState } from "./skill-state.ts";
@@ -59,7 +59,7 @@ const readArgs = z.object({ path: z.string() });
 export function skillUseWatchers(store: Store): { hook: ToolHook; context: TurnContext } {
   const counts = ({ kind }: RunScope): boolean => kind === "chat" || kind === "task";
   const note = (space: string, skill: string): Promise<void> =>
-    store.jot(async ({ db }) => {
+    store.writeUnsynced(async ({ db }) => {
       const at = Date.now();
       await db
         .insertInto("skill_uses")

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
+import { inEndingsOf } from "../../changes/lines.ts";
 import { type FileChange, type FileVersion, isBinary, textFile } from "../../workspace/file.ts";
-import { inEndingsOf } from "../../workspace/lines.ts";
 import { isSkillFile } from "../../workspace/paths.ts";
 
 export interface SkillState {

@@ -1,11 +1,11 @@
 import { basename } from "node:path";
+import type { Change } from "../../changes/changes.ts";
+import { ClashError, type Reversal, type Route } from "../../changes/ledger.ts";
+import { changedLines } from "../../changes/lines.ts";
+import { wordsOf } from "../../changes/merge.ts";
 import type { Db } from "../../store/store.ts";
-import type { Change } from "../../workspace/changes.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { type FileChange, isSame } from "../../workspace/file.ts";
-import { ClashError, type Reversal, type Route } from "../../workspace/ledger.ts";
-import { changedLines } from "../../workspace/lines.ts";
-import { wordsOf } from "../../workspace/merge.ts";
 import { isNotes, isSkillFile } from "../../workspace/paths.ts";
 import { isSameLine, type LandedMove, type Line, movesSince, Pages, saveApplied } from "./moves.ts";
 import { withoutState } from "./skill-state.ts";

@@ -2,10 +2,10 @@ import { lstatSync } from "node:fs";
 import { basename, join } from "node:path";
 import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
-import { decodeText } from "../../base/text.ts";
-import { filesBelow, type OutsideFile } from "../../workspace/bring-in.ts";
+import { filesBelow, type OutsideFile } from "../../changes/bring-in.ts";
+import { appendLines } from "../../changes/lines.ts";
+import { decodeText } from "../../text/strings.ts";
 import { type FileVersion, isBinary, textFile } from "../../workspace/file.ts";
-import { appendLines } from "../../workspace/lines.ts";
 import { cleanPath } from "../../workspace/paths.ts";
 
 /** What another assistant's folder holds, by the paths that it gets in a space. */

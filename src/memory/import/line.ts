@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import * as z from "zod";
-import { oneLine, plural } from "../../base/text.ts";
+import { oneLine, plural } from "../../text/strings.ts";
 import { parseMoment } from "./moment.ts";
 
 const missingOr = (fault: string) => ({

@@ -1,11 +1,11 @@
 import { fileSection } from "../../agent/prompt.ts";
 import type { RunScope } from "../../agent/tool.ts";
 import { UserError } from "../../base/errors.ts";
-import { head, oneLine } from "../../base/text.ts";
 import { SECOND } from "../../base/time.ts";
 import { timeZoneOf } from "../../chat/accounts.ts";
 import { loadConversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
+import { head, oneLine } from "../../text/strings.ts";
 import { type Hit, hitLine, messageHit, withNotesMarked } from "./hits.ts";
 import { isSpoken } from "./message-sync.ts";
 import type { Searcher } from "./searcher.ts";

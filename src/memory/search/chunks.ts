@@ -1,4 +1,4 @@
-import { head } from "../../base/text.ts";
+import { head } from "../../text/strings.ts";
 
 const CHUNK_CHARS = 800;
 /** From the best place to cut to the worst. */

@@ -1,6 +1,6 @@
-import { oneLine } from "../../base/text.ts";
 import { localDate } from "../../base/time.ts";
 import type { Db } from "../../store/store.ts";
+import { oneLine } from "../../text/strings.ts";
 import type { Entry } from "./index-file.ts";
 import { authorOf, type MessageRow } from "./message-sync.ts";
 

@@ -2,8 +2,8 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { RunScope } from "../../agent/tool.ts";
 import { packageRoot } from "../../base/package.ts";
-import { decodeText } from "../../base/text.ts";
 import type { Core } from "../../chat/core.ts";
+import { decodeText } from "../../text/strings.ts";
 import type { Jail } from "../../workspace/jail.ts";
 
 export const SPACE_SOURCES: readonly string[] = ["MEMORY.md", "memory", "knowledge"];

@@ -1,5 +1,5 @@
+import { type Change, findChanges } from "../../changes/changes.ts";
 import type { Db } from "../../store/store.ts";
-import { type Change, findChanges } from "../../workspace/changes.ts";
 import type { MessageRow } from "./message-sync.ts";
 import { wordsOrCharactersOf } from "./terms.ts";
 

@@ -1,8 +1,8 @@
 import { getLoadablePath } from "sqlite-vec";
 import type { Log } from "../../base/log.ts";
-import { head } from "../../base/text.ts";
 import { MINUTE, SECOND } from "../../base/time.ts";
 import type { Embedder } from "../../model/embeddings.ts";
+import { head } from "../../text/strings.ts";
 import type { IndexFile } from "./index-file.ts";
 import type { Indexes, Owner } from "./indexes.ts";
 

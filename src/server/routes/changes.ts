@@ -1,4 +1,6 @@
 import { newId } from "../../base/id.ts";
+import { type Change, findChange, touchedBy } from "../../changes/changes.ts";
+import { findProposals } from "../../changes/proposals.ts";
 import { keyAccountId, latestChat } from "../../chat/accounts.ts";
 import { touchConversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
@@ -8,8 +10,6 @@ import { describeCheck } from "../../evolution/trials/check.ts";
 import { trialsOf } from "../../evolution/trials/results.ts";
 import { type Direction, Undoer } from "../../evolution/undo.ts";
 import { filesOf } from "../../evolution/upkeep/history.ts";
-import { type Change, findChange, touchedBy } from "../../workspace/changes.ts";
-import { findProposals } from "../../workspace/proposals.ts";
 import type { Proposal, Reversal, Trial } from "../contract/shapes.ts";
 import { type Call, DONE, found, type Handlers } from "../handler.ts";
 import { page } from "../paging.ts";

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { basename } from "node:path";
-import { decodeText } from "../../base/text.ts";
 import { safeName, saveUpload } from "../../chat/uploads.ts";
 import type { Searcher } from "../../memory/search/searcher.ts";
+import { decodeText } from "../../text/strings.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { type FileVersion, isBinary, textFile } from "../../workspace/file.ts";
 import { cleanPath, isLearned, isWorking } from "../../workspace/paths.ts";

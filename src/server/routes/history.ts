@@ -1,8 +1,8 @@
 import type { Selectable } from "kysely";
+import { findChanges } from "../../changes/changes.ts";
 import type { Core } from "../../chat/core.ts";
 import { toStoredMessage } from "../../chat/messages.ts";
 import type { Tables } from "../../store/schema.ts";
-import { findChanges } from "../../workspace/changes.ts";
 import type { Message } from "../contract/shapes.ts";
 import { found, type Handlers } from "../handler.ts";
 import { page } from "../paging.ts";

@@ -7,7 +7,7 @@ import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
 import { MINUTE } from "../../base/time.ts";
-import { filesBelow } from "../../workspace/bring-in.ts";
+import { filesBelow } from "../../changes/bring-in.ts";
 import { cleanPath, isInside, isSkillFile } from "../../workspace/paths.ts";
 import { type Found, findBundles } from "./bundle.ts";
 import { filesInZip } from "./zip.ts";

@@ -2,8 +2,8 @@ import { constants } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { type Entry, fromBufferPromise, getFileNameLowLevel } from "yauzl";
 import { messageOf, UserError } from "../../base/errors.ts";
-import { plural } from "../../base/text.ts";
-import { MOST_OUTSIDE_FILES, type OutsideFile } from "../../workspace/bring-in.ts";
+import { MOST_OUTSIDE_FILES, type OutsideFile } from "../../changes/bring-in.ts";
+import { plural } from "../../text/strings.ts";
 import type { FileVersion } from "../../workspace/file.ts";
 
 const UNIX = 3;

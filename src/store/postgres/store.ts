@@ -38,7 +38,7 @@ export async function openPostgresStore(url: string, log: Log): Promise<Store> {
     cluster: nodes,
     workers: (kind, drain) => nodes.workers(kind, drain),
     write: (work) => inTransaction(db, work),
-    jot: (work) => inTransaction(db, work),
+    writeUnsynced: (work) => inTransaction(db, work),
     // The home holds no file of this store.
     purge: async () => {},
     close: () => nodes.close(),

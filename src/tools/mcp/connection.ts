@@ -16,8 +16,8 @@ import { MB } from "../../base/bytes.ts";
 import type { McpServerConfig } from "../../base/config/mcp.ts";
 import { hasCode, messageOf } from "../../base/errors.ts";
 import { packageRoot } from "../../base/package.ts";
-import { oneLine } from "../../base/text.ts";
 import { SECOND } from "../../base/time.ts";
+import { oneLine } from "../../text/strings.ts";
 import { withoutOwnSecrets } from "./secrets.ts";
 
 /** Long enough for `npx` to download a server. No chat waits that long. */

@@ -1,7 +1,7 @@
 import type { RunScope } from "../../agent/tool.ts";
-import { codeBlock, head, literal } from "../../base/text.ts";
 import { localTime } from "../../base/time.ts";
 import type { Db } from "../../store/store.ts";
+import { codeBlock, head, literal } from "../../text/strings.ts";
 import type { Execution } from "./execute.ts";
 
 const LISTED = 10;

@@ -3,8 +3,8 @@ import type { RunScope } from "../../agent/tool.ts";
 import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
-import { head, oneLine } from "../../base/text.ts";
 import { MINUTE } from "../../base/time.ts";
+import { head, oneLine } from "../../text/strings.ts";
 import { pageText } from "./page-text.ts";
 import { getPage, realNetwork } from "./request.ts";
 

@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { decodeBuffer } from "encoding-sniffer";
 import { UserError } from "../../base/errors.ts";
-import { oneLine } from "../../base/text.ts";
 import { documentText, htmlToMarkdown } from "../../documents/text.ts";
+import { oneLine } from "../../text/strings.ts";
 import type { Page } from "./request.ts";
 
 const TEXT = /^text\/|[/+](json|xml|yaml|javascript)$/;

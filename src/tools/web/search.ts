@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { UserError } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
-import { oneLine } from "../../base/text.ts";
 import { SECOND } from "../../base/time.ts";
+import { oneLine } from "../../text/strings.ts";
 
 const MOST_RESULTS = 8;
 const TIMEOUT_MS = 15 * SECOND;

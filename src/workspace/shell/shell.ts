@@ -4,7 +4,7 @@ import { MB } from "../../base/bytes.ts";
 import { messageOf, UserError } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import type { Settings } from "../../base/settings.ts";
-import { oneLine } from "../../base/text.ts";
+import { oneLine } from "../../text/strings.ts";
 import type { Draft } from "../draft.ts";
 import type { Workspace } from "../workspace.ts";
 import { runInBubblewrap } from "./bubblewrap.ts";

@@ -1,0 +1,313 @@
+import { mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { UserError } from "../base/errors.ts";
+import { newId } from "../base/id.ts";
+import type { Log } from "../base/log.ts";
+import type { Store, Tx } from "../store/store.ts";
+import { replaceFile, stageFile } from "../workspace/disk.ts";
+import type { Draft } from "../workspace/draft.ts";
+import { type FileChange, type FileVersion, inverse, isSame, removalsFirst } from "../workspace/file.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import {
+  type Change,
+  findChange,
+  type LandingKind,
+  landingsOf,
+  markSettled,
+  recordLanding,
+  summaryOf,
+  sumTouched,
+  type Touched,
+  touchedBy,
+  unsettledLandings,
+} from "./changes.ts";
+import { type Fence, localFence, withFence } from "./fence.ts";
+import { type Candidate, type Gate, passGates, Refusal } from "./gate.ts";
+import type { Repository } from "./git.ts";
+import { applyAcross, applyChange, type Clash, type Merged } from "./merge.ts";
+
+interface Landing {
+  /** Names the tool call or command, so that repeating it after a crash can be recognised. */
+  key: string;
+  /** Runs inside the transaction that decides the landing, so that a note or cursor stands or falls with it. */
+  record?: (tx: Tx, change: Change, files: FileChange[]) => Promise<void>;
+}
+
+export interface NewLanding extends Landing, Omit<Candidate, "view"> {
+  space: string;
+  origin: Change["origin"];
+  run: string;
+  remark?: string;
+  /** Gates for this landing alone, beside those for all. */
+  gates?: Gate[];
+  /** What `record` changes outside the space. Such a change needs no files here. */
+  elsewhere?: Touched[];
+}
+
+/** Carries out a reversal on the draft, under the lock, when there is more to it than `apply(steps)`. */
+export type Route = (way: {
+  draft: Draft;
+  steps: FileChange[];
+  /** What the change did when it landed. */
+  made(): Promise<FileChange[]>;
+  /** Merges steps into the draft, or throws a ClashError. */
+  apply(steps: FileChange[]): Promise<void>;
+}) => Promise<void>;
+
+export interface Reversal extends Landing {
+  change: Change;
+  kind: "undo" | "redo";
+  /** Overrule later edits of the same lines. */
+  force?: boolean;
+  route?: Route;
+}
+
+type OnClash = (step: FileChange, current: FileVersion | undefined, direct: Merged) => Promise<Merged>;
+
+/** Later edits touched the same lines, so nothing was changed. */
+export class ClashError extends Refusal {
+  readonly clashes: Clash[];
+
+  constructor(clashes: Clash[]) {
+    super(`${[...new Set(clashes.map(({ path }) => path))].join(", ")} changed meanwhile. Read it again.`);
+    this.clashes = clashes;
+  }
+}
+
+/** The only writer of learned files. Each landing happens whole or not at all, and can be reversed. */
+export class Ledger {
+  private readonly store: Store;
+  private readonly workspace: Workspace;
+  private readonly gates: readonly Gate[];
+  private readonly log: Log;
+
+  constructor(store: Store, workspace: Workspace, gates: readonly Gate[], log: Log) {
+    this.store = store;
+    this.workspace = workspace;
+    this.gates = gates;
+    this.log = log;
+  }
+
+  /** Resolves with nothing if the files already are as asked. Landings of one run add up to one change. */
+  land(landing: NewLanding): Promise<Change | undefined> {
+    const { space, run, elsewhere = [] } = landing;
+    return this.locked(space, async (repository, fence) => {
+      const files = await this.merge(this.workspace.draft(space), landing.files);
+      if (files.length + elsewhere.length === 0) return undefined;
+      await this.workspace.assertRoom(space, files);
+      await this.check(space, { ...landing, files }, landing.gates);
+
+      const open = await findChange(this.store.db, space, { run });
+      const extendable = open && (await landingsOf(this.store.db, open)).every(({ kind }) => kind === "make");
+      const change = extendable ? open : await this.newChange(landing, files);
+      const touched = sumTouched([...change.touched, ...files.map(touchedBy), ...elsewhere]);
+      return this.commit(repository, fence, { ...change, touched }, "make", files, landing);
+    });
+  }
+
+  /** An undo inverts the change, and a redo inverts the undo. Resolves with nothing if that is already so. */
+  reverse(reversal: Reversal): Promise<Change | undefined> {
+    const { space, id } = reversal.change;
+    const state = reversal.kind === "undo" ? "undone" : "kept";
+    return this.locked(space, async (repository, fence) => {
+      const change = await findChange(this.store.db, space, { id });
+      if (!change || change.state === state) return undefined;
+      const keys = await this.keysOf(change, reversal.kind === "undo" ? "make" : "undo");
+      const steps = joinSteps(await repository.changesOf(keys));
+      const draft = this.workspace.draft(space);
+      const onClash: OnClash = async (step, current, direct) => {
+        const isOnlyStep = steps.filter(({ path }) => path === step.path).length === 1;
+        // From the latest redo on, if any: the undo before it would look like a later removal.
+        const latest = (await landingsOf(this.store.db, change)).at(-1);
+        const versions = isOnlyStep && latest ? await repository.versionsSince(latest.key, step.path) : [];
+        const merged = versions.length > 0 ? applyAcross(step, [...versions, { file: current }]) : direct;
+        return reversal.force ? { ...merged, clashes: [] } : merged;
+      };
+      const { route = (way) => way.apply(way.steps) } = reversal;
+      await route({
+        draft,
+        steps: steps.map(inverse).reverse(),
+        made: () => this.made(repository, change),
+        apply: async (wanted) => void (await this.merge(draft, wanted, onClash)),
+      });
+      const files = draft.changes;
+      // A file that goes back to just what it was needs no check, but the result of a merge is new.
+      const merged = files.filter(
+        ({ path, after }) => !steps.some((step) => step.path === path && isSame(step.before, after)),
+      );
+      await this.check(space, { origin: "reversal", files: merged });
+      return this.commit(repository, fence, { ...change, state }, reversal.kind, files, reversal);
+    });
+  }
+
+  /** What a change did when it landed. */
+  diff(change: Change): Promise<FileChange[]> {
+    return this.locked(change.space, (repository) => this.made(repository, change));
+  }
+
+  /** Packs a space's history if that is worth it. Landings wait meanwhile, so call it off their path. */
+  pack(space: string): Promise<void> {
+    return this.locked(space, (repository) => repository.pack());
+  }
+
+  /** Finishes every landing that a crash interrupted after the store had recorded it. */
+  async recover(): Promise<void> {
+    for (const { space } of await unsettledLandings(this.store.db)) await this.locked(space, async () => {});
+  }
+
+  /** Runs work under the lock of a space, with its history level with the store. The lock is not re-entrant. */
+  locked<Result>(
+    space: string,
+    work: (repository: Repository, fence: Fence) => Promise<Result>,
+  ): Promise<Result> {
+    const { home } = this.workspace;
+    const { locks, cluster } = this.store;
+    const enter = async (fence: Fence): Promise<Result> => {
+      const { Repository } = await import("./git.ts");
+      const repository = new Repository(join(fence.history, `${space}.git`));
+      const interrupted = (await unsettledLandings(this.store.db)).find((landing) => landing.space === space);
+      if (interrupted) {
+        await repository.prepare();
+        await this.settle(repository, fence, space, interrupted.key, await repository.pendingChanges());
+        rmSync(fence.staging, { recursive: true, force: true });
+      }
+      return work(repository, fence);
+    };
+    return locks.hold(`space-${space}`, () =>
+      cluster ? withFence(home, space, cluster, enter) : enter(localFence(home, space)),
+    );
+  }
+
+  private async made(repository: Repository, change: Change): Promise<FileChange[]> {
+    return joinSteps(await repository.changesOf(await this.keysOf(change, "make")));
+  }
+
+  /** All the landings that made a change, or its latest undo. */
+  private async keysOf(change: Change, kind: "make" | "undo"): Promise<string[]> {
+    const keys = (await landingsOf(this.store.db, change))
+      .filter((landing) => landing.kind === kind)
+      .map(({ key }) => key);
+    return kind === "make" ? keys : keys.slice(-1);
+  }
+
+  /** The difference that these steps make to the files as they are now. */
+  private async merge(draft: Draft, steps: FileChange[], onClash?: OnClash): Promise<FileChange[]> {
+    const clashes: Clash[] = [];
+    const isRepeated = new Set(steps.map(({ path }) => path)).size < steps.length;
+    for (const step of isRepeated ? steps : removalsFirst(steps)) {
+      const current = draft.read(step.path);
+      draft.put(step.path, current);
+      const direct = applyChange(step, current);
+      const merged = direct.clashes.length > 0 && onClash ? await onClash(step, current, direct) : direct;
+      draft.put(step.path, merged.file);
+      clashes.push(...merged.clashes);
+    }
+    if (clashes.length > 0) throw new ClashError(clashes);
+    return draft.changes;
+  }
+
+  private check(space: string, candidate: Omit<Candidate, "view">, more: Gate[] = []): Promise<void> {
+    const view = this.workspace.draft(space);
+    for (const { path, after } of candidate.files) view.put(path, after);
+    return passGates([...this.gates, ...more], { ...candidate, view });
+  }
+
+  private async newChange(
+    { space, origin, run, remark = "", evidence = [], ...landing }: NewLanding,
+    files: FileChange[],
+  ): Promise<Change> {
+    const summary = landing.summary ?? summaryOf(files);
+    const number = ((await findChange(this.store.db, space, {}))?.number ?? 0) + 1;
+    return {
+      id: newId(),
+      space,
+      number,
+      origin,
+      run,
+      summary,
+      remark,
+      evidence,
+      touched: [],
+      state: "kept",
+      createdAt: Date.now(),
+    };
+  }
+
+  private async commit(
+    repository: Repository,
+    fence: Fence,
+    change: Change,
+    kind: LandingKind,
+    files: FileChange[],
+    { key, record }: Landing,
+  ): Promise<Change> {
+    const { commitHandEdits } = await import("./hand-edits.ts");
+    await repository.prepare();
+    const mergedWith = new Map(files.map(({ path, before }) => [path, before]));
+    await commitHandEdits(repository, this.workspace.jail(change.space), mergedWith);
+    const verb = { make: "Change", undo: "Undo", redo: "Redo" }[kind];
+    await repository.commitPending(`${verb} #${change.number} (${change.origin})`, change.id, key, files);
+
+    const { staging } = fence;
+    try {
+      const staged = new Map(
+        files.map(({ path, after }, index) => [path, after && stageFile(join(staging, `${index}`), after)]),
+      );
+      await this.store.write(async (tx) => {
+        await recordLanding(tx.db, change, key, kind);
+        await record?.(tx, change, files);
+      });
+      // The change has landed, so a fault from here on is for recovery to mend.
+      await this.settle(repository, fence, change.space, key, files, staged).catch((err: unknown) =>
+        this.log.error({ err, space: change.space }, "could not finish a change"),
+      );
+      return change;
+    } finally {
+      rmSync(staging, { recursive: true, force: true });
+    }
+  }
+
+  /** Editors take no lock, so a file that is not as expected is a hand edit, which is merged or else wins. */
+  private async settle(
+    repository: Repository,
+    fence: Fence,
+    space: string,
+    key: string,
+    files: FileChange[],
+    staged?: Map<string, string | undefined>,
+  ): Promise<void> {
+    const jail = this.workspace.jail(space);
+    for (const change of removalsFirst(files)) {
+      try {
+        const { file, clashes } = applyChange(change, jail.read(change.path));
+        if (clashes.length > 0) continue;
+        const ready = file === change.after ? staged?.get(change.path) : undefined;
+        const stagingFile = file && (ready ?? stageFile(join(fence.staging, "merged"), file));
+        mkdirSync(fence.staging, { recursive: true });
+        fence.check();
+        replaceFile(jail, change.path, stagingFile, join(fence.staging, "removed"));
+      } catch (error) {
+        // The jail refuses when a folder or a link has taken the file's place.
+        if (!(error instanceof UserError)) throw error;
+      }
+    }
+    await repository.acceptPending();
+    await markSettled(this.store.db, key);
+  }
+}
+
+/** Joins consecutive edits of a file into one, unless someone else's edit came between them. */
+function joinSteps(steps: FileChange[]): FileChange[] {
+  const joined: FileChange[] = [];
+  const latest = new Map<string, FileChange>();
+  for (const step of steps) {
+    const previous = latest.get(step.path);
+    if (previous && isSame(previous.after, step.before)) previous.after = step.after;
+    else {
+      const copy = { ...step };
+      latest.set(step.path, copy);
+      joined.push(copy);
+    }
+  }
+  return joined.filter(({ before, after }) => !isSame(before, after));
+}

@@ -1,0 +1,78 @@
+import { hash } from "node:crypto";
+import { basename } from "node:path";
+import { MB } from "../base/bytes.ts";
+import { UserError } from "../base/errors.ts";
+import { decodeSaved, documentText } from "../documents/text.ts";
+import { filesInZip } from "../skills/install/zip.ts";
+import { isBinary } from "../workspace/file.ts";
+import { isSkillFile, LEARNED_FILES, LEARNED_FOLDERS } from "../workspace/paths.ts";
+import type { Phrase } from "./phrase.ts";
+
+const MOST_UNPACKED_BYTES = 200 * MB;
+const ZIP = Buffer.from("PK\x03\x04");
+const FRONT_MATTER = /^\ufeff?---\r?\n.*?\n---/s;
+
+/** Decides what is left of a file without a phrase. The disk, the history and the store all ask here, and so agree. */
+export class Contents {
+  /** Files whose inside could not be read, such as a PDF with a password. */
+  readonly unreadable = new Set<string>();
+  private readonly verdicts = new Map<string, boolean>();
+  readonly phrase: Phrase;
+
+  constructor(phrase: Phrase) {
+    this.phrase = phrase;
+  }
+
+  /** The names that every space has do not count. */
+  isNamed(path: string): boolean {
+    const given = [...LEARNED_FILES, ...LEARNED_FOLDERS, "files"];
+    const names = path.split("/").filter((name, depth) => !(depth === 0 && given.includes(name)));
+    return this.phrase.isIn(names.filter((name) => !isSkillFile(name)).join("/"));
+  }
+
+  /** The very same buffer if nothing matches, and nothing if the file goes whole. */
+  readonly scrub = async (path: string, bytes: Buffer): Promise<Buffer | undefined> => {
+    if (this.isNamed(path)) return undefined;
+    if (isBinary({ bytes, executable: false }) || /\.pdf$/i.test(path))
+      return (await this.holds(path, bytes)) ? undefined : bytes;
+    const text = bytes.toString();
+    // A skill that lost its description would no longer load.
+    const loadable = isSkillFile(basename(path))
+      ? text.replace(FRONT_MATTER, (fields) => this.phrase.redact(fields, "…"))
+      : text;
+    const left = this.phrase.withoutLines(loadable);
+    if (left !== text && left.trim() === "") return undefined;
+    const kept = left === text ? bytes : Buffer.from(left);
+    return (await this.holds(path, kept)) ? undefined : kept;
+  };
+
+  private async holds(path: string, bytes: Buffer): Promise<boolean> {
+    const key = `${hash("sha1", bytes)} ${path}`;
+    const verdict = this.verdicts.get(key) ?? (await this.isInside(path, bytes, path));
+    this.verdicts.set(key, verdict);
+    return verdict;
+  }
+
+  private async isInside(name: string, bytes: Buffer, outermost: string): Promise<boolean> {
+    const readings = [decodeSaved(bytes)];
+    if (isBinary({ bytes, executable: false }))
+      readings.push(bytes.toString(), bytes.toString("utf16le"), bytes.toString("utf16le", 1));
+    if (readings.some((text) => this.phrase.isIn(text))) return true;
+    try {
+      const text = await documentText(name, bytes);
+      if (text !== undefined) return this.phrase.isIn(text);
+      if (!bytes.subarray(0, ZIP.length).equals(ZIP)) return false;
+      const files = await filesInZip(bytes);
+      if (name !== outermost || files.reduce((sum, { size }) => sum + size, 0) > MOST_UNPACKED_BYTES)
+        throw new UserError("The zip is too deep or too large.");
+      for (const { path, read } of files) {
+        if (this.phrase.isIn(path)) return true;
+        if (await this.isInside(`${name}/${path}`, (await read()).bytes, outermost)) return true;
+      }
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      this.unreadable.add(outermost);
+    }
+    return false;
+  }
+}

@@ -1,0 +1,119 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { MB } from "../base/bytes.ts";
+import { UserError } from "../base/errors.ts";
+import { findChanges } from "../changes/changes.ts";
+import type { Core } from "../chat/core.ts";
+import type { CommandContext } from "../chat/feature.ts";
+import { head, literal, oneLine, plural } from "../text/strings.ts";
+import { walk } from "../workspace/disk.ts";
+import { type FileVersion, textFile } from "../workspace/file.ts";
+import { spacesOf } from "./places.ts";
+import { Zips } from "./zips.ts";
+
+const MOST_MB = 200;
+/** For a channel that sets no limit of its own. */
+const USUAL_PART_BYTES = 50 * MB;
+const PAGE = 500;
+/** At three bytes a character, one such file still fits the smallest part. */
+const CHARS_PER_FILE = 3_000_000;
+
+/** Sends a space as one zip or several, and resolves with the words that go with them. */
+export async function exportSpace(core: Core, { conversation, key }: CommandContext): Promise<string> {
+  const limit = core.channels.get(conversation.channel)?.maxFileBytes ?? USUAL_PART_BYTES;
+  const zips = new Zips(limit);
+  const leftOut: string[] = [];
+  for await (const [path, file] of contentsOf(core, conversation.space)) {
+    if (!file || !(await zips.add(path, file))) leftOut.push(path);
+    if (zips.size > MOST_MB * MB)
+      throw new UserError(
+        `This space comes to more than ${MOST_MB} MB zipped, which is too much to send here. Remove some files, or ask the operator for its folder.`,
+      );
+  }
+  let number = 0;
+  for (const bytes of zips.finished()) {
+    number++;
+    const name = `mull-export${zips.count > 1 ? `-${number}-of-${zips.count}` : ""}.zip`;
+    await core.outbox.send(conversation, { text: "", files: [{ name, bytes }] }, `${key}-${number}`);
+    await nextTurn();
+  }
+  return [
+    "Exported: this space's files, messages, changes and reminders.",
+    zips.count > 1 && `It is in ${zips.count} zips of at most ${limit / MB} MB. Unpack them into one folder.`,
+    leftOut.length > 0 &&
+      `I left out ${plural(leftOut.length, "file")} that I cannot read or send here: ${literal(oneLine(leftOut.join(", "), 500))}. The operator can copy such files for you.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+async function* contentsOf(core: Core, space: string): AsyncGenerator<[string, FileVersion | undefined]> {
+  const { store, workspace } = core;
+  let number = 0;
+  for await (const lines of messageFiles(core, space))
+    yield [`messages${++number > 1 ? `-${number}` : ""}.jsonl`, textFile(lines)];
+
+  const changes = (await findChanges(store.db, space, {}, Number.MAX_SAFE_INTEGER))
+    .reverse()
+    .map(({ id, space, run, createdAt, ...change }) => ({ at: new Date(createdAt), ...change }));
+  yield ["changes.json", jsonFile(changes)];
+  const jobs = await store.db.selectFrom("jobs").selectAll().where("space", "=", space).execute();
+  const reminders = jobs.map(({ kind, content, rule, state, next_at }) => {
+    return { kind, content, rule: JSON.parse(rule), state, next: next_at && new Date(next_at) };
+  });
+  yield ["reminders.json", jsonFile(reminders)];
+
+  const jail = workspace.jail(space);
+  for await (const [path] of walk(jail.roots.space)) {
+    let file: FileVersion | undefined;
+    try {
+      file = jail.read(path);
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+    }
+    yield [`space/${path}`, file];
+  }
+}
+
+function jsonFile(value: unknown): FileVersion {
+  return textFile(`${JSON.stringify(value, null, 2)}\n`);
+}
+
+/** What people and Mull said, as `mull import` reads it. A message too long for that becomes several. */
+async function* messageFiles({ store, settings }: Core, ownSpace: string): AsyncGenerator<string> {
+  let lines = "";
+  for (const space of await spacesOf(store.db, ownSpace)) {
+    for (let after: number | undefined = 0; after !== undefined; await nextTurn()) {
+      const rows = await pageOfMessages(store, space, after);
+      for (const row of rows) {
+        const conversation = row.conversation.replace(`import:${space}:`, "");
+        const about = { conversation, at: new Date(row.at), author: row.author ?? "Mull" };
+        for (let rest = row.text, piece = 1; rest !== ""; piece++) {
+          const text = head(rest, settings.MULL_MAX_MESSAGE_CHARS) || rest;
+          lines += `${JSON.stringify({ id: piece > 1 ? `${row.id}.${piece}` : `${row.id}`, ...about, text })}\n`;
+          rest = rest.slice(text.length);
+        }
+        if (lines.length < CHARS_PER_FILE) continue;
+        yield lines;
+        lines = "";
+      }
+      after = rows.at(-1)?.id;
+    }
+  }
+  yield lines;
+}
+
+function pageOfMessages(
+  { db }: Core["store"],
+  space: string,
+  after: number,
+): Promise<{ id: number; conversation: string; at: number; author: string | null; text: string }[]> {
+  return db
+    .selectFrom("messages")
+    .select(["id", "conversation", "at", "author", "text"])
+    .where("space", "=", space)
+    .where("id", ">", after)
+    .where("role", "in", ["user", "assistant"])
+    .orderBy("id")
+    .limit(PAGE)
+    .execute();
+}

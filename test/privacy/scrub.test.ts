@@ -1,0 +1,131 @@
+import { join } from "node:path";
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { newId } from "../../src/base/id.ts";
+import type { Change } from "../../src/changes/changes.ts";
+import { linesOf } from "../../src/changes/lines.ts";
+import { addProposal, findProposals } from "../../src/changes/proposals.ts";
+import { touchConversation } from "../../src/chat/conversations.ts";
+import { addMessage, messagesInContext } from "../../src/chat/messages.ts";
+import { Contents } from "../../src/privacy/contents.ts";
+import { Phrase } from "../../src/privacy/phrase.ts";
+import { scrubSpace } from "../../src/privacy/places.ts";
+import { RULES } from "../../src/privacy/rules.ts";
+import { literal } from "../../src/text/strings.ts";
+import { textFile } from "../../src/workspace/file.ts";
+import { putFile } from "../support/bot.ts";
+import { openCore } from "../support/core.ts";
+import { tracesOf } from "./traces.ts";
+
+const without = (text: string) => new Contents(new Phrase(text));
+
+test("every table has a rule for forgetting, and each rule names real columns", async () => {
+  const { store } = await openCore();
+  for (const { name, columns } of await store.db.introspection.getTables()) {
+    const rule = RULES[name];
+    expect(rule, `Add a rule for ${name} to src/evolution/forget/rules.ts`).toBeDefined();
+    const needed = [...rule!.words, rule!.key, rule!.erase !== "stays" && "space"].filter(Boolean);
+    expect(
+      columns.map((column) => column.name),
+      name,
+    ).toEqual(expect.arrayContaining(needed));
+  }
+});
+
+test("a phrase is found however it was escaped", () => {
+  const middle = fc.string({ unit: fc.constantFrom(...'aZéßЖ名😀 "\\*_-.@#<&/%'), maxLength: 12 });
+  const property = fc.property(middle, (inner) => {
+    const text = `ab${inner}cd`;
+    const phrase = new Phrase(text);
+    const forms = [text, text.toUpperCase(), text.normalize("NFD"), literal(text), JSON.stringify(text)];
+    for (const form of forms) expect(phrase.redact(`1 ${form} 2`), form).toMatch(/^1 "?\[…\]"? 2$/);
+  });
+  fc.assert(property, { seed: 6, numRuns: 200 });
+  expect(new Phrase("Jürgen Roe").isIn("J\\u00fcrgen_roe")).toBe(true);
+  expect(new Phrase("two words").withoutLines("a\r\nb two\r\nwords c\r\nd")).toBe("a\r\nd");
+});
+
+test("proposals, tool calls and tables with no rule lose the text and stay usable", async () => {
+  const core = await openCore();
+  const { db } = core.store;
+  const chat = { id: "c", space: "s", channel: "x", account: "x:1", address: { chat: "1" }, isGroup: false };
+  await touchConversation(db, chat);
+  const calls = [{ id: "c1", name: "edit", arguments: '{"pin":99887766,"a":"\\u00399887766"}' }];
+  await addMessage(db, chat, {
+    role: "assistant",
+    text: "",
+    calls,
+    replay: { provider: "p", data: "opaque" },
+  });
+  await addProposal(db, {
+    ...{ id: "p", key: "p", space: "s", conversation: "c", origin: "review", run: "r", state: "pending" },
+    ...{ summary: "PIN 99887766", remark: "", reason: "", evidence: [], createdAt: 1 },
+    files: [{ path: "MEMORY.md", before: textFile("99887766\n"), after: textFile("99887766\ntea\n") }],
+  });
+  await db.schema.createTable("later").addColumn("space", "text").addColumn("note", "text").execute();
+  const notes = [
+    { space: "s", note: "is 99887766" },
+    { space: "s", note: "other" },
+  ];
+  await (db as any).insertInto("later").values(notes).execute();
+
+  await scrubSpace(core, "s", without("99887766"));
+  await core.store.purge("all");
+  expect(tracesOf("99887766", core.home)).toEqual([]);
+  const [message] = await messagesInContext(db, "c");
+  expect(message).toMatchObject({
+    calls: [{ id: "c1", name: "edit", arguments: '{"pin":"[…]","a":"[…]"}' }],
+  });
+  expect(message).not.toHaveProperty("replay");
+  expect((await findProposals(db, "s", { state: "pending" }))[0]?.files).toEqual([
+    { path: "MEMORY.md", before: undefined, after: textFile("tea\n") },
+  ]);
+  expect(await (db as any).selectFrom("later").selectAll().execute()).toEqual([notes[1]]);
+});
+
+test("after forgetting, any change can still be undone and redone, and takes only its own lines", async () => {
+  const core = await openCore();
+  const { ledger, workspace, home } = core;
+  const paths = ["MEMORY.md", "memory/2027-01-01.md", 'memory/ünï "code".md', "memory/zanzibar.md"];
+  const edit = fc.record({ path: fc.constantFrom(...paths), at: fc.nat(), isSecret: fc.boolean() });
+  const step = fc.record({
+    fate: fc.constantFrom("kept", "kept", "undone", "by hand"),
+    edits: fc.array(edit, { minLength: 1, maxLength: 3 }),
+  });
+  const property = fc.asyncProperty(fc.array(step, { minLength: 3, maxLength: 5 }), async (steps) => {
+    const space = newId();
+    const reverse = (change: Change, kind: "undo" | "redo") => ledger.reverse({ change, kind, key: newId() });
+    const made: { change?: Change; lines: string[]; isOn: boolean }[] = [];
+    for (const [index, { fate, edits }] of steps.entries()) {
+      const draft = workspace.draft(space);
+      const lines: string[] = [];
+      for (const [part, { path, at, isSecret }] of edits.entries()) {
+        const line = `step ${index} line ${part}${isSecret ? " in Zanzibar" : ""}`;
+        const all = linesOf(draft.read(path));
+        draft.put(path, textFile(`${all.toSpliced(at % (all.length + 1), 0, line).join("\n")}\n`));
+        if (!/zanzibar/i.test(path + line)) lines.push(line);
+      }
+      const files = draft.changes;
+      let change: Change | undefined;
+      if (fate === "by hand")
+        for (const { path, after } of files) putFile(join(home.spaces, space, path), after!.bytes);
+      else change = await ledger.land({ space, origin: "chat", run: newId(), key: newId(), files });
+      if (fate === "undone") await reverse(change!, "undo");
+      made.push({ change, lines, isOn: fate !== "undone" });
+    }
+
+    await scrubSpace(core, space, without("ZANZIBAR"));
+    for (const one of [...made, ...made]) {
+      if (one.change) {
+        await reverse(one.change, one.isOn ? "undo" : "redo");
+        one.isOn = !one.isOn;
+      }
+      expect(paths.flatMap((path) => linesOf(workspace.jail(space).read(path))).sort()).toEqual(
+        made.flatMap(({ lines, isOn }) => (isOn ? lines : [])).sort(),
+      );
+    }
+  });
+  await fc.assert(property, { seed: 6, numRuns: 5, endOnFailure: true });
+  await core.store.purge("all");
+  expect(tracesOf("zanzibar", home)).toEqual([]);
+}, 90_000);

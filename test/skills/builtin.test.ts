@@ -1,0 +1,57 @@
+import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { call, resultsIn, startBot, steps } from "../support/bot.ts";
+import { runMull } from "../support/mull.ts";
+import { folderWith } from "./install-support.ts";
+
+const SALES = '\ufeffRegion;Amount\r\nNorth;"1.200,10"\r\nSouth;0,20\r\nNorth;n/a\r\nSouth;\r\n';
+
+function summarise(table: string, ...options: string[]) {
+  const file = join(folderWith({ "table.csv": table }), "table.csv");
+  return spawnSync("python3", ["skills/table-summary/scripts/summarise.py", file, ...options], {
+    encoding: "utf8",
+  });
+}
+
+it("all load cleanly, with short descriptions", async () => {
+  const reports = JSON.parse((await runMull(["skills", "list", "--json"])).stdout);
+  expect(reports.map(({ name }) => name)).toEqual(readdirSync("skills"));
+  for (const report of reports) {
+    expect(report).toMatchObject({ status: "ready", warnings: [] });
+    expect(report.description.length).toBeLessThan(110);
+  }
+});
+
+it("name only tools that the model is given", async () => {
+  const bot = await startBot();
+  await bot.ask("hello: delegate, playbook", "ok");
+  const offered = bot.chats()[0]!.body.tools.map((tool) => tool.function.name);
+  const named = readdirSync("skills").flatMap((name) => [
+    ...readFileSync(`skills/${name}/SKILL.md`, "utf8").matchAll(/(?<!action |an? )`([a-z_]+)`/g),
+  ]);
+  expect(named.length).toBeGreaterThan(5);
+  expect(named.map(([, tool]) => tool).filter((tool) => !offered.includes(tool))).toEqual([]);
+});
+
+it("runs the table summary in the shell, by the command that the skill shows", async () => {
+  const bot = await startBot();
+  bot.put("files/sales.csv", "Item,Price\nTea,0.1\nJam,0.2\n");
+  bot.chat = steps(call("read", { path: "builtin/skills/table-summary/SKILL.md" }), (request) =>
+    call("bash", { command: resultsIn(request)[0]!.match(/python3 .*/)![0] }),
+  );
+  await bot.ask("Sum it up", "Done.");
+  expect(resultsIn(bot.chats().at(-1)!)[1]).toContain("Price: 2 numbers, sum 0.3,");
+});
+
+it("sums a spreadsheet's export exactly, by group, and reports what it could not count", () => {
+  const { stdout } = summarise(SALES, "--decimal-comma", "--by", "region");
+  expect(stdout).toMatch(/sum 1200.30,.*1 not numbers.*n\/a.*1 empty\n {2}North: 1200.10\n {2}South: 0.20/);
+});
+
+it("asks for --skip when a title stands above the header", () => {
+  const table = "Sales\nItem,Price\nTea,2\n";
+  expect(summarise(table).stderr).toContain("--skip");
+  expect(summarise(table, "--skip", "1").stdout).toContain("sum 2,");
+});

@@ -1,0 +1,108 @@
+import { expect, test } from "vitest";
+import { ANA, BEN, type Bot, call, putFile, resultsIn, startBot, steps } from "../support/bot.ts";
+import { newHome } from "../support/mull.ts";
+import { overHttp, overStdio } from "./reference-server.ts";
+
+function botWith(mcpServers: object) {
+  const home = newHome();
+  putFile(home.configFile, JSON.stringify({ mcpServers }, null, "\t"));
+  return startBot({ NOTES_TOKEN: "from-the-environment" }, home);
+}
+
+const results = (bot: Bot) => resultsIn(bot.chats().at(-1)!);
+const offered = (bot: Bot): string[] =>
+  bot
+    .chats()
+    .at(-1)!
+    .body.tools.map((tool: any) => tool.function.name)
+    .filter((name: string) => name.includes("__"));
+
+async function play(bot: Bot, person: number, ...calls: ReturnType<typeof call>[]) {
+  bot.chat = steps(...calls);
+  bot.telegram.say(person, "go");
+  await bot.telegram.next(person, "Done.", 30_000);
+  return results(bot);
+}
+
+test.each(["stdio", "http"])(
+  "over %s, tools load on demand, ask before changing things, and give files",
+  async (transport) => {
+    const bot = await botWith({
+      ref: transport === "stdio" ? overStdio : { type: "http", url: (await overHttp()).url },
+    });
+    await bot.ask("hello", "ok");
+    expect(offered(bot)).toEqual([]);
+    await bot.ask("/status", "MCP ref: idle");
+
+    const [, sum, wrong, image] = await play(
+      bot,
+      ANA,
+      call("load_tools", { name: "ref" }),
+      call("ref__get-sum", { a: 2, b: 40 }),
+      call("ref__get-sum", { a: "two" }),
+      call("ref__get-tiny-image", {}),
+      call("send_file", { path: "files/get-tiny-image.png" }),
+    );
+    expect(offered(bot)).toContain("ref__echo");
+    expect(sum).toContain("42");
+    expect(wrong).toMatch(/^Error: .*number/s);
+    expect(image).toContain("[Saved as files/get-tiny-image.png]");
+    await bot.telegram.next(ANA, "get-tiny-image.png");
+    await bot.ask("/status", "MCP ref: connected");
+
+    const toggle = call("ref__toggle-subscriber-updates", {});
+    bot.chat = steps(toggle, toggle);
+    bot.telegram.press(ANA, await bot.ask("toggle twice", "May I run"), "Always");
+    await bot.telegram.next(ANA, "Done.");
+    expect(results(bot)).toEqual([expect.stringContaining("Started"), expect.stringContaining("Stopped")]);
+
+    await bot.mull.stop();
+    await bot.start();
+    expect(await play(bot, ANA, call("ref__echo", { message: "again" }))).toEqual(["Echo: again"]);
+    expect((await bot.mull.stop()).code).toBe(0);
+  },
+  90_000,
+);
+
+test("others get only what is shared, a server only its own variables, and a dead one only an error", async () => {
+  const bot = await botWith({
+    ref: {
+      ...overStdio,
+      env: { TOKEN: `\${NOTES_TOKEN}` },
+      share_tools: { echo: [`telegram:${BEN}`], "get-sum": "telegram-group-500" },
+    },
+    dead: { command: process.execPath, args: ["-e", "console.error('no database'); process.exit(1)"] },
+  });
+  const [env, dead] = await play(bot, ANA, call("ref__get-env", {}), call("load_tools", { name: "dead" }));
+  expect(JSON.parse(env!)).toEqual({
+    PATH: process.env.PATH,
+    HOME: bot.home.root,
+    TOKEN: "[redacted]",
+  });
+  expect(dead).toMatch(/^Error: the MCP server dead stopped/);
+  await bot.ask("/status", /MCP dead: failed.*no database/);
+
+  const [loaded, refused, hidden] = await play(
+    bot,
+    BEN,
+    call("load_tools", { name: "ref" }),
+    call("ref__get-env", {}),
+    call("load_tools", { name: "dead" }),
+  );
+  expect(loaded).toBe("You now have: ref__echo.");
+  expect(refused).toContain("there is no tool");
+  expect(hidden).toContain("there is no dead");
+  expect(offered(bot)).toEqual(["ref__echo"]);
+  expect((await bot.ask("/status", "You:", BEN)).text).not.toContain("MCP");
+
+  bot.chat = steps(call("ref__get-env", {}));
+  for (const [chat, tools] of [
+    [-500, ["ref__get-sum"]],
+    [-600, []],
+  ] as const) {
+    bot.telegram.say(ANA, `@${bot.telegram.username} go`, { chat });
+    await bot.telegram.next(chat, "Done.");
+    expect(results(bot)[0]).toContain("there is no tool");
+    expect(offered(bot)).toEqual(tools);
+  }
+}, 90_000);

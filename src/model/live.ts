@@ -3,22 +3,17 @@ import type { Log } from "../base/log.ts";
 import { onSettingsChange, type Settings } from "../base/settings.ts";
 import type { Model } from "./model.ts";
 import { createModels, type Models } from "./models.ts";
-
-const FOR_MODELS = /^OPENAI_|^MULL_(MODEL|REVIEW|FALLBACK|VISION|TRANSCRIPTION)(_|$)/;
-
-function modelSettingsIn(settings: Settings): string {
-  return JSON.stringify(Object.entries(settings).filter(([name]) => FOR_MODELS.test(name)));
-}
+import { modelSettingsKey } from "./settings-key.ts";
 
 /** Models that follow their settings. A request in flight ends on the model that it began with. */
 export function liveModels(settings: Settings, log: Log): Models {
   let models = createModels(settings, log);
-  let builtFrom = modelSettingsIn(settings);
+  let builtFrom = modelSettingsKey(settings);
   onSettingsChange(settings, () => {
     // Building anew forgets which endpoints are down.
-    if (builtFrom === modelSettingsIn(settings)) return;
+    if (builtFrom === modelSettingsKey(settings)) return;
     models = createModels(settings, log);
-    builtFrom = modelSettingsIn(settings);
+    builtFrom = modelSettingsKey(settings);
   });
 
   function present<Role extends keyof Models>(role: Role): NonNullable<Models[Role]> {

@@ -1,5 +1,4 @@
-import { type APIError, OpenAI } from "openai";
-import { ModelError } from "./model.ts";
+import { hash } from "node:crypto";
 
 export const OPENAI_URL = "https://api.openai.com/v1";
 
@@ -31,33 +30,11 @@ export function isOpenAi(endpoint: Pick<Endpoint, "baseUrl">): boolean {
   return isAt(endpoint, "api.openai.com");
 }
 
-class Client extends OpenAI {
-  /** The SDK keeps only a body's `error`. Gemini wraps that in a list; vLLM and Mistral leave it out. */
-  protected override makeStatusError(
-    status: number,
-    body: object | undefined,
-    message: string | undefined,
-    headers: Headers,
-  ): APIError {
-    const first = Array.isArray(body) ? body[0] : body;
-    return super.makeStatusError(status, { error: first?.error ?? first }, message, headers);
-  }
+export function digest(text: string): string {
+  return hash("sha256", text, "base64url").slice(0, 22);
 }
 
-export function connect(endpoint: Endpoint, timeoutMs: number): OpenAI {
-  const { baseUrl, apiKey, settings } = endpoint;
-  if (apiKey && /[^ -~]/.test(apiKey)) {
-    throw new ModelError("account", `${settings.key} holds a character that no key has. Paste it again.`);
-  }
-  return new Client({
-    baseURL: baseUrl,
-    // Whatever is left unset here, the SDK takes from the environment and sends to any endpoint.
-    apiKey: apiKey || "none",
-    defaultHeaders: { Authorization: apiKey ? `Bearer ${apiKey}` : null },
-    ...(isOpenAi(endpoint) ? {} : { organization: null, project: null }),
-    timeout: timeoutMs,
-    maxRetries: 0,
-    // Its own log prints the text of requests and answers.
-    logLevel: "off",
-  });
+/** Who can take a message's reasoning back. Encrypted reasoning is tied to the account as well. */
+export function providerOf({ api, baseUrl, model, apiKey }: Target): string {
+  return digest([api, baseUrl, model, api === "responses" ? apiKey : ""].join("\n"));
 }

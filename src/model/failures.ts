@@ -1,8 +1,8 @@
-import { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai";
 import { redact } from "../base/log.ts";
 import { oneLine } from "../text/strings.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ModelError, type ModelRequest } from "./model.ts";
+import { imagesIn } from "./vision.ts";
 
 const NO_CREDIT = /insufficient[_ ](quota|balance|credits)|credit balance|billing_hard_limit/i;
 const BAD_KEY = /invalid[_ ]api[_ ]key|incorrect api key|api key (not valid|expired)|valid api key/i;
@@ -18,28 +18,33 @@ const NEVER_FITS = /request too large for/i;
 
 type Subject = Endpoint & { model?: string };
 
+/** A server's answer that it will not, or could not, serve a request. */
+export interface Refusal {
+  message: string;
+  /** The body's account of it. */
+  error: unknown;
+  status?: number;
+  headers?: Headers;
+  code?: string | null;
+  param?: string | null;
+}
+
 export function unavailable(subject: Subject, what: string, retryAfterMs?: number): ModelError {
   return new ModelError("unavailable", `The model server at ${hostOf(subject)} ${what}.`, retryAfterMs);
 }
 
 /** All that the provider said of a failure. It may repeat the request, so it is for matching only. */
-export function complaintIn(error: unknown): string {
-  return error instanceof APIError ? `${error.message} ${JSON.stringify(error.error ?? "")}` : "";
+export function complaintIn({ message, error }: Refusal): string {
+  return `${message} ${JSON.stringify(error ?? "")}`;
 }
 
-/** Turns whatever a request threw into an error that is safe to show and to log. */
-export function classify(error: unknown, subject: Subject, request?: ModelRequest): ModelError {
-  if (error instanceof ModelError) return error;
-  const advice = `Check that it is running and that ${subject.settings.url} is right`;
-  if (error instanceof APIConnectionTimeoutError) return unavailable(subject, `did not answer. ${advice}`);
-  if (error instanceof APIConnectionError) {
-    return unavailable(subject, `cannot be reached (${systemCodeOf(error)}). ${advice}`);
-  }
-  if (error instanceof APIError) return classifyRefusal(error, subject, request);
-  return unavailable(subject, "sent an answer that was cut off or unreadable");
+/** Without a cause, it timed out. */
+export function unreachable(subject: Subject, cause?: Error): ModelError {
+  const what = cause ? `cannot be reached (${systemCodeOf(cause)})` : "did not answer";
+  return unavailable(subject, `${what}. Check that it is running and that ${subject.settings.url} is right`);
 }
 
-function classifyRefusal(error: APIError, subject: Subject, request?: ModelRequest): ModelError {
+export function refused(subject: Subject, error: Refusal, request?: ModelRequest): ModelError {
   const { url, key, model } = subject.settings;
   const host = hostOf(subject);
   const name = subject.model ?? "The model";
@@ -65,8 +70,7 @@ function classifyRefusal(error: APIError, subject: Subject, request?: ModelReque
   if (isTooLarge || OVERFLOW.test(complaint)) {
     return new ModelError("overflow", `The conversation is too long for ${name}. Start a new one with /new.`);
   }
-  const hasImages = request?.messages.some((message) => message.role === "user" && message.images?.length);
-  if (hasImages && NO_VISION.test(complaint)) {
+  if (request && imagesIn(request).length > 0 && NO_VISION.test(complaint)) {
     return new ModelError("no-vision", `${name} cannot see images. Set ${model} to a model that can.`);
   }
   if (NO_TOOLS.test(complaint)) {
@@ -89,7 +93,7 @@ function classifyRefusal(error: APIError, subject: Subject, request?: ModelReque
 }
 
 /** The provider's own words, up to where they start to quote, and only if they repeat nothing sent. */
-function reasonOf(error: APIError, subject: Subject, request?: ModelRequest): string {
+function reasonOf(error: Refusal, subject: Subject, request?: ModelRequest): string {
   const said = redact(error.message, subject.apiKey ? [subject.apiKey] : []);
   const words = oneLine(said.split(/["`“{[<\n]|\B'/, 1)[0] ?? "", 160).replace(/[\s.:,]+$/, "");
   const sent = (request?.messages ?? []).flatMap((message) => [

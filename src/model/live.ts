@@ -1,36 +1,42 @@
 import { UserError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
-import { onSettingsChange, type Settings } from "../base/settings.ts";
-import type { Model } from "./model.ts";
-import { createModels, type Models } from "./models.ts";
+import type { Settings } from "../base/settings.ts";
+import type { Speak } from "./audio.ts";
+import type { Embedder, Model } from "./model.ts";
+import { createEmbedder, createModels, type Models } from "./models.ts";
 import { modelSettingsKey } from "./settings-key.ts";
+
+/** Builds anew only when the models' settings have changed, since that forgets which endpoints are down. */
+function following<Built>(settings: Settings, build: () => Built): () => Built {
+  let last = { key: modelSettingsKey(settings), built: build() };
+  return () => {
+    const key = modelSettingsKey(settings);
+    if (key !== last.key) last = { key, built: build() };
+    return last.built;
+  };
+}
+
+export function liveEmbedder(settings: Settings): () => Embedder | undefined {
+  return following(settings, () => createEmbedder(settings));
+}
 
 /** Models that follow their settings. A request in flight ends on the model that it began with. */
 export function liveModels(settings: Settings, log: Log): Models {
-  let models = createModels(settings, log);
-  let builtFrom = modelSettingsKey(settings);
-  onSettingsChange(settings, () => {
-    // Building anew forgets which endpoints are down.
-    if (builtFrom === modelSettingsKey(settings)) return;
-    models = createModels(settings, log);
-    builtFrom = modelSettingsKey(settings);
-  });
-
-  function present<Role extends keyof Models>(role: Role): NonNullable<Models[Role]> {
-    const model = models[role];
-    if (!model) throw new UserError(`No model is set up to ${role}.`);
-    return model;
-  }
-  const following = (role: "chat" | "review"): Model => ({
+  const current = following(settings, () => createModels(settings, log));
+  const model = (role: "chat" | "review"): Model => ({
     get name(): string {
-      return models[role].name;
+      return current()[role].name;
     },
-    complete: (request) => models[role].complete(request),
+    complete: (request) => current()[role].complete(request),
   });
+  const speak: Speak = (...args) =>
+    current().speak?.(...args) ?? Promise.reject(new UserError("No model is set up to speak."));
   return {
-    chat: following("chat"),
-    review: following("review"),
-    transcribe: (...args) => present("transcribe")(...args),
-    speak: models.speak && ((...args) => present("speak")(...args)),
+    chat: model("chat"),
+    review: model("review"),
+    transcribe: (...args) => current().transcribe(...args),
+    get speak(): Speak | undefined {
+      return current().speak && speak;
+    },
   };
 }

@@ -74,6 +74,13 @@ export interface Model {
   complete(request: ModelRequest): Promise<ModelReply>;
 }
 
+export interface Embedder {
+  /** Vectors can be compared only if they were made under the same name. */
+  name: string;
+  /** One vector for each text. Throws a ModelError, or the signal's reason. */
+  embed(texts: string[], signal: AbortSignal): Promise<Float32Array[]>;
+}
+
 /**
  * - `unavailable`: down, overloaded, cut off or rate-limited. Waiting helps.
  * - `account`: a wrong key, no credit or an unknown model. Only the operator can help.

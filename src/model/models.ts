@@ -1,11 +1,14 @@
 import { UserError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import type { Settings } from "../base/settings.ts";
-import { type Speak, speakerAt, type Transcribe, transcriberAt } from "./audio.ts";
-import { type Embedder, embedderAt } from "./embeddings.ts";
+import type { Speak, Transcribe } from "./audio.ts";
+import type { Driver } from "./driver.ts";
 import { isOpenAi, MAIN_SETTINGS, OPENAI_URL, type Target } from "./endpoint.ts";
-import type { Model } from "./model.ts";
-import { RemoteModel } from "./remote-model.ts";
+import type { Embedder, Model } from "./model.ts";
+import { chatDriver } from "./openai/chat-completions.ts";
+import { responsesDriver } from "./openai/responses.ts";
+import { embedderAt, speakerAt, transcriberAt } from "./openai/services.ts";
+import { remoteModel } from "./remote-model.ts";
 import { Breaker, withFallback, withRetries } from "./resilience.ts";
 import { withVision } from "./vision.ts";
 
@@ -15,6 +18,11 @@ export interface Models {
   transcribe?: Transcribe;
   speak?: Speak;
 }
+
+const DRIVERS: Record<Target["api"], (target: Target) => Driver> = {
+  chat: chatDriver,
+  responses: responsesDriver,
+};
 
 type Role = "REVIEW" | "FALLBACK" | "VISION" | "TRANSCRIPTION" | "SPEECH" | "EMBEDDING";
 
@@ -84,7 +92,7 @@ export function createEmbedder(settings: Settings): Embedder | undefined {
 }
 
 /** Makes no request. Throws a UserError that names every missing setting. */
-export function createModels(settings: Settings, log: Log): Models {
+export function createModels(settings: Settings, log: Log): Models & { transcribe: Transcribe } {
   const main = mainTarget(settings);
   const review = otherTarget("REVIEW", settings, main);
   const fallback = otherTarget("FALLBACK", settings, main);
@@ -99,9 +107,9 @@ export function createModels(settings: Settings, log: Log): Models {
   const build = (target: Target): Model => {
     // Rate limits go by account, so a second key has a circuit of its own.
     const id = [target.baseUrl, target.model, target.apiKey].join("\n");
-    const breaker = breakers.get(id) ?? new Breaker(target.model, log);
-    breakers.set(id, breaker);
-    return breaker.guard(withRetries(new RemoteModel(target, settings.MULL_MODEL_TIMEOUT_SECONDS), log));
+    const breaker = breakers.getOrInsertComputed(id, () => new Breaker(target.model, log));
+    const model = remoteModel(target, DRIVERS[target.api](target), settings.MULL_MODEL_TIMEOUT_SECONDS);
+    return breaker.guard(withRetries(model, log));
   };
   const chat = fallback ? withFallback(build(main), build(fallback), log) : build(main);
   return {

@@ -1,5 +1,5 @@
-import { hash } from "node:crypto";
 import { type Settings, settingNames } from "../base/settings.ts";
+import { digest } from "./endpoint.ts";
 
 const NAMES = settingNames.filter((name) =>
   /^OPENAI_|^MULL_(MODEL|REVIEW|FALLBACK|VISION|TRANSCRIPTION|SPEECH|EMBEDDING)(_|$)/.test(name),
@@ -7,5 +7,5 @@ const NAMES = settingNames.filter((name) =>
 
 /** Differs whenever a setting of any model does, such as an endpoint, a key or a name. It holds no secret. */
 export function modelSettingsKey(settings: Settings): string {
-  return hash("sha256", JSON.stringify(NAMES.map((name) => settings[name])), "base64url");
+  return digest(JSON.stringify(NAMES.map((name) => settings[name])));
 }

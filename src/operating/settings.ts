@@ -8,7 +8,6 @@ import {
   isSecretSetting,
   loadSettings,
   readEnvFile,
-  reloadsLive,
   type SettingName,
   type Settings,
   settingNames,
@@ -43,6 +42,14 @@ export interface SettingChange {
 }
 
 type Parts = Pick<Core, "settings" | "workspace" | "log">;
+
+/** Read once, when a connection is opened or a tool is built. */
+const READ_AT_START =
+  /^(TELEGRAM|SLACK|DISCORD|SEARXNG|BRAVE|OTEL)_|^MULL_(HOST|PORT|PUBLIC_URL|DATABASE_URL|MAX_RUNS_AT_ONCE|SHELL|HOST_SHELL|MAX_\w+_PER_MINUTE|MAX_(MEMORY|TOOL_RESULT|SKILL_LIST)_CHARS)$/;
+
+function reloadsLive(name: string): boolean {
+  return !READ_AT_START.test(name);
+}
 
 /** Accepts any letter case, hyphens, and a name without its `MULL_`. */
 export function settingNamed(typed: string): SettingName {

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { chatBody } from "../../src/model/chat-request.ts";
 import { MAIN_SETTINGS, OPENAI_URL } from "../../src/model/endpoint.ts";
+import { chatBody } from "../../src/model/openai/chat-request.ts";
 import { VisibleText } from "../../src/model/visible-text.ts";
 import { chunk } from "../support/fakes/model.ts";
 import { ask, following, modelsAt, serve, setUp } from "./support.ts";

@@ -2,8 +2,8 @@ import { afterEach, describe, expect, it, vi } from "vitest";
 import { UserError } from "../../src/base/errors.ts";
 import { silentLog } from "../../src/base/log.ts";
 import { settingsSchema } from "../../src/base/settings.ts";
-import { listModels } from "../../src/model/list.ts";
 import { createModels } from "../../src/model/models.ts";
+import { listModels } from "../../src/model/openai/list.ts";
 import { ask, KEY, modelsAt, serve, setUp } from "./support.ts";
 
 /** Down for longer than a retry would wait. */

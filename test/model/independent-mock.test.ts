@@ -1,7 +1,7 @@
 import { LLMock } from "@copilotkit/aimock";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { embedderAt } from "../../src/model/embeddings.ts";
 import { MAIN_SETTINGS } from "../../src/model/endpoint.ts";
+import { embedderAt } from "../../src/model/openai/services.ts";
 import { ask, following, KEY, modelsAt } from "./support.ts";
 
 const read = { name: "read", description: "Reads.", parameters: { type: "object" } };

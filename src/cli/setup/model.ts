@@ -1,6 +1,6 @@
 import { autocomplete, confirm, log, select, text } from "@clack/prompts";
 import { type Settings, settingsSchema } from "../../base/settings.ts";
-import { listModels } from "../../model/list.ts";
+import { listModels } from "../../model/openai/list.ts";
 import { plural } from "../../text/strings.ts";
 import { findOllama } from "./ollama.ts";
 import { ask, askSecret, check } from "./prompts.ts";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { listModels } from "../../model/list.ts";
+import { listModels } from "../../model/openai/list.ts";
 
 const PATIENCE_MS = 1500;
 

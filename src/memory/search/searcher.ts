@@ -1,6 +1,7 @@
 import { SECOND } from "../../base/time.ts";
 import type { Core } from "../../chat/core.ts";
-import { createEmbedder } from "../../model/models.ts";
+import { liveEmbedder } from "../../model/live.ts";
+import type { Embedder } from "../../model/model.ts";
 import { indexedVersion, versionOf } from "./file-sync.ts";
 import { fileHit, type Hit, messageHit } from "./hits.ts";
 import { type Entry, StaleIndex } from "./index-file.ts";
@@ -45,17 +46,14 @@ function within(ms: number | undefined, work: Promise<unknown>): Promise<boolean
 export class Searcher {
   private readonly closing = new AbortController();
   private readonly indexes: Indexes;
-  private readonly vectors: Promise<Vectors> | undefined;
+  private readonly embedder: () => Embedder | undefined;
+  private loading: Promise<Vectors> | undefined;
   readonly core: Core;
 
   constructor(core: Core) {
     this.core = core;
-    const { signal } = this.closing;
-    this.indexes = new Indexes(core, signal);
-    const embedder = createEmbedder(core.settings);
-    this.vectors =
-      embedder &&
-      import("./vectors.ts").then(({ Vectors }) => new Vectors(embedder, this.indexes, core.log, signal));
+    this.indexes = new Indexes(core, this.closing.signal);
+    this.embedder = liveEmbedder(core.settings);
   }
 
   async search(space: string, text: string, options: SearchOptions): Promise<Results> {
@@ -126,8 +124,16 @@ export class Searcher {
     return { hits: [...hits.values()], isComplete };
   }
 
+  private vectors(): Promise<Vectors> | undefined {
+    if (!this.embedder()) return undefined;
+    this.loading ??= import("./vectors.ts").then(
+      ({ Vectors }) => new Vectors(this.embedder, this.indexes, this.core.log, this.closing.signal),
+    );
+    return this.loading;
+  }
+
   private async embed(owners: Owner[]): Promise<void> {
-    const vectors = await this.vectors;
+    const vectors = await this.vectors();
     await Promise.all(owners.map((owner) => vectors?.fill(owner)));
   }
 
@@ -137,10 +143,9 @@ export class Searcher {
     embedded: Promise<void>,
     count: number,
   ): Promise<number[]> {
-    const vectors = await this.vectors;
+    const vectors = await this.vectors();
     if (!vectors || !text.trim()) return [];
-    const [vector] = await Promise.all([vectors.embedQuery(text), within(EMBEDDING_PATIENCE_MS, embedded)]);
-    return vector ? vectors.nearest(owners, vector, count) : [];
+    return vectors.nearest(owners, text, within(EMBEDDING_PATIENCE_MS, embedded), count);
   }
 
   private async check(owners: Owner[], space: string, id: number): Promise<Hit | undefined> {

@@ -1,7 +1,7 @@
 import { getLoadablePath } from "sqlite-vec";
 import type { Log } from "../../base/log.ts";
 import { MINUTE, SECOND } from "../../base/time.ts";
-import type { Embedder } from "../../model/embeddings.ts";
+import type { Embedder } from "../../model/model.ts";
 import { head } from "../../text/strings.ts";
 import type { IndexFile } from "./index-file.ts";
 import type { Indexes, Owner } from "./indexes.ts";
@@ -28,14 +28,15 @@ function signsOf(vector: Float32Array): Uint8Array {
 export class Vectors {
   private readonly fillings = new Map<Owner, Promise<void>>();
   private readonly extended = new WeakSet<IndexFile>();
-  private restUntil = 0;
-  private readonly embedder: Embedder;
+  /** By embedder, so that corrected settings are tried at once. */
+  private readonly restUntil = new WeakMap<Embedder, number>();
+  private readonly current: () => Embedder | undefined;
   private readonly indexes: Indexes;
   private readonly log: Log;
   private readonly signal: AbortSignal;
 
-  constructor(embedder: Embedder, indexes: Indexes, log: Log, signal: AbortSignal) {
-    this.embedder = embedder;
+  constructor(current: () => Embedder | undefined, indexes: Indexes, log: Log, signal: AbortSignal) {
+    this.current = current;
     this.indexes = indexes;
     this.log = log;
     this.signal = signal;
@@ -43,26 +44,20 @@ export class Vectors {
 
   /** Embeds what has no vector yet, the newest first. Never rejects. */
   fill(owner: Owner): Promise<void> {
-    const filling =
-      this.fillings.get(owner) ??
-      this.attempt(() => this.embedAll(owner)).finally(() => this.fillings.delete(owner));
-    this.fillings.set(owner, filling);
-    return filling;
+    return this.fillings.getOrInsertComputed(owner, () =>
+      this.attempt((embedder) => this.embedAll(embedder, owner)).finally(() => this.fillings.delete(owner)),
+    );
   }
 
-  embedQuery(text: string): Promise<Float32Array | undefined> {
-    return this.attempt(async () => {
+  /** The ids of the entries closest in meaning, the closest first, among those embedded once `ready` is. */
+  async nearest(owners: Owner[], text: string, ready: Promise<unknown>, count: number): Promise<number[]> {
+    const found = await this.attempt(async (embedder) => {
       const signal = AbortSignal.any([this.signal, AbortSignal.timeout(QUERY_TIMEOUT_MS)]);
-      return (await this.embedder.embed([head(text, QUERY_CHARS)], signal))[0];
-    });
-  }
-
-  /** The ids of the entries closest in meaning, the closest first. */
-  async nearest(owners: Owner[], vector: Float32Array, count: number): Promise<number[]> {
-    const found = await this.attempt(async () =>
-      owners.flatMap((owner) => {
+      const [[vector]] = await Promise.all([embedder.embed([head(text, QUERY_CHARS)], signal), ready]);
+      if (!vector || embedder !== this.current()) return [];
+      return owners.flatMap((owner) => {
         const index = this.indexes.of(owner);
-        this.adopt(index, vector.length);
+        this.adopt(embedder, index, vector.length);
         if (!this.extended.has(index)) index.database.loadExtension(getLoadablePath());
         this.extended.add(index);
         return index
@@ -71,20 +66,21 @@ export class Vectors {
              (select id from signs order by vec_distance_hamming(vec_bit(bits), vec_bit(?)) limit ${SHORTLIST})`,
           )
           .all(bytesOf(vector), signsOf(vector));
-      }),
-    );
+      });
+    });
     return (found ?? [])
       .sort((a, b) => a.distance - b.distance)
       .slice(0, count)
       .map(({ id }) => id);
   }
 
-  private async attempt<Result>(work: () => Promise<Result>): Promise<Result | undefined> {
-    if (Date.now() < this.restUntil) return undefined;
+  private async attempt<Result>(work: (embedder: Embedder) => Promise<Result>): Promise<Result | undefined> {
+    const embedder = this.current();
+    if (!embedder || Date.now() < (this.restUntil.get(embedder) ?? 0)) return undefined;
     try {
-      return await work();
+      return await work(embedder);
     } catch (err) {
-      this.restUntil = Date.now() + REST_MS;
+      this.restUntil.set(embedder, Date.now() + REST_MS);
       if (!this.signal.aborted)
         this.log.warn({ err }, "embeddings failed, so search goes by words for a minute");
       return undefined;
@@ -92,19 +88,19 @@ export class Vectors {
   }
 
   /** Forgets the vectors of another model, or of another length from a model of the same name. */
-  private adopt(index: IndexFile, length = index.get<number>("dimensions") ?? 0): void {
-    if (index.get("model") === this.embedder.name && index.get("dimensions") === length) return;
+  private adopt({ name }: Embedder, index: IndexFile, length = index.get<number>("dimensions") ?? 0): void {
+    if (index.get("model") === name && index.get("dimensions") === length) return;
     index.write(() => {
       index.database.exec(
         "insert or ignore into unembedded select id from signs; delete from signs; delete from vectors",
       );
-      index.set("model", this.embedder.name);
+      index.set("model", name);
       index.set("dimensions", length);
     });
   }
 
-  private async embedAll(owner: Owner): Promise<void> {
-    this.adopt(this.indexes.of(owner));
+  private async embedAll(embedder: Embedder, owner: Owner): Promise<void> {
+    this.adopt(embedder, this.indexes.of(owner));
     for (;;) {
       const batch = this.indexes
         .of(owner)
@@ -114,13 +110,13 @@ export class Vectors {
         .all(BATCH);
       if (batch.length === 0) return;
       const asked = this.indexes.of(owner);
-      const vectors = await this.embedder.embed(
+      const vectors = await embedder.embed(
         batch.map(({ text }) => text),
         this.signal,
       );
-      // An index that was dropped meanwhile must not come back for this.
-      if (!asked.isLive) return;
-      this.adopt(asked, vectors[0]?.length);
+      // An index that was dropped meanwhile must not come back for this, nor a model that was replaced.
+      if (!asked.isLive || embedder !== this.current()) return;
+      this.adopt(embedder, asked, vectors[0]?.length);
       asked.write(() => {
         for (const [place, vector] of vectors.entries()) {
           const id = batch[place]?.id;

@@ -1,21 +1,15 @@
 import { APIError, type OpenAI } from "openai";
 import * as z from "zod";
-import type { Target } from "./endpoint.ts";
-import type { AssistantMessage, Message, ModelRequest, ToolCall, UserMessage } from "./model.ts";
-import {
-  alternate,
-  cacheParameter,
-  dataUrl,
-  type Protocol,
-  providerOf,
-  type Quirk,
-  repairCalls,
-  replayFor,
-  type StreamReader,
-  safeCall,
-} from "./wire.ts";
+import type { Answer, Driver } from "../driver.ts";
+import type { Target } from "../endpoint.ts";
+import { repairCalls } from "../history.ts";
+import type { AssistantMessage, Message, ModelRequest, ToolCall, UserMessage } from "../model.ts";
+import { cacheParameter, dataUrl, type Reader, streamingDriver } from "./stream.ts";
 
 type InputItem = OpenAI.Responses.ResponseInputItem;
+type Body = OpenAI.Responses.ResponseCreateParamsStreaming;
+
+const QUIRKS: [string, RegExp][] = [["no-encrypted", /encrypted content is not supported|"param":"include/i]];
 
 const text = z.string().nullish();
 const count = z.number().nullish();
@@ -60,33 +54,28 @@ function userItem({ text, images = [] }: UserMessage): InputItem {
 }
 
 /** An answer's items refer to each other, so they go back whole, or are rebuilt without the reasoning. */
-function assistantItems(message: AssistantMessage, provider: string): InputItem[] {
-  const calls = message.calls.map((call) => ({ id: call.id, ...safeCall(call) }));
-  const items = itemsSchema.parse(replayFor(provider, message) ?? []);
+function assistantItems({ text, calls, replay }: AssistantMessage): InputItem[] {
+  const items = itemsSchema.parse(replay?.data ?? []);
   const said = items.flatMap((item) => (item.type === "message" ? (item.content ?? []) : []));
   const unchanged =
     said
       .map((part) => part.text)
       .join("")
-      .trim() === message.text.trim() && JSON.stringify(callsIn(items)) === JSON.stringify(calls);
+      .trim() === text.trim() && JSON.stringify(callsIn(items)) === JSON.stringify(calls);
   if (items.length > 0 && unchanged) return items as InputItem[];
   return [
-    ...(message.text ? [{ role: "assistant" as const, content: message.text }] : []),
+    ...(text ? [{ role: "assistant" as const, content: text }] : []),
     ...calls.map(({ id, ...call }) => ({ type: "function_call" as const, call_id: id, ...call })),
   ];
 }
 
-function responsesBody(
-  target: Target,
-  request: ModelRequest,
-  quirks: readonly Quirk[],
-): OpenAI.Responses.ResponseCreateParamsStreaming {
-  const provider = providerOf(target);
-  const itemsOf = (message: Message): InputItem[] => {
-    if (message.role === "user") return [userItem(message)];
-    if (message.role === "assistant") return assistantItems(message, provider);
-    return [{ type: "function_call_output", call_id: message.callId, output: message.text }];
-  };
+function itemsOf(message: Message): InputItem[] {
+  if (message.role === "user") return [userItem(message)];
+  if (message.role === "assistant") return assistantItems(message);
+  return [{ type: "function_call_output", call_id: message.callId, output: message.text }];
+}
+
+function responsesBody(target: Target, request: ModelRequest, quirks: string[]): Body {
   // Strict mode, the default here, would make every optional argument required.
   const tools = request.tools.map(
     ({ name, description, parameters }) =>
@@ -95,24 +84,19 @@ function responsesBody(
   return {
     model: target.model,
     instructions: request.system,
-    input: alternate(request.messages).flatMap(itemsOf),
+    input: request.messages.flatMap(itemsOf),
     ...(tools.length > 0 && { tools }),
     stream: true,
     store: false,
-    ...(!quirks.includes("no-encrypted-reasoning") && { include: ["reasoning.encrypted_content"] }),
+    ...(!quirks.includes("no-encrypted") && { include: ["reasoning.encrypted_content"] }),
     ...cacheParameter(target, request),
   };
 }
 
-class ResponsesReader implements StreamReader {
-  ending: StreamReader["ending"];
-  tokens: StreamReader["tokens"] = {};
-  private readonly request: ModelRequest;
+class ResponsesReader implements Reader {
+  ending: Reader["ending"];
+  private tokens: Answer["tokens"] = {};
   private items: unknown[] = [];
-
-  constructor(request: ModelRequest) {
-    this.request = request;
-  }
 
   read(raw: unknown): string {
     const event = eventSchema.parse(raw);
@@ -135,14 +119,15 @@ class ResponsesReader implements StreamReader {
     return "";
   }
 
-  result(): { calls: ToolCall[]; replay: Item[] | undefined } {
+  result(history: Message[]): Omit<Answer, "ending"> {
     const items = itemsSchema.parse(this.items);
     // The provider stores nothing, so it can take back only reasoning that it encrypted.
     const replays =
       this.ending === "complete" &&
       items.some((item) => item.type === "reasoning" || item.phase) &&
       items.every((item) => item.type !== "reasoning" || item.encrypted_content);
-    return { calls: repairCalls(callsIn(items), this.request.messages), replay: replays ? items : undefined };
+    const calls = repairCalls(callsIn(items), history);
+    return { tokens: this.tokens, calls, replay: replays ? items : undefined };
   }
 
   private finish({ output, usage, incomplete_details: incomplete }: z.output<typeof responseSchema>): void {
@@ -154,9 +139,8 @@ class ResponsesReader implements StreamReader {
   }
 }
 
-export const responses: Protocol = {
-  open: (client, target, request, quirks) =>
-    client.responses.create(responsesBody(target, request, quirks), { signal: request.signal }),
-  reader: (request) => new ResponsesReader(request),
-  quirks: [["no-encrypted-reasoning", /encrypted content is not supported|"param":"include/i]],
-};
+export function responsesDriver(target: Target): Driver {
+  return streamingDriver(target, QUIRKS, ResponsesReader, ({ responses }, request, quirks) =>
+    responses.create(responsesBody(target, request, quirks), { signal: request.signal }),
+  );
+}

@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { connect, MAIN_SETTINGS, OPENAI_URL } from "./endpoint.ts";
-import { classify, unavailable } from "./failures.ts";
-import { ModelError } from "./model.ts";
+import { MAIN_SETTINGS, OPENAI_URL } from "../endpoint.ts";
+import { unavailable } from "../failures.ts";
+import { ModelError } from "../model.ts";
+import { connect, failureOf } from "./client.ts";
 
 const TIMEOUT_MS = 5000;
 
@@ -22,12 +23,12 @@ export async function listModels(given: { baseUrl?: string; apiKey?: string }): 
     );
   }
   const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const body = await connect(endpoint, 2 * TIMEOUT_MS)
+  const body = await connect(endpoint)
     .get<unknown>("/models", { signal })
     .catch((error) => {
       throw signal.aborted
         ? unavailable(endpoint, "did not list its models in time")
-        : classify(error, endpoint);
+        : failureOf(error, endpoint);
     });
   const models = listSchema.safeParse(body).data;
   if (models) return [...new Set(models.map(({ id }) => id))].sort();

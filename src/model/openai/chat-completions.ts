@@ -1,8 +1,11 @@
 import { APIError } from "openai";
 import * as z from "zod";
-import { type ChatReplay, chatBody } from "./chat-request.ts";
-import type { ModelRequest, ToolCall } from "./model.ts";
-import { isJsonObject, type Protocol, repairCalls, type StreamReader } from "./wire.ts";
+import type { Answer, Driver } from "../driver.ts";
+import type { Target } from "../endpoint.ts";
+import { isJsonObject, repairCalls } from "../history.ts";
+import type { Message, ToolCall } from "../model.ts";
+import { chatBody, type Quirk } from "./chat-request.ts";
+import { type Reader, streamingDriver } from "./stream.ts";
 
 const text = z.string().nullish();
 const count = z.number().nullish();
@@ -39,18 +42,13 @@ type CallDelta = z.output<typeof callDeltaSchema>;
 type Detail = z.output<typeof detailSchema>;
 type OpenCall = ToolCall & { index: CallDelta["index"]; extra?: unknown };
 
-class ChatReader implements StreamReader {
-  ending: StreamReader["ending"];
-  tokens: StreamReader["tokens"] = {};
-  private readonly request: ModelRequest;
+class ChatReader implements Reader {
+  ending: Reader["ending"];
+  private tokens: Answer["tokens"] = {};
   private readonly calls: OpenCall[] = [];
   private readonly reasoning: Record<string, string> = {};
   private readonly details: Detail[] = [];
   private started = false;
-
-  constructor(request: ModelRequest) {
-    this.request = request;
-  }
 
   read(event: unknown): string {
     const { choices, usage } = chunkSchema.parse(event);
@@ -74,14 +72,15 @@ class ChatReader implements StreamReader {
     return (Array.isArray(content) ? content.map((part) => part.text).join("") : content) || refusal || "";
   }
 
-  result(): { calls: ToolCall[]; replay: ChatReplay | undefined } {
-    const calls = repairCalls(this.calls, this.request.messages);
+  result(history: Message[]): Omit<Answer, "ending"> {
+    const calls = repairCalls(this.calls, history);
     const fields = this.details.length > 0 ? { reasoning_details: this.details } : this.reasoning;
     const extras = Object.fromEntries(calls.flatMap(({ id, extra }) => (extra ? [[id, extra]] : [])));
     // Providers need reasoning back only around tool calls. Elsewhere it would just fill the prompt.
-    const usesTools = calls.length > 0 || this.request.messages.at(-1)?.role === "tool";
+    const usesTools = calls.length > 0 || history.at(-1)?.role === "tool";
     const replays = usesTools && Object.keys({ ...fields, ...extras }).length > 0;
     return {
+      tokens: this.tokens,
       calls: calls.map((call) => ({ id: call.id, name: call.name, arguments: call.arguments })),
       replay: replays ? { fields, extras } : undefined,
     };
@@ -124,7 +123,7 @@ function startsAnother({ id, function: fragment }: CallDelta, call: ToolCall): b
   return Boolean(fragment.arguments) && isJsonObject(call.arguments);
 }
 
-function endingOf(finish: string): StreamReader["ending"] {
+function endingOf(finish: string): Answer["ending"] {
   if (finish === "error" || finish === "insufficient_system_resource") {
     throw new APIError(undefined, undefined, finish, undefined);
   }
@@ -132,15 +131,16 @@ function endingOf(finish: string): StreamReader["ending"] {
   return finish === "length" || finish === "model_length" ? "truncated" : "complete";
 }
 
-export const chatCompletions: Protocol = {
-  open: (client, target, request, quirks) =>
-    client.chat.completions.create(chatBody(target, request, quirks), { signal: request.signal }),
-  reader: (request) => new ChatReader(request),
-  quirks: [
-    ["no-stream-options", /stream_options/],
-    ["no-reasoning", /reasoning_effort/],
-    // Another provider's ids stay in the conversation after a fallback or a change of model.
-    ["short-call-ids", /with a length of 9|\.id': string too long/],
-    ["no-user-after-tool", /role 'user' after role 'tool'/],
-  ],
-};
+const QUIRKS: [Quirk, RegExp][] = [
+  ["no-stream-options", /stream_options/],
+  ["no-reasoning", /reasoning_effort/],
+  // Another provider's ids stay in the conversation after a fallback or a change of model.
+  ["short-call-ids", /with a length of 9|\.id': string too long/],
+  ["no-user-after-tool", /role 'user' after role 'tool'/],
+];
+
+export function chatDriver(target: Target): Driver {
+  return streamingDriver(target, QUIRKS, ChatReader, ({ chat }, request, quirks) =>
+    chat.completions.create(chatBody(target, request, quirks), { signal: request.signal }),
+  );
+}

@@ -1,19 +1,14 @@
 import type { OpenAI } from "openai";
 import * as z from "zod";
-import { isAt, type Target } from "./endpoint.ts";
-import type { AssistantMessage, ModelRequest, UserMessage } from "./model.ts";
-import {
-  alternate,
-  cacheParameter,
-  dataUrl,
-  providerOf,
-  type Quirk,
-  replayFor,
-  safeCall,
-  shortCallId,
-} from "./wire.ts";
+import { isAt, type Target } from "../endpoint.ts";
+import { shortCallId } from "../history.ts";
+import type { AssistantMessage, ModelRequest, UserMessage } from "../model.ts";
+import { cacheParameter, dataUrl } from "./stream.ts";
+
+export type Quirk = "no-stream-options" | "no-reasoning" | "short-call-ids" | "no-user-after-tool";
 
 type WireMessage = OpenAI.ChatCompletionMessageParam;
+type Body = OpenAI.ChatCompletionCreateParamsStreaming;
 
 const replaySchema = z.object({
   /** Reasoning, under the names that the provider gave it. */
@@ -22,26 +17,19 @@ const replaySchema = z.object({
   extras: z.record(z.string(), z.unknown()),
 });
 
-export type ChatReplay = z.output<typeof replaySchema>;
-
 /** Gemini refuses an unsigned call, and takes this value for one that another model made. */
 const FOREIGN_SIGNATURE = { google: { thought_signature: "skip_thought_signature_validator" } };
 /** Mistral's models take only an answer after a tool's result, and no empty one. */
 const INTERRUPTED: WireMessage = { role: "assistant", content: "[Interrupted]" };
 
-export function chatBody(
-  target: Target,
-  request: ModelRequest,
-  quirks: readonly Quirk[],
-): OpenAI.ChatCompletionCreateParamsStreaming {
+export function chatBody(target: Target, request: ModelRequest, quirks: Quirk[]): Body {
   const idOf = quirks.includes("short-call-ids") ? shortCallId : String;
-  const assistantMessage = assistantWriter(target, idOf);
   const messages: WireMessage[] = request.system ? [{ role: "system", content: request.system }] : [];
-  for (const message of alternate(request.messages)) {
+  for (const message of request.messages) {
     const interrupts = message.role === "user" && messages.at(-1)?.role === "tool";
     if (interrupts && quirks.includes("no-user-after-tool")) messages.push(INTERRUPTED);
     if (message.role === "user") messages.push(userMessage(message));
-    else if (message.role === "assistant") messages.push(assistantMessage(message));
+    else if (message.role === "assistant") messages.push(assistantMessage(message, target, idOf));
     else messages.push({ role: "tool", tool_call_id: idOf(message.callId), content: message.text });
   }
   if (target.model.includes("anthropic/") && isAt(target, "openrouter.ai")) {
@@ -72,30 +60,26 @@ function userMessage({ text, images = [] }: UserMessage): WireMessage {
   return { role: "user", content: text ? [{ type: "text", text }, ...pictures] : pictures };
 }
 
-function assistantWriter(
+function assistantMessage(
+  message: AssistantMessage,
   target: Target,
   idOf: (id: string) => string,
-): (message: AssistantMessage) => WireMessage {
-  const provider = providerOf(target);
-  // DeepSeek demands the field even where there was no reasoning.
-  const required = isAt(target, "deepseek.com") ? { reasoning_content: "" } : {};
+): WireMessage {
+  const replay = message.replay && replaySchema.safeParse(message.replay.data).data;
   const unsigned = isAt(target, "generativelanguage.googleapis.com") ? FOREIGN_SIGNATURE : undefined;
-  return (message) => {
-    const data = replayFor(provider, message);
-    const replay = data ? replaySchema.safeParse(data).data : undefined;
-    const calls = message.calls.map((call) => ({
-      id: idOf(call.id),
-      type: "function" as const,
-      function: safeCall(call),
-      extra_content: replay ? replay.extras[call.id] : unsigned,
-    }));
-    return {
-      role: "assistant",
-      content: message.text || null,
-      ...required,
-      ...replay?.fields,
-      ...(calls.length > 0 && { tool_calls: calls }),
-    };
+  const calls = message.calls.map(({ id, ...call }) => ({
+    id: idOf(id),
+    type: "function" as const,
+    function: call,
+    extra_content: replay ? replay.extras[id] : unsigned,
+  }));
+  return {
+    role: "assistant",
+    content: message.text || null,
+    // DeepSeek demands the field even where there was no reasoning.
+    ...(isAt(target, "deepseek.com") && { reasoning_content: "" }),
+    ...replay?.fields,
+    ...(calls.length > 0 && { tool_calls: calls }),
   };
 }
 

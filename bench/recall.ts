@@ -1,4 +1,4 @@
-// npm run bench:recall -- FILE, where FILE holds conversations in LoCoMo's format. docs/memory.md has the method.
+// npm run bench:recall -- FILE, where FILE holds conversations in LoCoMo's format. docs/performance.md has the method.
 import { existsSync } from "node:fs";
 import { readLocomo, recallOf } from "./locomo.ts";
 import { withInstallation } from "./mull.ts";

@@ -1,4 +1,4 @@
-// Kills the built command again and again, and checks its promises. See docs/faults.md.
+// Kills the built command again and again, and checks its promises. See docs/performance.md.
 import { execFileSync, spawnSync } from "node:child_process";
 import { chmodSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";

@@ -32,8 +32,8 @@ async function servePage() {
 
 function homeWithRecipe() {
   const home = newHome();
-  const doc = readFileSync(join(packageRoot, "docs/browser.md"), "utf8");
-  const config = parse(/```yaml\n(.*?)```/s.exec(doc)![1]!);
+  const doc = readFileSync(join(packageRoot, "docs/mcp.md"), "utf8");
+  const config = parse(/```yaml\n(mcp:\s+browser:.*?)```/s.exec(doc)![1]!);
   const { browser } = config.mcp;
   putFile(join(home.root, "offline.json"), JSON.stringify({ browser: { launchOptions: { args: OFFLINE } } }));
   browser.args.push("--config", "offline.json");

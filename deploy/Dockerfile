@@ -1,7 +1,6 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t mull .
 
-# The full image has the compiler that better-sqlite3 needs where it has no prebuilt binary.
-FROM node:22-bookworm AS build
+FROM node:26-slim AS build
 WORKDIR /source
 COPY . .
 RUN npm ci \
@@ -9,7 +8,7 @@ RUN npm ci \
  && mkdir /opt/mull \
  && mv package.json node_modules dist skills workspace docs evals /opt/mull/
 
-FROM node:22-bookworm-slim
+FROM node:26-slim
 RUN apt-get update \
  && apt-get install -y --no-install-recommends bubblewrap ca-certificates git python3 tini \
  && rm -rf /var/lib/apt/lists/* \

@@ -33,7 +33,7 @@ const command = build({
   absWorkingDir: root,
   entryPoints: {
     "chunks/just-bash-child": "src/workspace/shell/just-bash-child.ts",
-    mull: "src/cli/main.ts",
+    "chunks/main": "src/cli/main.ts",
     "chunks/parser": "src/documents/parser.ts",
   },
   outdir,
@@ -56,11 +56,25 @@ const command = build({
   write: false,
   logLevel: "warning",
 });
-const builds = await Promise.all([command, buildConsole(root, join(outdir, "console"))]).catch((error) => {
-  // esbuild has printed its own errors.
-  if (!error.errors) console.error(error);
-  process.exit(1);
+const launcher = build({
+  absWorkingDir: root,
+  entryPoints: { mull: "scripts/launcher.mjs" },
+  outdir,
+  bundle: true,
+  format: "esm",
+  target: "es2020",
+  external: ["./chunks/main.js"],
+  metafile: true,
+  write: false,
+  logLevel: "warning",
 });
+const builds = await Promise.all([command, launcher, buildConsole(root, join(outdir, "console"))]).catch(
+  (error) => {
+    // esbuild has printed its own errors.
+    if (!error.errors) console.error(error);
+    process.exit(1);
+  },
+);
 
 // Nothing is removed until the build has succeeded.
 for (const folder of ["chunks", "console"]) rmSync(join(outdir, folder), { recursive: true, force: true });

@@ -8,25 +8,24 @@ export function backOff(failures: number, first: number, longest: number): numbe
   return Math.min(first * 2 ** (failures - 1), longest);
 }
 
-const formats = new Map<string, Intl.DateTimeFormat>();
-
-/** The wall clock in a zone, or the host's, as a Date whose UTC fields are to be read. */
-export function wallClock(at: number, timeZone: string | undefined): Date {
-  // Intl loads megabytes of data on first use, which the host's own zone does not need.
-  if (!timeZone) return new Date(at - new Date(at).getTimezoneOffset() * MINUTE);
-  // Node 20's Intl takes no offset as a zone.
-  const [, sign, hours, minutes] = /^UTC([+-])(\d\d):(\d\d)$/.exec(timeZone) ?? [];
-  if (sign) return new Date(at + Number(`${sign}1`) * (Number(hours) * HOUR + Number(minutes) * MINUTE));
-  const format =
-    formats.get(timeZone) ??
-    new Intl.DateTimeFormat("sv", { timeZone, dateStyle: "short", timeStyle: "medium" });
-  formats.set(timeZone, format);
-  return new Date(`${format.format(at).replace(" ", "T")}Z`);
+/** How far the clocks of a zone, or of the host, are ahead of UTC. A fixed zone is written `UTC+05:30`. */
+export function offsetAt(at: number, timeZone: string | undefined): number {
+  // Temporal takes a host with a TZ such as JST-9 for UTC, and costs a megabyte on first use.
+  if (!timeZone) return 0 - new Date(at).getTimezoneOffset() * MINUTE;
+  const instant = new Date(at).toTemporalInstant();
+  let offset: number;
+  try {
+    offset = instant.toZonedDateTimeISO(timeZone.replace(/^UTC(?=[+-])/, "")).offsetNanoseconds / 1e6;
+  } catch {
+    // MULL_TIMEZONE may hold a name that only Intl knows, such as JST.
+    offset = Date.parse(`${instant.toLocaleString("sv", { timeZone })}Z`) - at;
+  }
+  return Math.round(offset / MINUTE) * MINUTE;
 }
 
-/** How far a zone's clocks are ahead of UTC. */
-export function offsetAt(at: number, timeZone: string | undefined): number {
-  return Math.round((wallClock(at, timeZone).getTime() - at) / MINUTE) * MINUTE;
+/** The wall clock in a zone, as a Date whose UTC fields are to be read. */
+export function wallClock(at: number, timeZone: string | undefined): Date {
+  return new Date(at + offsetAt(at, timeZone));
 }
 
 /** The first moment at which a zone's clocks show `wall`, or jump over it. */
@@ -35,7 +34,7 @@ export function momentOf(wall: number, timeZone: string | undefined): number {
   const shown = (at: number): number => at + offsetAt(at, timeZone);
   const exact = candidates.filter((at) => shown(at) === wall);
   if (exact.length > 0) return Math.min(...exact);
-  // Clocks change on a whole minute.
+  // Clocks change on a whole minute. Temporal would put a skipped 02:30 at 03:30, and not at 03:00.
   let at = Math.floor(Math.min(...candidates) / MINUTE) * MINUTE;
   while (shown(at) < wall) at += MINUTE;
   return at;

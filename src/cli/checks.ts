@@ -45,7 +45,7 @@ export async function examine(home: Home, report: (finding: Finding) => void): P
     report(typeof verdict === "string" ? { name, status: "ok", detail: verdict } : { name, ...verdict });
   };
 
-  await check("Node", "Install Node 20.19 or later.", () => atLeast(process.versions.node, "20.19"));
+  await check("Node", "Install Node 26 or later.", () => atLeast(process.versions.node, "26"));
   await check("git", "Install git 2.29 or later, on the PATH.", () =>
     atLeast(/\d+(\.\d+)+/.exec(execFileSync("git", ["--version"], { encoding: "utf8" }))?.[0] ?? "0", "2.29"),
   );

@@ -1,9 +1,8 @@
-import { fork } from "node:child_process";
 import { createHash } from "node:crypto";
 import { bulkhead } from "cockatiel";
 import { LRUCache } from "lru-cache";
-import { packageRoot } from "../base/package.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
+import { askConfined, type Limits } from "./confined.ts";
 import type { Format } from "./text.ts";
 
 export interface Job {
@@ -11,11 +10,6 @@ export interface Job {
   bytes: Uint8Array;
   /** Where a web page came from. */
   url?: string;
-}
-
-export interface Limits {
-  ms: number;
-  megabytes: number;
 }
 
 /** A fault completes a sentence that starts with the file's name. */
@@ -41,33 +35,8 @@ export async function parseInIsolation(job: Job, signal?: AbortSignal, limits = 
   const key = createHash("sha256").update(`${job.format} ${job.url}\n`).update(job.bytes).digest("base64");
   const known = latest.get(key);
   if (known !== undefined) return { text: known };
-  const result = await slots.execute(() => runParser(job, limits, signal), signal);
-  if ("text" in result) latest.set(key, result.text);
-  return result;
-}
-
-function runParser(job: Job, limits: Limits, signal: AbortSignal | undefined): Promise<Parsed> {
-  return new Promise((resolve, reject) => {
-    const child = fork(PARSER, {
-      cwd: packageRoot,
-      // It reads what strangers send, so it gets none of Mull's keys.
-      env: {},
-      execArgv: [],
-      serialization: "advanced",
-      stdio: ["ignore", "ignore", "ignore", "ipc"],
-      killSignal: "SIGKILL",
-      signal,
-    });
-    child.on("error", reject);
-    child.on("message", (result: Parsed) => {
-      resolve(result);
-      child.kill("SIGKILL");
-    });
-    child.on("exit", (code) => {
-      if (code !== null) reject(new Error(`The document parser ended with code ${code}.`));
-      const limit = `${limits.ms / SECOND} seconds and ${limits.megabytes} MB of memory`;
-      resolve({ fault: `is too large or complex to read within ${limit}. Split it into smaller files.` });
-    });
-    child.send({ ...job, limits });
-  });
+  const result = await slots.execute(() => askConfined<Parsed>(PARSER, job, limits, signal), signal);
+  if (result && "text" in result) latest.set(key, result.text);
+  const limit = `${limits.ms / SECOND} seconds and ${limits.megabytes} MB of memory`;
+  return result ?? { fault: `is too large or complex to read within ${limit}. Split it into smaller files.` };
 }

@@ -1,8 +1,9 @@
-import { writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { packageRoot } from "../../src/base/package.ts";
 import { call, putFile, startBot } from "../support/bot.ts";
-import { type MullOptions, newHome, runMull } from "../support/mull.ts";
+import { type MullOptions, newFolder, newHome, runMull } from "../support/mull.ts";
 
 async function doctor(options: MullOptions) {
   const { code, stdout } = await runMull(["doctor", "--json"], options);
@@ -34,4 +35,36 @@ test("a damaged database and a missing model do not stop the other checks", asyn
   const home = newHome();
   writeFileSync(home.database, "not a database ".repeat(100));
   expect(await doctor({ home })).toMatchObject({ code: 1, faults: ["Store", "Model"] });
+});
+
+test("an older Node gets one line, which names the version that package.json asks for", async () => {
+  const { engines } = JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8"));
+  const least = Number(engines.node.slice(">=".length));
+  const older = join(newFolder(), "older.cjs");
+  writeFileSync(older, `Object.defineProperty(process.versions, "node", { value: "${least - 1}.9.0" })`);
+  expect(await runMull(["doctor"], { env: { NODE_OPTIONS: `--require ${older}` } })).toMatchObject({
+    code: 1,
+    output: `Mull needs Node.js ${least} or later, and this is ${least - 1}.9.0. See https://nodejs.org\n`,
+  });
+});
+
+test("compiled code is cached only in a folder that no other user can reach", async () => {
+  const TMPDIR = newFolder();
+  const cache = join(TMPDIR, `mull-compiled-${process.geteuid!()}`);
+  const runs = async (env = { TMPDIR }) =>
+    expect(await runMull(["--version"], { env })).toMatchObject({ code: 0, stderr: "" });
+  await runs();
+  expect(readdirSync(cache)).not.toEqual([]);
+
+  rmSync(cache, { recursive: true });
+  mkdirSync(cache);
+  chmodSync(cache, 0o777);
+  await runs();
+  expect(readdirSync(cache)).toEqual([]);
+
+  rmSync(cache, { recursive: true });
+  symlinkSync(newFolder(), cache);
+  await runs();
+  expect(readdirSync(cache)).toEqual([]);
+  await runs({ TMPDIR: "/dev/null" });
 });

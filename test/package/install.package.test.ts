@@ -1,88 +1,110 @@
-import { execFileSync, spawnSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { execFile } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { packageRoot } from "../../src/base/package.ts";
+import { docx } from "../documents/samples.ts";
+import { putFile } from "../support/bot.ts";
 
-const { name, version, dependencies } = JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8"));
+/** All that is on the path: no compiler, make or Python. Git's own scripts need the last three. */
+const PROGRAMS = ["node", "git", "sh", "env", "sed", "basename", "uname"];
+
+const { name, version } = JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8"));
 const scratch = mkdtempSync(join(tmpdir(), "mull-package-"));
-const [repository, clone, prebuilds] = ["repository", "clone", "prebuilds"].map((it) => join(scratch, it));
+const repository = join(scratch, "repository");
 
-const env = {
-  ...Object.fromEntries(Object.entries(process.env).filter(([key]) => !/^(MULL|OPENAI|TELEGRAM)_/.test(key))),
-  // `npm run` puts the checkout's tools on the path, where they could stand in for missing ones.
-  PATH: process.env
-    .PATH!.split(":")
-    .filter((folder) => !folder.endsWith("node_modules/.bin"))
-    .join(":"),
-  MULL_HOME: join(scratch, "home"),
-  npm_config_better_sqlite3_local_prebuilds: prebuilds,
-};
+/** `npm run` exports its own settings, which would steer the npm under test. */
+const inherited = Object.fromEntries(
+  Object.entries(process.env).filter(
+    ([key]) => !/^(MULL|OPENAI|TELEGRAM)_|^npm_(?!config_(registry|cache|cafile|userconfig)$)/.test(key),
+  ),
+);
 
-function run(cwd: string, command: string, ...args: string[]) {
-  return execFileSync(command, args, { cwd, env, encoding: "utf8", stdio: "pipe" });
+function runnerWith(env: NodeJS.ProcessEnv = {}) {
+  return async (cwd: string, command: string, ...args: string[]) =>
+    (await promisify(execFile)(command, args, { cwd, env: { ...inherited, ...env } })).stdout;
 }
 
-/** The working tree as a repository, so that changes are tested before they are committed. */
-function snapshotCheckout() {
-  const files = run(packageRoot, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
+const host = runnerWith();
+
+// The working tree as a repository, so that changes are tested before they are committed.
+beforeAll(async () => {
+  const files = await host(
+    packageRoot,
+    "git",
+    "ls-files",
+    "-z",
+    "--cached",
+    "--others",
+    "--exclude-standard",
+  );
   for (const file of files.split("\0").filter((file) => file && existsSync(join(packageRoot, file)))) {
     cpSync(join(packageRoot, file), join(repository, file));
   }
-  run(repository, "git", "init");
-  run(repository, "git", "add", ".");
+  await host(repository, "git", "init");
+  await host(repository, "git", "add", ".");
   const author = ["-c", "user.name=Test", "-c", "user.email=test@example.test", "-c", "commit.gpgsign=false"];
-  run(repository, "git", ...author, "commit", "--message", "Snapshot");
-}
-
-/** Offers the checkout's SQLite addon to better-sqlite3's installer as a prebuilt one, which saves compiling. */
-function offerAddon() {
-  const target = `node-v${process.versions.modules}-${process.platform}-${process.arch}`;
-  const archive = join(prebuilds, `better-sqlite3-v${dependencies["better-sqlite3"]}-${target}.tar.gz`);
-  mkdirSync(prebuilds);
-  run(
-    join(packageRoot, "node_modules/better-sqlite3"),
-    "tar",
-    "czf",
-    archive,
-    "build/Release/better_sqlite3.node",
-  );
-}
-
-function expectWorkingInstall(spec: string) {
-  const prefix = mkdtempSync(join(scratch, "prefix-"));
-  run(scratch, "npm", "install", "--global", "--prefix", prefix, spec);
-  const mull = join(prefix, "bin", "mull");
-  expect(run(scratch, mull, "--version")).toBe(`${version}\n`);
-  expect(run(scratch, mull, "demo")).toContain("byte for byte");
-
-  const installed = join(prefix, "lib", "node_modules", name);
-  expect(existsSync(join(installed, "skills/skill-creator/SKILL.md"))).toBe(true);
-  expect(existsSync(join(installed, "workspace/AGENT.md"))).toBe(true);
-  expect(readFileSync(join(installed, "dist/THIRD-PARTY-LICENSES.txt"), "utf8")).toMatch(/^grammy .*MIT/m);
-}
-
-beforeAll(() => {
-  snapshotCheckout();
-  offerAddon();
-  run(scratch, "git", "clone", repository, clone);
-  run(clone, "npm", "ci");
+  await host(repository, "git", ...author, "commit", "--message", "Snapshot");
 });
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
-test("npm start runs in a fresh clone after npm ci", () => {
-  const { status, stderr } = spawnSync("npm", ["start"], { cwd: clone, env, encoding: "utf8" });
-  expect(stderr).toContain("MULL_MODEL");
-  expect(status).toBe(1);
+test("the lock file names no download address", () => {
+  expect(readFileSync(join(packageRoot, "package-lock.json"), "utf8")).not.toContain('"resolved"');
 });
 
-test("installs globally from a tarball", () => {
-  run(clone, "npm", "pack", "--pack-destination", scratch);
-  expectWorkingInstall(join(scratch, `${name}-${version}.tgz`));
-});
+describe.concurrent.each([
+  { major: 11, gitFlags: [] },
+  { major: 12, gitFlags: ["--allow-git=root"] },
+])("npm $major, with no compiler", ({ major, gitFlags }) => {
+  const folder = join(scratch, `npm-${major}`);
+  const [bin, clone] = [join(folder, "bin"), join(folder, "clone")];
+  // Optional addons may not download a binary either, so each of them fails.
+  const env = { PATH: bin, npm_config_build_from_source: "true", npm_config_prefer_offline: "true" };
+  const run = runnerWith({ ...env, MULL_HOME: join(folder, "home") });
 
-test("installs globally from a git URL", () => {
-  expectWorkingInstall(`git+${pathToFileURL(repository)}`);
+  beforeAll(async () => {
+    mkdirSync(bin, { recursive: true });
+    await host(folder, "npm", "install", "--prefix", folder, `npm@${major}`);
+    symlinkSync(join(folder, "node_modules/npm/bin/npm-cli.js"), join(bin, "npm"));
+    for (const program of PROGRAMS)
+      symlinkSync((await host(folder, "sh", "-c", `command -v ${program}`)).trim(), join(bin, program));
+    expect(await run(folder, "npm", "--version")).toMatch(new RegExp(`^${major}\\.`));
+    await run(folder, "git", "clone", repository, clone);
+    await run(clone, "npm", "ci");
+  });
+
+  async function expectWorkingInstall(cwd: string, ...spec: string[]) {
+    const prefix = mkdtempSync(join(folder, "prefix-"));
+    await run(cwd, "npm", "install", "--global", "--prefix", prefix, ...spec);
+    const home = join(prefix, "home");
+    const mull = (...args: string[]) =>
+      runnerWith({ ...env, MULL_HOME: home })(prefix, join(prefix, "bin", "mull"), ...args);
+    expect(await mull("--version")).toBe(`${version}\n`);
+    expect(await mull("demo")).toContain("byte for byte");
+    // The parser may read only the installed code, wherever npm has put that.
+    putFile(join(home, "workspace/spaces/one/knowledge/pets.docx"), docx("The puppy is called Rex"));
+    expect(await mull("search", "--space", "one", "puppy")).toContain("Rex");
+
+    const installed = join(prefix, "lib", "node_modules", name);
+    expect(existsSync(join(installed, "skills/skill-creator/SKILL.md"))).toBe(true);
+    expect(existsSync(join(installed, "workspace/AGENT.md"))).toBe(true);
+    expect(readFileSync(join(installed, "dist/THIRD-PARTY-LICENSES.txt"), "utf8")).toMatch(/^grammy .*MIT/m);
+  }
+
+  test("runs a fresh clone after npm ci, and installs it globally from there and from a tarball", async () => {
+    await expect(run(clone, "npm", "start")).rejects.toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("MULL_MODEL"),
+    });
+    await expectWorkingInstall(clone, ".");
+    await run(clone, "npm", "pack", "--pack-destination", folder);
+    await expectWorkingInstall(folder, join(folder, `${name}-${version}.tgz`));
+  });
+
+  test("installs globally from a git URL", async () => {
+    await expectWorkingInstall(folder, ...gitFlags, `git+${pathToFileURL(repository)}`);
+  });
 });

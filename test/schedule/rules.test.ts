@@ -108,3 +108,14 @@ test.each([
   ["+15", "between"],
   ["Atlantis", "don't know"],
 ])("%s names no zone", (typed, reason) => expect(() => parseZone(typed)).toThrow(reason));
+
+test.each([
+  ["UTC+05:30", "Sun 2027-01-10 06:30 (UTC+05:30)"],
+  ["UTC-00:30", "Sun 2027-01-10 00:30 (UTC-00:30)"],
+  ["UTC", "Sun 2027-01-10 01:00 (UTC)"],
+  ["europe/berlin", "Sun 2027-01-10 02:00 (UTC+01:00)"],
+  ["JST", "Sun 2027-01-10 10:00 (UTC+09:00)"],
+  ["PST", "Sat 2027-01-09 17:00 (UTC-08:00)"],
+])("the clock in %s reads %s", (zone, expected) => {
+  expect(localTime(Date.parse("2027-01-10T01:00:00.900Z"), zone)).toBe(expected);
+});

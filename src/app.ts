@@ -68,14 +68,14 @@ export async function startApp(options: AppOptions): Promise<App> {
   const features = featuresOf(core, models, mcp);
   const chat = new Chat(core, models, features);
 
-  const every = (pattern: string, ...jobs: (() => Promise<void>)[]) => {
-    const tick = () =>
-      Promise.all(jobs.map((job) => job().catch((err: unknown) => log.error({ err }, "tick failed"))));
-    return schedule(pattern, () => cluster?.afresh((lost) => lost.aborted || tick()) ?? tick(), {
-      suppressMissedWarning: true,
-    });
-  };
-  const ticks: ReturnType<typeof every>[] = [];
+  const together =
+    (...jobs: (() => Promise<void>)[]) =>
+    (): unknown => {
+      const run = (): Promise<unknown> =>
+        Promise.all(jobs.map((job) => job().catch((err: unknown) => log.error({ err }, "tick failed"))));
+      return cluster?.afresh((lost) => lost.aborted || run()) ?? run();
+    };
+  const timers = new AsyncDisposableStack();
 
   let server: Listening | undefined;
   const startServer = async (): Promise<Listening> => {
@@ -92,10 +92,7 @@ export async function startApp(options: AppOptions): Promise<App> {
   };
   const stop = async (): Promise<void> => {
     cluster?.leave();
-    await Promise.all([
-      ...ticks.map((tick) => tick.destroy()),
-      ...features.map((feature) => feature.close?.()),
-    ]);
+    await Promise.all([timers.disposeAsync(), ...features.map((feature) => feature.close?.())]);
     await Promise.race([idle(), sleep(GRACE_MS, undefined, { ref: false })]);
     await Promise.race([
       Promise.all(chat.workers.map((workers) => workers.close())),
@@ -120,20 +117,21 @@ export async function startApp(options: AppOptions): Promise<App> {
     await Promise.any(starts).catch(() => Promise.all(starts));
     // A restart often comes with mended settings, so nothing waits for its retry.
     await chat.wakeDue(Number.POSITIVE_INFINITY);
-    ticks.push(
-      every(
-        "* * * * * *",
-        () => chat.wakeDue(),
-        ...features.flatMap(({ tick }) => tick ?? []),
-        () => core.ledger.recover(),
-        ...(node ? [node.tick] : []),
-      ),
-      every(
-        "17 * * * *",
-        () => chat.prune(),
-        async () => cluster?.tidy(),
-        ...features.flatMap(({ tidy }) => tidy ?? []),
-      ),
+    const tick = together(
+      () => chat.wakeDue(),
+      ...features.flatMap(({ tick }) => tick ?? []),
+      () => core.ledger.recover(),
+      ...(node ? [node.tick] : []),
+    );
+    const housekeeping = together(
+      () => chat.prune(),
+      async () => cluster?.tidy(),
+      ...features.flatMap(({ tidy }) => tidy ?? []),
+    );
+    // A plain timer, since node-cron would walk through each second of a jump in the clock.
+    timers.use(setInterval(tick, SECOND));
+    timers.adopt(schedule("17 * * * *", housekeeping, { suppressMissedWarning: true }), (task) =>
+      task.destroy(),
     );
     const greetings = await Promise.all(
       starts.map((start) =>

@@ -12,9 +12,10 @@ import type { Core } from "./chat/core.ts";
 import { type Assistant, assistantOf, type Feature } from "./chat/feature.ts";
 import { linkFeature } from "./chat/link.ts";
 import { Outbox } from "./chat/outbox.ts";
-import { evolutionFeature } from "./evolution/feature.ts";
+import { changesFeature } from "./evolution/commands.ts";
 import { evolutionGates } from "./evolution/gates/index.ts";
 import { proposalFeature } from "./evolution/proposals.ts";
+import { reviewFeature } from "./evolution/review-jobs.ts";
 import { upkeepFeature } from "./evolution/upkeep/feature.ts";
 import { skillUseWatchers } from "./evolution/upkeep/skill-life.ts";
 import { memoryCommands } from "./memory/commands.ts";
@@ -73,7 +74,7 @@ export async function openHome(
     ],
     log,
   );
-  const outbox = new Outbox(store, channels, log);
+  const outbox = new Outbox({ store, channels, ledger, log });
   const access = new Access(store, outbox, settings);
   const approvals = new Approvals({ store, settings, access, outbox });
   const skillUse = skillUseWatchers(store);
@@ -85,7 +86,8 @@ export async function openHome(
     ledger,
     outbox,
     access,
-    toolHooks: [approvals, hooks, stepRecorder(store), skillUse.hook],
+    approver: approvals,
+    toolHooks: [hooks, stepRecorder(store), skillUse.hook],
     features: [approvals.feature, hooks.feature, { contexts: [skillUse.context] }],
     channels,
     close: () => store.close(),
@@ -116,7 +118,8 @@ export function featuresOf(core: OpenHome, models: Models, mcp: McpFeature): Fea
       ],
       sections: [fileSection("shared/AGENT.md", 4 * settings.MULL_MAX_MEMORY_CHARS), ...learned],
     },
-    evolutionFeature(core, { ...reviewer, moreTools: ssh.reviewTools }, assistant),
+    reviewFeature({ ...core, reviewer, assistant, moreTools: ssh.reviewTools }),
+    changesFeature(core),
     { commands: memoryCommands(core) },
     search,
     compactionFeature(core, models.review),

@@ -6,9 +6,10 @@ import { silentLog } from "../../src/base/log.ts";
 import { packageRoot } from "../../src/base/package.ts";
 import { loadSettings } from "../../src/base/settings.ts";
 import { appendLines } from "../../src/changes/lines.ts";
+import { changeOf } from "../../src/changes/outcome.ts";
 import { type Conversation, touchConversation } from "../../src/chat/conversations.ts";
 import type { Core } from "../../src/chat/core.ts";
-import { Undoer } from "../../src/evolution/undo.ts";
+import { reverseInChat } from "../../src/evolution/commands.ts";
 import { openHome } from "../../src/wiring.ts";
 import { textFile } from "../../src/workspace/file.ts";
 import { defineSuite, median, milliseconds } from "../suite.ts";
@@ -32,23 +33,18 @@ async function measureIn(core: Core): Promise<Record<"landing" | "latest" | "old
     const [key, before] = [newId(), core.workspace.jail(space).read("MEMORY.md")];
     const words = Array.from({ length: 5 }, () => Math.random().toString(36).slice(2, 8));
     const after = textFile(appendLines(before?.bytes.toString() ?? "", `- ${words.join(" ")}`));
-    return core.ledger.land({
-      space,
-      origin: "chat",
-      run: key,
-      key,
-      files: [{ path: "MEMORY.md", before, after }],
-    });
+    return core.ledger
+      .land({
+        space,
+        origin: "chat",
+        run: key,
+        key,
+        files: [{ path: "MEMORY.md", before, after }],
+      })
+      .then(changeOf);
   };
   const undo = async (number: number): Promise<void> => {
-    const request = {
-      kind: "undo",
-      conversation,
-      which: { number },
-      key: newId(),
-      actor: undefined,
-    } as const;
-    const { text } = await new Undoer(core).reverse(request);
+    const { text } = await reverseInChat(core, "undo", { number }, { conversation, key: newId() });
     if (!text.startsWith("Undone")) throw new Error(text);
   };
   const timed = async (work: (index: number) => Promise<unknown>): Promise<number> => {

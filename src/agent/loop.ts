@@ -1,6 +1,3 @@
-import * as z from "zod";
-import { UserError } from "../base/errors.ts";
-import type { Log } from "../base/log.ts";
 import {
   type AssistantMessage,
   type Message,
@@ -13,12 +10,16 @@ import {
   type Usage,
 } from "../model/model.ts";
 import { head } from "../text/strings.ts";
+import type { Called, Caller } from "./call.ts";
+import { CUT_OFF, callTool } from "./call.ts";
 import { OUTCOME_UNKNOWN, withCompletePairs } from "./pairs.ts";
 import { inSpan } from "./spans.ts";
-import { type RunScope, specOf, type Tool, type ToolHook, type ToolResult } from "./tool.ts";
+import type { ResultFacts } from "./tool.ts";
+import { failure, outsideTextIn, type RunScope, specOf } from "./tool.ts";
 import { Toolbox, type Tools } from "./toolbox.ts";
 
-export type Step = AssistantMessage | ToolMessage;
+export type ToolStep = ToolMessage & ResultFacts;
+export type Step = AssistantMessage | ToolStep;
 
 /** A run's memory of itself. If it is stored, a new loop on it carries on where the last one ended. */
 export interface Transcript {
@@ -36,18 +37,14 @@ export interface Transcript {
   readonly effectKey?: string | null;
 }
 
-export interface Loop extends Tools {
+export interface Loop extends Tools, Caller {
   model: Model;
   system: string;
-  hooks: readonly ToolHook[];
   scope: RunScope;
-  transcript: Transcript;
   maxSteps: number;
   maxResultChars: number;
-  log: Log;
   onRequest?: () => void;
   onProgress?: (text: string) => void;
-  onTool?: (name: string) => void;
 }
 
 /** An answer is not recorded, so that the caller can store it together with its delivery. */
@@ -58,11 +55,7 @@ export type Outcome =
 
 const SAME_FAILURES = 3;
 
-export function isFailure(result: ToolMessage): boolean {
-  return result.text.startsWith("Error: ");
-}
-
-/** The one agent loop, for chats and reviews. It throws what the model throws, and the signal's reason. */
+/** The one agent loop, for every kind of run. It throws what the model throws, and the signal's reason. */
 export function runLoop(loop: Loop): Promise<Outcome> {
   const { id, kind, space } = loop.scope;
   return inSpan(
@@ -82,13 +75,18 @@ async function takeSteps(loop: Loop): Promise<Outcome> {
   for (;;) {
     for (const call of unansweredCalls(transcript.steps)) {
       scope.signal.throwIfAborted();
-      const result = await runCall(loop, toolbox, call, `${scope.id}-${transcript.steps.length}`);
-      if (result === undefined) return { kind: "waiting" };
-      const text = clip(typeof result === "string" ? result : result.content, loop.maxResultChars);
-      const message: ToolMessage = { role: "tool", callId: call.id, text };
-      await transcript.record(message);
-      if (typeof result !== "string") return { kind: "ended-by-tool" };
-      if (!isFailure(message)) continue;
+      const key = `${scope.id}-${transcript.steps.length}`;
+      const called: Called =
+        transcript.effectKey === key
+          ? { kind: "done", result: failure(OUTCOME_UNKNOWN) }
+          : await callTool(loop, toolbox, call, { ...scope, key });
+      if (called.kind === "waiting") return called;
+      const { content, isError, source, passages } = called.result;
+      const text = clip(isError ? `Error: ${content}` : content, loop.maxResultChars);
+      scope.outside.push(...outsideTextIn(content, called.result));
+      await transcript.record({ role: "tool", callId: call.id, text, isError, source, passages });
+      if (called.endsRun) return { kind: "ended-by-tool" };
+      if (!isError) continue;
       const signature = `${call.name} ${call.arguments}`;
       failures.set(signature, (failures.get(signature) ?? 0) + 1);
       if (failures.get(signature) === SAME_FAILURES) return { kind: "repeating" };
@@ -144,8 +142,6 @@ function complete(model: Model, request: ModelRequest): Promise<ModelReply> {
   );
 }
 
-const CUT_OFF = '{"cut_off":true}';
-
 /** Some servers close the JSON of a call that hit the token limit, so that half a file would look whole. */
 function withoutCutCall({ message, truncated }: ModelReply): AssistantMessage {
   const last = message.calls.at(-1);
@@ -158,57 +154,6 @@ function unansweredCalls(steps: readonly Step[]): ToolCall[] {
   const index = steps.findLastIndex(({ role }) => role === "assistant");
   const last = steps[index];
   return last?.role === "assistant" ? last.calls.slice(steps.length - index - 1) : [];
-}
-
-/** Resolves with nothing if the call has to wait. */
-async function runCall(
-  { hooks, scope, transcript, log, onTool }: Loop,
-  toolbox: Toolbox,
-  call: ToolCall,
-  key: string,
-): Promise<ToolResult | undefined> {
-  if (transcript.effectKey === key) return OUTCOME_UNKNOWN;
-  try {
-    const tool = await toolbox.find(call.name);
-    const use = { tool, args: parseArguments(tool, call.arguments), context: { ...scope, key } };
-    for (const hook of hooks) if ((await hook.before?.(use)) === "wait") return undefined;
-    if (!tool.repeatable) await transcript.beginEffect?.(key);
-    log.debug({ tool: tool.name }, "tool called");
-    onTool?.(tool.name);
-    const result = await inSpan(
-      `execute_tool ${tool.name}`,
-      { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool.name },
-      async () => tool.run(use.args, use.context),
-    );
-    const text = typeof result === "string" ? result : result.content;
-    scope.shown?.push({ tool: tool.name, args: use.args, text });
-    for (const hook of hooks) await hook.after?.(use, text);
-    return result;
-  } catch (error) {
-    scope.signal.throwIfAborted();
-    if (error instanceof UserError) {
-      const text = `Error: ${error.message}`;
-      scope.shown?.push({ tool: call.name, args: {}, text });
-      return text;
-    }
-    log.error({ err: error, tool: call.name }, "tool failed");
-    return `Error: ${call.name} failed because of a fault on Mull's side, which is in the operator's log.`;
-  }
-}
-
-function parseArguments(tool: Tool, json: string): unknown {
-  if (json === CUT_OFF)
-    throw new UserError("your output hit the token limit, so this call did not run. Work in smaller steps.");
-  let value: unknown;
-  try {
-    // Models often write null for an argument that they mean to leave out.
-    value = JSON.parse(json.trim() || "{}", (_, part) => part ?? undefined);
-  } catch {
-    throw new UserError("the arguments are not valid JSON.");
-  }
-  const parsed = tool.parameters.safeParse(value);
-  if (!parsed.success) throw new UserError(`wrong arguments.\n${z.prettifyError(parsed.error)}`);
-  return parsed.data;
 }
 
 export function clip(text: string, limit: number): string {

@@ -1,6 +1,6 @@
 import type { Message } from "../model/model.ts";
 
-export const OUTCOME_UNKNOWN = "Error: this call was interrupted, and its outcome is unknown.";
+export const OUTCOME_UNKNOWN = "this call was interrupted, and its outcome is unknown.";
 
 /** Strict APIs refuse a call without its result right behind it, and a result without its call. */
 export function withCompletePairs(messages: Message[]): Message[] {
@@ -18,7 +18,7 @@ export function withCompletePairs(messages: Message[]): Message[] {
     open = new Map();
     for (const { id } of message.calls) {
       open.set(id, paired.length);
-      paired.push({ role: "tool", callId: id, text: OUTCOME_UNKNOWN });
+      paired.push({ role: "tool", callId: id, text: `Error: ${OUTCOME_UNKNOWN}` });
     }
   }
   return paired;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Shown } from "../changes/gate.ts";
+import type { Passage } from "../changes/gate.ts";
 import type { ToolSpec } from "../model/model.ts";
 import type { Draft } from "../workspace/draft.ts";
 
@@ -10,27 +10,29 @@ export interface Actor {
   isOwner: boolean;
 }
 
+export type RunKind = "chat" | "review" | "task" | "subtask" | "compaction" | "consolidation" | "trial";
+
 /** Set by Mull's code from the platform's ids. Nothing in a message or a tool's arguments can alter it. */
 export interface RunScope {
   id: string;
-  kind: "chat" | "review" | "task" | "subtask" | "compaction" | "consolidation" | "trial";
+  kind: RunKind;
   space: string;
   conversation: string;
   /** Only the person that it acts for will read what comes of it. */
-  isPrivate?: boolean;
+  isPrivate: boolean;
   /** A review acts for nobody. */
   actor: Actor | undefined;
   draft: Draft;
   signal: AbortSignal;
   /** Shows the latest output of a long tool call to whoever is watching the run. */
   progress?(text: string): void;
-  /** The loop adds each tool result, for the gates to tell outside text from the person's. */
-  shown?: Shown[];
+  /** The outside text that the run has been shown, for the gates to tell it from the person's. */
+  outside: Passage[];
   /**
-   * Applies edits to the draft as one step, and resolves with what they return.
+   * Applies edits to the draft as one step, and resolves with what to tell the model.
    * In a chat run they have landed by then, once however often the key is repeated.
    */
-  change(key: string, edits: (draft: Draft) => string): Promise<string>;
+  change(key: string, edits: (draft: Draft) => string): Promise<string | ToolResult>;
 }
 
 export interface ToolContext extends RunScope {
@@ -38,22 +40,52 @@ export interface ToolContext extends RunScope {
   key: string;
 }
 
-/** What the model is told. `ends` finishes the run. */
-export type ToolResult = string | { content: string; ends: true };
+/** Whether a result failed, and who wrote it. Code never works these out from its text. */
+export interface ResultFacts {
+  isError?: boolean;
+  /** Where it comes from, if all of it is outside text, such as `the page https://example.com/`. */
+  source?: string;
+  /** Instead of `source`: the parts of it that are outside text, which may be none. */
+  passages?: Passage[];
+}
+
+export interface ToolResult extends ResultFacts {
+  /** What the model is told. */
+  content: string;
+  /** The file that it shows. */
+  path?: string;
+}
+
+/** What a call can do beyond the run's draft. `policy.ts` decides from these where a tool may run. */
+export interface Effects {
+  /** Its results and errors count as outside text, unless a result says otherwise. */
+  bringsOutsideText?: boolean;
+  /** It reaches another machine or program. */
+  sendsOut?: boolean;
+  /** It can remove or overwrite something that is not in the history. */
+  destroys?: boolean;
+  /** It takes effect at once, and that stays even if the run fails. */
+  outlivesRun?: boolean;
+  /** Running it twice with one key has the effect of running it once, so a restart may repeat it. */
+  isRepeatable?: boolean;
+}
 
 /** A tool throws a UserError to tell the model what to do differently. */
 export interface Tool<Args = unknown> {
   name: string;
   description: string;
   parameters: z.ZodType<Args>;
-  /** Running it twice with one key has the effect of running it once, so a restart may repeat it. */
-  repeatable: boolean;
+  effects: Effects;
   /** Shown to the model instead of `parameters`, for a tool that comes with its own JSON Schema. */
   schema?: Record<string, unknown>;
+  /** Its success is the run's end. A fault of Mull's own in it fails the run, since no model can mend that. */
+  endsRun?: boolean;
+  /** For a condition of its own, beside what the policy allows. */
   isOffered?(scope: RunScope): boolean;
   /** Why this call needs approval, if it does. */
   risk?(args: Args, context: ToolContext): Risk | undefined | Promise<Risk | undefined>;
-  run(args: Args, context: ToolContext): ToolResult | Promise<ToolResult>;
+  /** A string is the content of a success. */
+  run(args: Args, context: ToolContext): string | ToolResult | Promise<string | ToolResult>;
 }
 
 export interface Risk {
@@ -73,11 +105,20 @@ export interface ToolUse {
   context: ToolContext;
 }
 
-/** Sees every tool call of every run. */
+/** Sees every call that the policy lets run. */
 export interface ToolHook {
-  /** Throws a UserError to refuse the call. After "wait" the run rests, and the hook is asked again when it is woken. */
-  before?(use: ToolUse): Promise<"wait" | undefined>;
-  after?(use: ToolUse, result: string): Promise<void>;
+  /** A result takes the call's place. */
+  before?(use: ToolUse): Promise<ToolResult | undefined>;
+  /** Only after a success. */
+  after?(use: ToolUse, result: ToolResult): Promise<void>;
+}
+
+export function failure(content: string, source?: string): ToolResult {
+  return { content, isError: true, source };
+}
+
+export function outsideTextIn(text: string, { source, passages = [] }: ResultFacts): Passage[] {
+  return source ? [{ source, text }] : passages;
 }
 
 export function defineTool<Args>(tool: Tool<Args>): Tool {

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { UserError } from "../base/errors.ts";
 import type { Message, ToolCall } from "../model/model.ts";
+import { isOffered } from "./policy.ts";
 import { defineTool, type RunScope, type Tool } from "./tool.ts";
 
 /** Tools that stay out of the prompt until a conversation needs them. Each is named `name`, or `name__…`. */
@@ -64,7 +65,7 @@ export class Toolbox {
   }
 
   private allowed(tools: readonly Tool[]): Tool[] {
-    return tools.filter((tool) => tool.isOffered?.(this.scope) ?? true);
+    return tools.filter((tool) => isOffered(tool, this.scope));
   }
 
   private async load(set: ToolSet): Promise<Tool[]> {
@@ -79,7 +80,7 @@ export class Toolbox {
       name: LOAD,
       description: `Get more tools: ${listed.join(", ")}.`,
       parameters: loaderParameters,
-      repeatable: true,
+      effects: { bringsOutsideText: true, isRepeatable: true },
       run: async ({ name }) => {
         // An operator may give a server the name of one of Mull's own sets.
         const sets = this.sets.filter((set) => set.name === name);

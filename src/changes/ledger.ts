@@ -22,9 +22,12 @@ import {
   unsettledLandings,
 } from "./changes.ts";
 import { type Fence, localFence, withFence } from "./fence.ts";
-import { type Candidate, type Gate, passGates, Refusal } from "./gate.ts";
+import type { Refused } from "./gate.ts";
+import { type Candidate, type Gate, passGates } from "./gate.ts";
 import type { Repository } from "./git.ts";
 import { applyAcross, applyChange, type Clash, type Merged } from "./merge.ts";
+import type { Clashed, LandingOutcome, NotLanded } from "./outcome.ts";
+import { Abandoned, clashed } from "./outcome.ts";
 
 interface Landing {
   /** Names the tool call or command, so that repeating it after a crash can be recognised. */
@@ -50,7 +53,7 @@ export type Route = (way: {
   steps: FileChange[];
   /** What the change did when it landed. */
   made(): Promise<FileChange[]>;
-  /** Merges steps into the draft, or throws a ClashError. */
+  /** Merges steps into the draft, or abandons the reversal. */
   apply(steps: FileChange[]): Promise<void>;
 }) => Promise<void>;
 
@@ -63,16 +66,6 @@ export interface Reversal extends Landing {
 }
 
 type OnClash = (step: FileChange, current: FileVersion | undefined, direct: Merged) => Promise<Merged>;
-
-/** Later edits touched the same lines, so nothing was changed. */
-export class ClashError extends Refusal {
-  readonly clashes: Clash[];
-
-  constructor(clashes: Clash[]) {
-    super(`${[...new Set(clashes.map(({ path }) => path))].join(", ")} changed meanwhile. Read it again.`);
-    this.clashes = clashes;
-  }
-}
 
 /** The only writer of learned files. Each landing happens whole or not at all, and can be reversed. */
 export class Ledger {
@@ -88,15 +81,12 @@ export class Ledger {
     this.log = log;
   }
 
-  /** Resolves with nothing if the files already are as asked. Landings of one run add up to one change. */
-  land(landing: NewLanding): Promise<Change | undefined> {
+  /** Landings of one run add up to one change. */
+  land(landing: NewLanding): Promise<LandingOutcome> {
     const { space, run, elsewhere = [] } = landing;
-    return this.locked(space, async (repository, fence) => {
-      const files = await this.merge(this.workspace.draft(space), landing.files);
+    return this.attempt(space, async (repository, fence) => {
+      const files = await this.admit(landing);
       if (files.length + elsewhere.length === 0) return undefined;
-      await this.workspace.assertRoom(space, files);
-      await this.check(space, { ...landing, files }, landing.gates);
-
       const open = await findChange(this.store.db, space, { run });
       const extendable = open && (await landingsOf(this.store.db, open)).every(({ kind }) => kind === "make");
       const change = extendable ? open : await this.newChange(landing, files);
@@ -105,11 +95,22 @@ export class Ledger {
     });
   }
 
-  /** An undo inverts the change, and a redo inverts the undo. Resolves with nothing if that is already so. */
-  reverse(reversal: Reversal): Promise<Change | undefined> {
+  /** Takes a landing through every gate, and stops short of it. What a gate would hold counts as passed. */
+  preview(landing: NewLanding): Promise<{ kind: "passed"; files: FileChange[] } | Refused | Clashed> {
+    return this.locked(landing.space, () => this.admit(landing)).then(
+      (files) => ({ kind: "passed", files }),
+      (error: unknown) => {
+        const outcome = outcomeOf(error);
+        return outcome.kind === "held" ? { kind: "passed", files: outcome.files } : outcome;
+      },
+    );
+  }
+
+  /** An undo inverts the change, and a redo inverts the undo. */
+  reverse(reversal: Reversal): Promise<LandingOutcome> {
     const { space, id } = reversal.change;
     const state = reversal.kind === "undo" ? "undone" : "kept";
-    return this.locked(space, async (repository, fence) => {
+    return this.attempt(space, async (repository, fence) => {
       const change = await findChange(this.store.db, space, { id });
       if (!change || change.state === state) return undefined;
       const keys = await this.keysOf(change, reversal.kind === "undo" ? "make" : "undo");
@@ -155,6 +156,12 @@ export class Ledger {
     for (const { space } of await unsettledLandings(this.store.db)) await this.locked(space, async () => {});
   }
 
+  /** Resolves once every change that the store has for this space is in its files. */
+  async settled(space: string): Promise<void> {
+    const unsettled = await unsettledLandings(this.store.db);
+    if (unsettled.some((landing) => landing.space === space)) await this.locked(space, async () => {});
+  }
+
   /** Runs work under the lock of a space, with its history level with the store. The lock is not re-entrant. */
   locked<Result>(
     space: string,
@@ -176,6 +183,25 @@ export class Ledger {
     return locks.hold(`space-${space}`, () =>
       cluster ? withFence(home, space, cluster, enter) : enter(localFence(home, space)),
     );
+  }
+
+  private attempt(
+    space: string,
+    work: (repository: Repository, fence: Fence) => Promise<Change | undefined>,
+  ): Promise<LandingOutcome> {
+    return this.locked(space, work).then(
+      (change) => (change ? { kind: "landed", change } : { kind: "unchanged" }),
+      outcomeOf,
+    );
+  }
+
+  /** Resolves with the landing's files, merged with the space as it is now, if the gates let them pass. */
+  private async admit(landing: NewLanding): Promise<FileChange[]> {
+    const { space, elsewhere = [] } = landing;
+    const files = await this.merge(this.workspace.draft(space), landing.files);
+    await this.workspace.assertRoom(space, files);
+    if (files.length + elsewhere.length > 0) await this.check(space, { ...landing, files }, landing.gates);
+    return files;
   }
 
   private async made(repository: Repository, change: Change): Promise<FileChange[]> {
@@ -202,14 +228,15 @@ export class Ledger {
       draft.put(step.path, merged.file);
       clashes.push(...merged.clashes);
     }
-    if (clashes.length > 0) throw new ClashError(clashes);
+    if (clashes.length > 0) throw new Abandoned(clashed(clashes));
     return draft.changes;
   }
 
-  private check(space: string, candidate: Omit<Candidate, "view">, more: Gate[] = []): Promise<void> {
+  private async check(space: string, candidate: Omit<Candidate, "view">, more: Gate[] = []): Promise<void> {
     const view = this.workspace.draft(space);
     for (const { path, after } of candidate.files) view.put(path, after);
-    return passGates([...this.gates, ...more], { ...candidate, view });
+    const stopped = await passGates([...this.gates, ...more], { ...candidate, view });
+    if (stopped) throw new Abandoned(stopped);
   }
 
   private async newChange(
@@ -294,6 +321,11 @@ export class Ledger {
     await repository.acceptPending();
     await markSettled(this.store.db, key);
   }
+}
+
+function outcomeOf(error: unknown): NotLanded {
+  if (error instanceof Abandoned) return error.outcome;
+  throw error;
 }
 
 /** Joins consecutive edits of a file into one, unless someone else's edit came between them. */

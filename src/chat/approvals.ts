@@ -1,6 +1,6 @@
 import type { Selectable } from "kysely";
-import type { Risk, ToolHook, ToolUse } from "../agent/tool.ts";
-import { UserError } from "../base/errors.ts";
+import type { Answer, Approver } from "../agent/policy.ts";
+import type { Risk, RunScope, ToolUse } from "../agent/tool.ts";
 import { newId } from "../base/id.ts";
 import type { Settings } from "../base/settings.ts";
 import { SECOND } from "../base/time.ts";
@@ -27,33 +27,31 @@ interface Parts {
 const EVERYWHERE = "";
 const LONGEST_CALL_IN_CHAT = 3000;
 
-/** The one place that decides whether a tool call may run. A run that waits is a row here, and holds no worker. */
-export class Approvals implements ToolHook {
+/** Asks people about calls, and keeps what they always allow. A run that waits is a row here, and holds no worker. */
+export class Approvals implements Approver {
   private readonly parts: Parts;
 
   constructor(parts: Parts) {
     this.parts = parts;
   }
 
-  async before(use: ToolUse): Promise<"wait" | undefined> {
-    const { store } = this.parts;
-    const { context } = use;
-    const risk = await this.riskOf(use);
-    if (!risk || (await isGranted(store.db, risk, context.space, context.actor?.account))) return undefined;
-    if (context.kind !== "chat")
-      throw new UserError(`this needs approval (${risk.reason}), and nobody is here to give it.`);
+  get mode(): Settings["MULL_APPROVALS"] {
+    return this.parts.settings.MULL_APPROVALS;
+  }
 
-    const refusal = await store.write(async (tx) => {
-      const approval = await tx.db
-        .selectFrom("approvals")
-        .selectAll()
-        .where("key", "=", context.key)
-        .executeTakeFirst();
-      return approval ? this.verdictOf(tx.db, approval, risk) : this.ask(tx, use, risk);
+  async isGranted(risk: Risk, { space, actor }: RunScope): Promise<boolean> {
+    if (!risk.grant) return false;
+    const grant = { ...holderOf(risk, space, actor?.account ?? ""), name: risk.grant };
+    const grants = this.parts.store.db.selectFrom("grants").select("id");
+    return (await grants.where((eb) => eb.and(grant)).executeTakeFirst()) !== undefined;
+  }
+
+  ask(use: ToolUse, risk: Risk): Promise<Answer> {
+    return this.parts.store.write(async (tx) => {
+      const approvals = tx.db.selectFrom("approvals").selectAll();
+      const approval = await approvals.where("key", "=", use.context.key).executeTakeFirst();
+      return approval ? answerTo(tx.db, approval, risk) : this.putQuestion(tx, use, risk);
     });
-    if (refusal === "allowed") return undefined;
-    if (refusal === "pending") return "wait";
-    throw new UserError(`${refusal} The call did not run. Do not try it again unless asked.`);
   }
 
   readonly feature: Feature = {
@@ -72,27 +70,14 @@ export class Approvals implements ToolHook {
     ],
   };
 
-  private async riskOf({ tool, args, context }: ToolUse): Promise<Risk | undefined> {
-    const mode = this.parts.settings.MULL_APPROVALS;
-    const risk = await tool.risk?.(args, context);
-    if (risk?.needsOwner) return risk;
-    if (mode === "none") return undefined;
-    return (
-      risk ??
-      (mode === "all" && context.kind === "chat"
-        ? { reason: "every call needs approval here", grant: tool.name }
-        : undefined)
-    );
-  }
-
-  private async ask(tx: Tx, { tool, args, context }: ToolUse, risk: Risk): Promise<string> {
+  private async putQuestion(tx: Tx, { tool, args, context }: ToolUse, risk: Risk): Promise<Answer> {
     const { settings, access, outbox } = this.parts;
     const { actor, space, key } = context;
     const conversation = await loadConversation(tx.db, context.conversation);
     const asksOthers = risk.needsOwner && !actor?.isOwner;
     const chats: Conversation[] = asksOthers ? await access.ownersChats(tx.db) : [conversation];
     if (!actor || chats.length === 0)
-      return "This needs an owner's approval, and no owner has a chat with Mull yet.";
+      return denied("This needs an owner's approval, and no owner has a chat with Mull yet.");
 
     const id = newId();
     const expires_at = Date.now() + settings.MULL_APPROVAL_SECONDS * SECOND;
@@ -125,18 +110,7 @@ export class Approvals implements ToolHook {
       await outbox.enqueue(tx, conversation, {
         text: "That needs an owner's approval, so I've shown them the call.",
       });
-    return "pending";
-  }
-
-  private async verdictOf(db: Db, approval: Approval, risk: Risk): Promise<string> {
-    // A skill may have been edited meanwhile, so that the same call would get more than was shown.
-    if (approval.risk !== JSON.stringify(risk)) return "What it needs has changed since approval was asked.";
-    if (approval.state === "allowed") return "allowed";
-    if (approval.state === "denied") return "It was denied.";
-    const hasWritten = await hasWrittenSince(db, approval);
-    if (!hasWritten && approval.expires_at > Date.now()) return "pending";
-    await db.updateTable("approvals").set({ state: "denied" }).where("id", "=", approval.id).execute();
-    return hasWritten ? "The person wrote again instead of approving." : "Nobody approved it in time.";
+    return { kind: "pending" };
   }
 
   private answer(
@@ -207,6 +181,22 @@ export class Approvals implements ToolHook {
   }
 }
 
+function denied(reason: string): Answer {
+  return { kind: "denied", reason };
+}
+
+async function answerTo(db: Db, approval: Approval, risk: Risk): Promise<Answer> {
+  // A skill may have been edited meanwhile, so that the same call would get more than was shown.
+  if (approval.risk !== JSON.stringify(risk))
+    return denied("What it needs has changed since approval was asked.");
+  if (approval.state === "allowed") return { kind: "allowed" };
+  if (approval.state === "denied") return denied("It was denied.");
+  const hasWritten = await hasWrittenSince(db, approval);
+  if (!hasWritten && approval.expires_at > Date.now()) return { kind: "pending" };
+  await db.updateTable("approvals").set({ state: "denied" }).where("id", "=", approval.id).execute();
+  return denied(hasWritten ? "The person wrote again instead of approving." : "Nobody approved it in time.");
+}
+
 /** A new message is still in the inbox, or the run took it in when it woke. */
 async function hasWrittenSince(db: Db, { run, conversation, account }: Approval): Promise<boolean> {
   const latest = await db
@@ -225,18 +215,6 @@ async function hasWrittenSince(db: Db, { run, conversation, account }: Approval)
 
 function holderOf(risk: Risk, space: string, account: string): { space: string; account: string } {
   return risk.isForEveryone ? { space: EVERYWHERE, account: "" } : { space, account };
-}
-
-async function isGranted(db: Db, risk: Risk, space: string, account = ""): Promise<boolean> {
-  if (!risk.grant) return false;
-  const grant = { ...holderOf(risk, space, account), name: risk.grant };
-  return (
-    (await db
-      .selectFrom("grants")
-      .select("id")
-      .where((eb) => eb.and(grant))
-      .executeTakeFirst()) !== undefined
-  );
 }
 
 function promptFor(id: string, question: string, args: unknown, risk: Risk): Reply {

@@ -1,3 +1,4 @@
+import type { Approver } from "../agent/policy.ts";
 import type { ToolHook } from "../agent/tool.ts";
 import type { Log } from "../base/log.ts";
 import type { Settings } from "../base/settings.ts";
@@ -17,7 +18,7 @@ export interface Core {
   ledger: Ledger;
   outbox: Outbox;
   access: Access;
-  /** Every run passes its tool calls through these, approvals first. */
+  approver: Approver;
   toolHooks: readonly ToolHook[];
   /** The channels that this process serves. */
   channels: ReadonlyMap<string, Channel>;

@@ -1,4 +1,4 @@
-import { isFailure, type Outcome, type Step } from "../agent/loop.ts";
+import type { Outcome, Step } from "../agent/loop.ts";
 import { literal, oneLine } from "../text/strings.ts";
 
 export const STOPPED = "Stopped.";
@@ -26,7 +26,7 @@ export function withAccount(reason: string, steps: readonly Step[]): string {
       for (const { id, name } of step.calls) names.set(id, name);
       lastWords = step.text.trim();
     } else {
-      const result = isFailure(step) ? `failed. ${step.text}` : step.text.includes("\n") ? "done" : step.text;
+      const result = step.isError ? `failed. ${step.text}` : step.text.includes("\n") ? "done" : step.text;
       lines.push(`- ${literal(oneLine(`${names.get(step.callId)}: ${result}`, 160))}`);
     }
   }

@@ -3,7 +3,8 @@ import { cleanCode, newCode } from "../base/id.ts";
 import { MINUTE } from "../base/time.ts";
 import { bringIn, readFiles } from "../changes/bring-in.ts";
 import type { Change } from "../changes/changes.ts";
-import { Refusal } from "../changes/gate.ts";
+import type { LandingOutcome } from "../changes/outcome.ts";
+import { changeOf } from "../changes/outcome.ts";
 import { CONVERSATION_TABLES } from "../store/schema.ts";
 import type { Db, Tx } from "../store/store.ts";
 import { literal } from "../text/strings.ts";
@@ -111,17 +112,15 @@ async function confirm(
   };
 
   const learned = await readFiles(workspace.jail(joining.space), isLearned);
-  const land = (isUnusable?: (path: string) => boolean): Promise<Change | undefined> => {
+  const land = (isUnusable?: (path: string) => boolean): Promise<LandingOutcome> => {
     const draft = workspace.draft(space);
     bringIn(draft, learned, `from-${joining.space}`, isUnusable);
     return ledger.land({ space, origin: "import", run: key, key, files: draft.changes, record: join });
   };
-  const change = await land().catch((error: unknown) => {
-    if (!(error instanceof Refusal)) throw error;
-    // A skill that was broken by hand must not prevent the link.
-    return land((path) => path.startsWith("skills/"));
-  });
-  if (!change) await store.write(join);
+  let outcome = await land();
+  // A skill that was broken by hand must not prevent the link.
+  if ("reason" in outcome) outcome = await land((path) => path.startsWith("skills/"));
+  if (!changeOf(outcome)) await store.write(join);
   await copyUploads(core, joining, space);
   return undefined;
 }

@@ -1,4 +1,5 @@
 import type { Selectable } from "kysely";
+import type { ToolStep } from "../agent/loop.ts";
 import type { AssistantMessage, Image, Message, ToolCall } from "../model/model.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
@@ -32,7 +33,7 @@ export interface Received {
 export type Entry =
   | ({ role: "user"; author: string; text: string; received?: Received[] } & Surroundings)
   | { role: "assistant"; text: string; calls: ToolCall[]; replay?: AssistantMessage["replay"] }
-  | { role: "tool"; text: string; callId: string }
+  | ToolStep
   | { role: "notice"; text: string; isSummary?: true; source?: string };
 
 export type StoredMessage = Entry & { id: number; run: string | null; at: number };

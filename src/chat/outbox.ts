@@ -4,14 +4,18 @@ import { messageOf } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
 import type { Log } from "../base/log.ts";
 import { backOff, MINUTE, SECOND } from "../base/time.ts";
+import type { Ledger } from "../changes/ledger.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db, Store, Tx } from "../store/store.ts";
 import type { Workers } from "../store/workers.ts";
 import { type Channel, DeliveryError, type Outgoing } from "./channel.ts";
 import type { Conversation } from "./conversations.ts";
+import type { Core } from "./core.ts";
 import type { Reply } from "./feature.ts";
 
 type Row = Selectable<Tables["outbox"]> & { address: string };
+
+type Parts = Pick<Core, "store" | "channels" | "ledger" | "log">;
 
 /** Lets a platform recognise a part that it has already. */
 export function nonceOf(key: string, part: number): string {
@@ -25,10 +29,12 @@ export class Outbox {
   private readonly progress = new Map<string, string[]>();
   private readonly store: Store;
   private readonly channels: ReadonlyMap<string, Channel>;
+  private readonly ledger: Ledger;
   private readonly log: Log;
 
   /** It delivers only on the channels that this process serves, and stores the rest for another. */
-  constructor(store: Store, channels: ReadonlyMap<string, Channel>, log: Log) {
+  constructor({ store, channels, ledger, log }: Parts) {
+    this.ledger = ledger;
     this.store = store;
     this.channels = channels;
     this.log = log;
@@ -92,8 +98,21 @@ export class Outbox {
       .orderBy("outbox.id")
       .execute();
     for (const row of pending) {
-      if (closing.aborted || row.retry_at > Date.now() || !(await this.deliver(row))) return;
+      if (closing.aborted || row.retry_at > Date.now()) return;
+      if ((await this.isTrueYet(row)) && !(await this.deliver(row))) return;
     }
+  }
+
+  /**
+   * A note is stored with its change, a moment before the files are in place, and waits for them.
+   * If they cannot be written for now, later messages go ahead of it.
+   */
+  private async isTrueYet({ subject, space }: Row): Promise<boolean> {
+    if (!subject) return true;
+    return this.ledger.settled(space).then(
+      () => true,
+      () => false,
+    );
   }
 
   /** Resolves with false if the message must be tried again before any later one. */

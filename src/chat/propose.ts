@@ -1,8 +1,9 @@
 import { newId } from "../base/id.ts";
 import type { Settings } from "../base/settings.ts";
-import { type Change, summaryOf } from "../changes/changes.ts";
-import { Held } from "../changes/gate.ts";
+import { summaryOf } from "../changes/changes.ts";
+import type { Held } from "../changes/gate.ts";
 import type { NewLanding } from "../changes/ledger.ts";
+import type { LandingOutcome } from "../changes/outcome.ts";
 import { addProposal, type Proposal } from "../changes/proposals.ts";
 import { preference } from "../store/preferences.ts";
 import type { Db, Tx } from "../store/store.ts";
@@ -29,48 +30,45 @@ export interface Submission extends Omit<NewLanding, "space" | "conversation"> {
   alongside?(tx: Tx): Promise<void>;
 }
 
-/** With neither, the files already were as asked. */
-export interface Submitted {
-  change?: Change;
-  proposal?: Proposal;
-}
+export type Submitted = Exclude<LandingOutcome, Held> | { kind: "proposed"; reason: string };
 
-/** Lands a model's draft or, if a gate holds it, shows it to the person as a proposal. A refusal is thrown. */
+/** Lands a model's draft or, if a gate holds it, shows it to the person as a proposal. */
 export async function landOrPropose(
   core: Core,
   conversation: Conversation,
-  submission: Submission,
+  { alongside, record, ...landing }: Submission,
 ): Promise<Submitted> {
-  const { alongside, record, ...landing } = submission;
   const place = { space: conversation.space, conversation: conversation.id };
-  try {
-    const change = await core.ledger.land({
-      ...landing,
-      ...place,
-      record: async (tx, ...landed) => {
-        await alongside?.(tx);
-        await record?.(tx, ...landed);
-      },
-    });
-    return { change };
-  } catch (error) {
-    if (!(error instanceof Held)) throw error;
-    const { key, origin, run, summary = summaryOf(error.files), remark = "", evidence = [] } = landing;
-    const proposal: Proposal = {
-      ...{ ...place, key, origin, run, summary, remark, evidence },
-      ...{ id: newId(), reason: error.message, files: error.files, state: "pending", createdAt: Date.now() },
-    };
-    const message = await proposalMessage(proposal);
-    const silent = origin !== "chat" && (await isNight(core.store.db, core.settings, conversation));
-    await core.store.write(async (tx) => {
-      if (!(await addProposal(tx.db, proposal))) return;
+  const outcome = await core.ledger.land({
+    ...landing,
+    ...place,
+    record: async (tx, ...landed) => {
       await alongside?.(tx);
-      if (origin !== "chat")
-        await addMessage(tx.db, conversation, { role: "notice", text: headline(proposal) });
-      await core.outbox.enqueue(tx, conversation, { ...message, silent });
-    });
-    return { proposal };
-  }
+      await record?.(tx, ...landed);
+    },
+  });
+  if (outcome.kind !== "held") return outcome;
+  const { reason, files } = outcome;
+  const { key, origin, run, summary = summaryOf(files), remark = "", evidence = [] } = landing;
+  const proposal: Proposal = {
+    ...{ ...place, key, origin, run, summary, remark, evidence },
+    ...{ id: newId(), reason, files, state: "pending", createdAt: Date.now() },
+  };
+  const message = await proposalMessage(proposal);
+  const silent = origin !== "chat" && (await isNight(core.store.db, core.settings, conversation));
+  await core.store.write(async (tx) => {
+    if (!(await addProposal(tx.db, proposal))) return;
+    await alongside?.(tx);
+    if (origin !== "chat")
+      await addMessage(tx.db, conversation, { role: "notice", text: headline(proposal) });
+    await core.outbox.enqueue(tx, conversation, { ...message, silent });
+  });
+  return { kind: "proposed", reason };
+}
+
+/** The person has heard of it. */
+export function isTold({ kind }: Submitted): boolean {
+  return kind === "landed" || kind === "proposed";
 }
 
 function headline({ summary, files }: Proposal): string {

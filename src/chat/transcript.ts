@@ -1,4 +1,3 @@
-import { isFailure } from "../agent/loop.ts";
 import { bothEnds } from "../text/strings.ts";
 import { attachmentNotes, type StoredMessage } from "./messages.ts";
 
@@ -29,7 +28,7 @@ export function describeMessage(message: StoredMessage, limit: number): string {
       return [...(message.text ? [marked("assistant", message.text, limit / 8)] : []), ...calls].join("\n");
     }
     case "tool":
-      return marked(isFailure(message) ? "error" : "result", message.text, brief);
+      return marked(message.isError ? "error" : "result", message.text, brief);
     case "notice":
       return message.isSummary ? "" : marked("notice", message.text, brief);
   }

@@ -1,18 +1,16 @@
-import { type Outcome, runLoop } from "../agent/loop.ts";
-import { assemblePrompt } from "../agent/prompt.ts";
-import type { RunScope } from "../agent/tool.ts";
+import type { Outcome } from "../agent/loop.ts";
+import type { RunScope, ToolResult } from "../agent/tool.ts";
+import { failure } from "../agent/tool.ts";
 import type { Log } from "../base/log.ts";
-import { localTime } from "../base/time.ts";
 import { changeLandedBy } from "../changes/changes.ts";
-import type { Shown } from "../changes/gate.ts";
 import { isWorking } from "../workspace/paths.ts";
-import { timeZoneOf } from "./accounts.ts";
 import { type AttachmentParts, Attachments } from "./attachments.ts";
 import type { Core } from "./core.ts";
 import type { Assistant, Feature } from "./feature.ts";
 import { RecentImages } from "./images.ts";
 import type { Journal } from "./journal.ts";
 import { landOrPropose } from "./propose.ts";
+import { createScope, nowLine, startRun } from "./start-run.ts";
 
 export type TurnParts = Core & Assistant & AttachmentParts & Pick<Feature, "summarise">;
 
@@ -36,77 +34,62 @@ const IN_A_GROUP =
 
 /** Runs the agent on a chat's journal, for the person whose run it is. */
 export async function runTurn(parts: TurnParts, journal: Journal, controls: TurnControls): Promise<Outcome> {
-  const { store, settings, workspace } = parts;
-  const { run } = journal;
-  const { space } = run;
-  workspace.createSpace(space);
-  const draft = workspace.draft(space, { workingFiles: true });
-
-  const shown: Shown[] = [];
-  const change: RunScope["change"] = async (key, edits) => {
-    if (await changeLandedBy(store.db, space, key)) return "Saved.";
-    try {
-      const result = edits(draft);
-      const working = draft.changes.filter(({ path }) => isWorking(path));
-      const learned = draft.changes.filter(({ path }) => !isWorking(path));
-      await workspace.assertRoom(space, working);
-      if (working.length > 0) await journal.beginEffect(key);
-      const submission = { origin: "chat", run: run.id, key, files: learned, shown } as const;
-      const { proposal } =
-        learned.length > 0 ? await landOrPropose(parts, journal.conversation, submission) : {};
-      if (proposal)
-        return `Not saved. The person has been asked to keep or discard it, so do not try again. ${proposal.reason}`;
-      if (working.length > 0) await store.cluster?.confirm();
-      for (const { path, after } of working) workspace.write(space, path, after);
-      return result;
-    } finally {
-      draft.clear();
-    }
-  };
-
-  const actor = await parts.access.actor(run.account);
-  const { signal, ...observers } = controls;
-  const scope: RunScope = {
-    id: run.id,
-    kind: "chat",
-    space,
-    conversation: run.conversation,
-    isPrivate: !journal.conversation.isGroup,
-    actor,
-    draft,
-    signal,
-    shown,
-    progress: controls.onOutput,
-    change,
-  };
+  const { run, conversation } = journal;
+  const { signal, log, onOutput, ...observers } = controls;
+  parts.workspace.createSpace(run.space);
+  const scope = createScope(parts, {
+    ...{ kind: "chat", id: run.id, conversation, signal, progress: onOutput, writesWorkingFiles: true },
+    actor: await parts.access.actor(run.account),
+    save: (...step) => save(parts, journal, ...step),
+  });
   journal.summarise = async (leaving, limit) => {
     controls.onRequest();
     return (await parts.summarise?.(scope, leaving, limit)) ?? "";
   };
-  await journal.keepWithin(settings.MULL_MAX_HISTORY_CHARS);
-  const zone = await timeZoneOf(store.db, settings, journal.conversation, run.account);
+  await journal.keepWithin(parts.settings.MULL_MAX_HISTORY_CHARS);
   const contexts = await Promise.all(
     parts.contexts.map((context) => context(scope, journal.request?.text ?? "")),
   );
-  shown.push({ tool: "context", args: {}, text: contexts.filter(Boolean).join("\n") });
-  journal.turnContext = [...contexts, `Now: ${localTime(Date.now(), zone)}`].filter(Boolean).join("\n");
-  const attachments = new Attachments(parts, journal, signal, controls.log);
-  const recentImages = new RecentImages(journal, draft.jail, parts.outbox);
+  journal.turnContext = [...contexts, await nowLine(parts, conversation, scope.actor)]
+    .filter(Boolean)
+    .join("\n");
+  const attachments = new Attachments(parts, journal, signal, log);
+  const recentImages = new RecentImages(journal, scope.draft.jail, parts.outbox);
   journal.media = {
     receive: (messages) => attachments.receive(messages),
     imagesOf: (history) => recentImages.imagesOf(history),
   };
-  const instructions = journal.conversation.isGroup ? `${INSTRUCTIONS}\n${IN_A_GROUP}` : INSTRUCTIONS;
-  return runLoop({
-    ...observers,
-    model: recentImages.guard(parts.model),
-    system: assemblePrompt([() => instructions, ...parts.sections], draft),
-    tools: parts.tools,
-    toolSets: parts.toolSets,
-    hooks: parts.toolHooks,
-    scope,
-    transcript: journal,
-    maxSteps: settings.MULL_MAX_CHAT_STEPS,
-    maxResultChars: settings.MULL_MAX_TOOL_RESULT_CHARS,
+  return startRun(parts, {
+    ...{ ...observers, scope, transcript: journal },
+    assistant: { ...parts, model: recentImages.guard(parts.model) },
+    instructions: conversation.isGroup ? `${INSTRUCTIONS}\n${IN_A_GROUP}` : INSTRUCTIONS,
   });
+}
+
+/** Lands the step's learned files, and then writes its working files. */
+async function save(
+  parts: Core,
+  journal: Journal,
+  edits: () => string,
+  key: string,
+  { id: run, space, draft, outside }: RunScope,
+): Promise<string | ToolResult> {
+  const { store, workspace } = parts;
+  if (await changeLandedBy(store.db, space, key)) return "Saved.";
+  const result = edits();
+  const working = draft.changes.filter(({ path }) => isWorking(path));
+  const files = draft.changes.filter(({ path }) => !isWorking(path));
+  await workspace.assertRoom(space, working);
+  if (working.length > 0) await journal.beginEffect(key);
+  if (files.length > 0) {
+    const submission = { origin: "chat", run, key, files, outside, movedIn: working } as const;
+    const outcome = await landOrPropose(parts, journal.conversation, submission);
+    if (outcome.kind === "refused") return failure(outcome.reason, outcome.source);
+    if (outcome.kind === "clashed") return failure(outcome.reason);
+    if (outcome.kind === "proposed")
+      return `Not saved. The person has been asked to keep or discard it, so do not try again. ${outcome.reason}`;
+  }
+  if (working.length > 0) await store.cluster?.confirm();
+  for (const { path, after } of working) workspace.write(space, path, after);
+  return result;
 }

@@ -1,4 +1,5 @@
 import { newId } from "../base/id.ts";
+import { changeOf } from "../changes/outcome.ts";
 import { latestChat } from "../chat/accounts.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import type { Core } from "../chat/core.ts";
@@ -8,7 +9,7 @@ import type { Draft } from "../workspace/draft.ts";
 /** Lands the operator's draft as one change, and tells the space's latest chat. Resolves with a line to print. */
 export async function landAndTell(core: Core, { space, changes }: Draft, summary: string): Promise<string> {
   const key = newId();
-  const change = await core.ledger.land({
+  const outcome = await core.ledger.land({
     ...{ space, origin: "import", run: key, key, summary, files: changes },
     async record(tx, change) {
       const chat = await latestChat(tx.db, space);
@@ -16,6 +17,7 @@ export async function landAndTell(core: Core, { space, changes }: Draft, summary
       if (chat) await core.outbox.enqueue(tx, chat, { ...saved, text: `${literal(summary)}\n${saved.text}` });
     },
   });
+  const change = changeOf(outcome);
   if (!change) return `Nothing to change in ${space}.`;
   return `Saved #${change.number} in ${space}. \`/undo ${change.number}\` in its chat takes it back.`;
 }

@@ -1,8 +1,7 @@
 import { UserError } from "../base/errors.ts";
 import { DAY } from "../base/time.ts";
 import type { Change } from "../changes/changes.ts";
-import { Refusal } from "../changes/gate.ts";
-import { ClashError } from "../changes/ledger.ts";
+import { changeOf } from "../changes/outcome.ts";
 import { closeProposal, expireProposals, findProposals, type Proposal } from "../changes/proposals.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import { loadConversation } from "../chat/conversations.ts";
@@ -82,28 +81,26 @@ export async function keepProposal(core: Core, space: string, id: string): Promi
   } = await pendingProposal(core, space, id);
   const conversation = await loadConversation(store.db, chat);
   const key = `proposal-${id}`;
-  try {
-    const change = await ledger.land({
-      ...{ space, conversation: chat, origin, key, summary, remark, evidence, files, isConfirmed: true },
-      // What its chat run saved was announced long ago, and must not grow.
-      run: origin === "chat" ? key : run,
-      gates: [sourcesStillStand(store.db, run)],
-      record: async (tx, landed, changed) => {
-        if (!(await closeProposal(tx.db, id, "kept")))
-          throw new UserError("That proposal was decided meanwhile.");
-        if (origin === "review" || origin === "consolidation")
-          return announce(core, tx, conversation, landed, changed);
-        await addMessage(tx.db, conversation, { role: "notice", text: savedLine(landed).text });
-        await outbox.enqueue(tx, conversation, savedLine(landed));
-      },
-    });
-    if (!change) await closeProposal(store.db, id, "kept");
-    return change;
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    const reason = error instanceof ClashError ? "The same lines have been edited since." : error.message;
+  const outcome = await ledger.land({
+    ...{ space, conversation: chat, origin, key, summary, remark, evidence, files, isConfirmed: true },
+    // What its chat run saved was announced long ago, and must not grow.
+    run: origin === "chat" ? key : run,
+    gates: [sourcesStillStand(store.db, run)],
+    record: async (tx, landed, changed) => {
+      if (!(await closeProposal(tx.db, id, "kept")))
+        throw new UserError("That proposal was decided meanwhile.");
+      if (origin === "review" || origin === "consolidation")
+        return announce(core, tx, conversation, landed, changed);
+      await addMessage(tx.db, conversation, { role: "notice", text: savedLine(landed).text });
+      await outbox.enqueue(tx, conversation, savedLine(landed));
+    },
+  });
+  if ("reason" in outcome) {
+    const reason = outcome.kind === "clashed" ? "The same lines have been edited since." : outcome.reason;
     throw new UserError(`I can't keep that any more, so nothing has changed. ${reason}`);
   }
+  if (outcome.kind === "unchanged") await closeProposal(store.db, id, "kept");
+  return changeOf(outcome);
 }
 
 export async function discardProposal(core: Core, space: string, id: string): Promise<void> {

@@ -1,15 +1,12 @@
 import * as z from "zod";
-import { assemblePrompt, type PromptSection } from "../agent/prompt.ts";
-import { defineTool, type RunScope, type Tool } from "../agent/tool.ts";
-import { UserError } from "../base/errors.ts";
-import { newId } from "../base/id.ts";
+import { defineTool, failure, type Tool } from "../agent/tool.ts";
+import { assertFinished, runInBackground, Unfinished } from "../background/run.ts";
 import { localDate } from "../base/time.ts";
-import type { Shown } from "../changes/gate.ts";
-import { ClashError, type NewLanding } from "../changes/ledger.ts";
+import type { NewLanding } from "../changes/ledger.ts";
 import { timeZoneOf } from "../chat/accounts.ts";
-import { runInBackground, Unfinished } from "../chat/background.ts";
 import type { Conversation } from "../chat/conversations.ts";
-import { landOrPropose, type Submitted } from "../chat/propose.ts";
+import { isTold, landOrPropose, type Submitted } from "../chat/propose.ts";
+import { createScope } from "../chat/start-run.ts";
 import { oneLine } from "../text/strings.ts";
 import { advanceCursor } from "./cursors.ts";
 import { quotesAreOwnWords, sourceOf } from "./evidence.ts";
@@ -23,8 +20,6 @@ import { saveTrials } from "./trials/results.ts";
 import { Trial } from "./trials/trial.ts";
 
 export interface ReviewParts extends TrialParts {
-  tools: readonly Tool[];
-  sections: readonly PromptSection[];
   /** Tools that only some chats' reviews get. */
   moreTools(conversation: Conversation, transcript: string): Promise<Tool[]>;
 }
@@ -39,19 +34,10 @@ export async function review(
   stretch: Stretch,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const { store, settings } = parts;
-  const { space } = conversation;
-  const id = newId();
-  const log = parts.log.child({ run: id, space });
-  const draft = parts.workspace.draft(space);
-  const shown: Shown[] = [];
-  let submitted: Submitted = {};
-  let fault: unknown;
-
-  const scope: RunScope = {
-    ...{ id, kind: "review", space, conversation: conversation.id, actor: undefined, draft, signal, shown },
-    change: async (_, edits) => draft.attempt(() => edits(draft)),
-  };
+  const { store, settings, reviewer } = parts;
+  const scope = createScope(parts, { kind: "review", conversation, signal });
+  const { id, space, draft, outside } = scope;
+  let submitted: Submitted = { kind: "unchanged" };
   const trial = new Trial(parts, conversation, scope);
 
   const conclude = defineTool({
@@ -63,61 +49,63 @@ export async function review(
       evidence: z.array(z.string()),
       check: checkSchema.optional(),
     }),
-    repeatable: false,
+    effects: {},
+    endsRun: true,
     run: async ({ summary, evidence, check }, { key }) => {
-      try {
-        const landing = {
-          ...({ origin: "review", space, conversation: conversation.id, run: id, key, shown } as const),
-          files: draft.changes,
-          summary: oneLine(summary, 300),
-          evidence: evidence.slice(0, 10).map((quote) => oneLine(quote, 500)),
-          gates: [quotesAreOwnWords(evidence, stretch)],
-        } satisfies NewLanding;
-        const { results, remark, hold } = await trial.run(landing, check);
-        submitted = await landOrPropose(parts, conversation, {
-          ...landing,
-          remark,
-          gates: [...landing.gates, () => (hold ? { hold } : undefined)],
-          alongside: async ({ db }) => {
-            await advanceCursor(db, conversation.id, stretch);
-            await saveTrials(db, space, id, results);
-          },
-          record: (tx, change, files) =>
-            announce(parts, tx, conversation, change, files, (quote) => sourceOf(quote, stretch)?.speaker),
-        });
-      } catch (error) {
-        if (error instanceof ClashError) {
-          draft.clear();
-          throw new UserError(
-            `${error.message} Your edits were dropped; make them again if they still apply.`,
-          );
-        }
-        if (error instanceof UserError) throw error;
-        // A fault of Mull's own is not for the model to work around, and must not count as silence.
-        fault = error;
+      const landing = {
+        ...({ origin: "review", space, conversation: conversation.id, run: id, key, outside } as const),
+        files: draft.changes,
+        summary: oneLine(summary, 300),
+        evidence: evidence.slice(0, 10).map((quote) => oneLine(quote, 500)),
+        gates: [quotesAreOwnWords(evidence, stretch)],
+      } satisfies NewLanding;
+      const tried = await trial.run(landing, check);
+      const outcome =
+        tried.kind !== "tried"
+          ? tried
+          : await landOrPropose(parts, conversation, {
+              ...landing,
+              remark: tried.remark,
+              gates: [...landing.gates, () => (tried.hold ? { hold: tried.hold } : undefined)],
+              alongside: async ({ db }) => {
+                await advanceCursor(db, conversation.id, stretch);
+                await saveTrials(db, space, id, tried.results);
+              },
+              record: (tx, change, files) =>
+                announce(
+                  parts,
+                  tx,
+                  conversation,
+                  change,
+                  files,
+                  (quote) => sourceOf(quote, stretch)?.speaker,
+                ),
+            });
+      if (outcome.kind === "refused") return failure(outcome.reason, outcome.source);
+      if (outcome.kind === "clashed") {
+        draft.clear();
+        return failure(`${outcome.reason} Your edits were dropped; make them again if they still apply.`);
       }
-      return { content: "Done.", ends: true };
+      submitted = outcome;
+      return "Done.";
     },
   });
 
   const today = localDate(Date.now(), await timeZoneOf(store.db, settings, conversation));
+  const tools = [...reviewer.tools, ...(await parts.moreTools(conversation, stretch.transcript)), conclude];
   const outcome = await runInBackground(parts, {
-    model: parts.model,
-    system: assemblePrompt([() => REVIEW_PROMPT, ...parts.sections], draft),
-    tools: [...parts.tools, ...(await parts.moreTools(conversation, stretch.transcript)), conclude],
+    assistant: { ...reviewer, tools },
+    instructions: REVIEW_PROMPT,
     scope,
     request: `${stretch.transcript}\n\n<context>${await describeRejections(store.db, space)}Today: ${today}</context>`,
     maxSteps: settings.MULL_MAX_REVIEW_STEPS,
   });
-  if (fault) throw fault;
-  if (outcome.kind === "out-of-steps") throw new Unfinished("The model did not finish within its steps.");
   if ("reply" in outcome && outcome.reply.truncated)
     throw new Unfinished("The model's output hit its token limit.");
-  log.info(
-    { outcome: outcome.kind, change: submitted.change?.number, messages: stretch.messages.length },
-    "review ended",
-  );
-  if (submitted.change || submitted.proposal) return true;
+  assertFinished(outcome);
+  const facts = { outcome: outcome.kind, landing: submitted.kind, messages: stretch.messages.length };
+  parts.log.info({ run: id, space, ...facts }, "review ended");
+  if (isTold(submitted)) return true;
   await advanceCursor(store.db, conversation.id, stretch);
   return false;
 }

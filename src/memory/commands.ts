@@ -1,5 +1,6 @@
 import { changeLandedBy } from "../changes/changes.ts";
 import { appendLines, linesOf } from "../changes/lines.ts";
+import { changeOf } from "../changes/outcome.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import type { Core } from "../chat/core.ts";
 import type { Command } from "../chat/feature.ts";
@@ -39,7 +40,7 @@ export function memoryCommands({ store, workspace, ledger }: Core): Command[] {
         const line = `- ${args.replace(/^[-*]\s+/, "").replace(/\s+/g, " ")}`;
         const known = "I remember that already.";
         if (linesOf(before).some((other) => other.toLowerCase() === line.toLowerCase())) return known;
-        const change = await ledger.land({
+        const outcome = await ledger.land({
           ...{ space, origin: "chat", run: key, key, isConfirmed: true },
           files: [
             { path: MEMORY, before, after: textFile(appendLines(before?.bytes.toString() ?? "", line)) },
@@ -52,6 +53,7 @@ export function memoryCommands({ store, workspace, ledger }: Core): Command[] {
             });
           },
         });
+        const change = changeOf(outcome);
         return change ? savedLine(change) : known;
       },
     },

@@ -1,18 +1,18 @@
 import * as z from "zod";
 import { defineTool, type RunScope } from "../agent/tool.ts";
+import { runInBackground } from "../background/run.ts";
 import { newId } from "../base/id.ts";
 import { localDate, MINUTE } from "../base/time.ts";
 import { type Change, findChanges } from "../changes/changes.ts";
-import { Refusal } from "../changes/gate.ts";
 import { appendLines, linesOf } from "../changes/lines.ts";
 import { timeZoneOf } from "../chat/accounts.ts";
-import { runInBackground } from "../chat/background.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import { loadConversation } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
 import type { Feature } from "../chat/feature.ts";
 import type { StoredMessage } from "../chat/messages.ts";
 import { evolutionModeOf } from "../chat/propose.ts";
+import { createScope } from "../chat/start-run.ts";
 import { describeMessage, marked } from "../chat/transcript.ts";
 import { type Model, ModelError } from "../model/model.ts";
 import { bothEnds, head, oneLine } from "../text/strings.ts";
@@ -89,18 +89,20 @@ async function ask(
     name: "save_summary",
     description: `Keep the summary under ${limits.summary} characters.`,
     parameters: digest,
-    repeatable: true,
+    effects: {},
+    endsRun: true,
     run: (args) => {
       saved = args;
-      return { content: "Saved.", ends: true };
+      return "Saved.";
     },
   });
   const transcript = messages.map((message) => describeMessage(message, limits.reading / 4)).join("\n");
   const signal = AbortSignal.any([chat.signal, AbortSignal.timeout(2 * MINUTE)]);
+  const conversation = await loadConversation(core.store.db, chat.conversation);
   try {
     const outcome = await runInBackground(core, {
-      ...{ model, system: PROMPT, tools: [save], maxSteps: 2 },
-      scope: { ...chat, id: compactionOf(chat.id), kind: "compaction", actor: undefined, signal },
+      ...{ assistant: { model, tools: [save] }, instructions: PROMPT, maxSteps: 2 },
+      scope: createScope(core, { kind: "compaction", id: compactionOf(chat.id), conversation, signal }),
       request: `${preface}\n${bothEnds(transcript, limits.reading)}`,
     });
     return outcome.kind === "answered" ? { summary: outcome.reply.message.text } : saved;
@@ -135,9 +137,7 @@ async function saveNotes(
       key: newId(),
       files,
     };
-    await ledger.land({ ...landing, origin: "compaction" }).catch((error: unknown) => {
-      if (!(error instanceof Refusal)) throw error;
-    });
+    await ledger.land({ ...landing, origin: "compaction" });
   }
 }
 

@@ -55,8 +55,7 @@ export function playbookFeature(core: Core, findSkill: FindSkill): Feature {
       profile: z.string().optional(),
       text: z.string().optional(),
     }),
-    repeatable: true,
-    isOffered: ({ kind }) => kind === "chat",
+    effects: { bringsOutsideText: true, outlivesRun: true, isRepeatable: true },
     async run({ action, name, profile, text }, { conversation, actor, key, signal }) {
       if (!actor) throw new UserError("a playbook runs only for a person.");
       const playbooks = await load();

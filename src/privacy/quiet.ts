@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { jobLock } from "../background/runner.ts";
 import { newId } from "../base/id.ts";
 import { SECOND } from "../base/time.ts";
 import { type Conversation, loadConversation } from "../chat/conversations.ts";
@@ -10,9 +11,9 @@ import type { Db } from "../store/store.ts";
 
 // Work in flight holds the text in memory, and would write it back. So forgetting happens while there is none.
 
-/** The order that carries out a confirmed request. */
+/** The button press that carries out a confirmed request. */
 export const CARRY_OUT = "forgetting";
-/** A process that serves a channel takes up an order within a tick or two. */
+/** A process that serves a channel takes up a command within a tick or two. */
 const OTHER_PROCESS_MS = 5 * SECOND;
 const POLL_MS = 50;
 
@@ -25,7 +26,7 @@ export async function isAnswering(db: Db, conversation: string, position: number
 }
 
 /**
- * Queues a /stop if need be, and then the work. An order in the inbox outlives a crash, reaches whichever
+ * Queues a /stop if need be, and then the work. A command in the inbox outlives a crash, reaches whichever
  * process serves the chat, and makes later messages wait.
  */
 export async function holdChat(db: Db, chat: Conversation, request: string): Promise<void> {
@@ -88,10 +89,10 @@ async function backgroundLocks(db: Db, space: string, held: string[]): Promise<s
   const due = chats.where((eb) => eb("unreviewed", ">", 0).or("review_asked", "=", 1));
   const tasks = db.selectFrom("jobs").select("id").where("space", "=", space).where("kind", "=", "task");
   return [
-    `upkeep-${space}`,
+    jobLock("upkeep", space),
     ...held.map((id) => `delegations-${id}`),
-    ...(await due.execute()).map(({ id }) => `review-${id}`),
-    ...(await tasks.execute()).map(({ id }) => `task-${id}`),
+    ...(await due.execute()).map(({ id }) => jobLock("reviews", id)),
+    ...(await tasks.execute()).map(({ id }) => jobLock("tasks", id)),
   ];
 }
 

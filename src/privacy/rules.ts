@@ -131,11 +131,11 @@ function redactJson(json: string, phrase: Phrase, isFree: boolean): string {
     if (typeof value === "number" && isFree && phrase.isIn(`${value}`)) return phrase.redact(`${value}`);
     if (Array.isArray(value)) return value.map(visit);
     if (typeof value !== "object" || value === null) return value;
-    const isCallOrOrder = "arguments" in value || "args" in value;
+    const isCallOrCommand = "arguments" in value || "args" in value;
     const isButton = "kind" in value && value.kind === "button";
     const fields = Object.entries(value).map(([key, inner]) => {
       if (isFree) return [phrase.redact(key), visit(inner)];
-      if (isButton || STRUCTURE.has(key) || (key === "name" && isCallOrOrder)) return [key, inner];
+      if (isButton || STRUCTURE.has(key) || (key === "name" && isCallOrCommand)) return [key, inner];
       return [key, key === "arguments" ? redactJson(String(inner), phrase, true) : visit(inner)];
     });
     return Object.fromEntries(fields);

@@ -1,9 +1,10 @@
 import type { Core } from "../chat/core.ts";
 import type { Assistant, Feature } from "../chat/feature.ts";
+import { literal } from "../text/strings.ts";
 import { scheduleCommands } from "./commands.ts";
 import { reminderButtons, sendReminders } from "./reminders.ts";
-import { pruneFinished, settleDeliveries } from "./runs.ts";
-import { Tasks } from "./tasks.ts";
+import { openDueTasks, pruneFinished, settleDeliveries } from "./runs.ts";
+import { taskRunner } from "./tasks.ts";
 import { scheduledFooter, scheduleTool } from "./tool.ts";
 
 export function scheduleFeature(core: Core, assistant: () => Assistant): Feature {
@@ -12,17 +13,20 @@ export function scheduleFeature(core: Core, assistant: () => Assistant): Feature
     (_, closing) => sendReminders(core, closing),
     core.log,
   );
-  const tasks = new Tasks(core, assistant);
+  const tasks = taskRunner(core, assistant);
   return {
     tools: [scheduleTool(core)],
     commands: scheduleCommands(core),
     buttons: reminderButtons(core),
     footers: [scheduledFooter],
-    statusLines: [tasks.statusLine],
+    statusLines: [
+      async () => tasks.pausedBecause && `Scheduled tasks: paused. ${literal(tasks.pausedBecause)}`,
+    ],
     tick: async () => {
       await settleDeliveries(core);
       reminders.wake("reminders");
-      await tasks.scan();
+      await openDueTasks(core);
+      await tasks.wakeDue();
     },
     tidy: () => pruneFinished(core),
     close: async () => void (await Promise.all([reminders.close(), tasks.workers.close()])),

@@ -1,11 +1,12 @@
 import type { Selectable, Updateable } from "kysely";
+import * as z from "zod";
 import type { Actor } from "../agent/tool.ts";
-import { UserError } from "../base/errors.ts";
+import { messageOf, UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
 import type { Settings } from "../base/settings.ts";
-import { MINUTE, SECOND } from "../base/time.ts";
+import { MINUTE, SECOND, wallClock } from "../base/time.ts";
 import { timeZoneOf } from "../chat/accounts.ts";
-import { type Conversation, loadConversation } from "../chat/conversations.ts";
+import { type Conversation, findConversations, loadConversation } from "../chat/conversations.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import { plural } from "../text/strings.ts";
@@ -28,8 +29,28 @@ export function shortId({ id }: Job): string {
   return id.slice(0, SHORT_ID);
 }
 
-export function ruleOf(job: Job): Rule {
-  return JSON.parse(job.rule);
+/** Its stored rule, zone or chat makes no sense, such as after a hand edit or a change in the zone database. */
+export class BrokenJob extends UserError {}
+
+const ruleSchema = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("once"), at: z.number() }),
+  z.object({ kind: z.literal("every"), ms: z.number().positive(), from: z.number() }),
+  z.object({ kind: z.literal("cron"), pattern: z.string() }),
+]);
+
+/** Nothing if it is damaged. */
+export function ruleOf(job: Job): Rule | undefined {
+  try {
+    return ruleSchema.parse(JSON.parse(job.rule));
+  } catch {
+    return undefined;
+  }
+}
+
+function soundRuleOf(job: Job): Rule {
+  const rule = ruleOf(job);
+  if (!rule) throw new BrokenJob("Its time is damaged, so it needs a new one.");
+  return rule;
 }
 
 export async function zoneOf(
@@ -116,14 +137,15 @@ export async function updateJob(
   const hasTime = Boolean(fields.at || fields.every || fields.cron);
   if (!what && !hasTime) throw new UserError("Give a new time, text or task.");
   const changed = { ...job, ...what };
-  const rule = ruleOf(job);
   if (!hasTime && changed.kind === job.kind) return setJob(db, job, { ...what });
   await cancelRun(db, job);
-  let timing = { next_at: rule.kind === "once" ? rule.at : job.next_at };
-  if (hasTime) timing = await timingOf(db, settings, changed, fields);
+  const paused = job.state === "paused" && { next_at: null };
+  if (hasTime)
+    return setJob(db, job, { ...what, ...(await timingOf(db, settings, changed, fields)), ...paused });
   // A reminder may repeat more often than a task.
-  else await assertRare(rule, Date.now(), shortestFor(changed, settings));
-  return setJob(db, job, { ...what, ...timing, ...(job.state === "paused" && { next_at: null }) });
+  const rule = soundRuleOf(job);
+  await assertRare(rule, Date.now(), shortestFor(changed, settings));
+  return setJob(db, job, { ...what, next_at: rule.kind === "once" ? rule.at : job.next_at, ...paused });
 }
 
 export async function pauseJob(db: Db, job: Job, fault: string | null = null): Promise<Job> {
@@ -134,7 +156,7 @@ export async function pauseJob(db: Db, job: Job, fault: string | null = null): P
 /** A one-off job whose time has passed is due at once. A repeating one skips what it missed. */
 export async function resumeJob(db: Db, settings: Settings, job: Job): Promise<Job> {
   if (job.state !== "paused") return job;
-  const rule = ruleOf(job);
+  const rule = soundRuleOf(job);
   const next_at = rule.kind === "once" ? rule.at : await nextTimeOf(db, settings, job);
   return setJob(db, job, { state: "active", next_at, failures: 0, fault: null });
 }
@@ -151,15 +173,23 @@ export async function setTimeZone(db: Db, settings: Settings, space: string, zon
   const coming = (await listJobs(db, space)).filter(
     ({ next_at }) => next_at !== null && next_at > Date.now(),
   );
-  for (const job of coming.filter((one) => ruleOf(one).kind === "cron"))
+  for (const job of coming.filter((one) => ruleOf(one)?.kind === "cron"))
     await setJob(db, job, { next_at: await nextTimeOf(db, settings, job) });
-  return coming.filter((job) => ruleOf(job).kind !== "cron");
+  return coming.filter((job) => ruleOf(job)?.kind !== "cron");
 }
 
 export async function nextTimeOf(db: Db, settings: Settings, job: Job): Promise<number | null> {
-  const rule = ruleOf(job);
-  if (rule.kind === "once") return null;
-  return (await nextTime(rule, Date.now(), await zoneOf(db, settings, job))) ?? null;
+  const rule = soundRuleOf(job);
+  const [chat] = await findConversations(db, { id: job.conversation });
+  if (!chat) throw new BrokenJob("Its chat is gone.");
+  const zone = await timeZoneOf(db, settings, chat, job.creator);
+  try {
+    // A one-off job needs its zone too, to say when it was due.
+    wallClock(Date.now(), zone);
+    return rule.kind === "once" ? null : ((await nextTime(rule, Date.now(), zone)) ?? null);
+  } catch (error) {
+    throw new BrokenJob(`Its next time cannot be worked out: ${messageOf(error)}`);
+  }
 }
 
 export function setJob(db: Db, { id }: Job, fields: Updateable<Tables["jobs"]>): Promise<Job> {

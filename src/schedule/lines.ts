@@ -21,13 +21,13 @@ export function nameOf(job: Job, limit = 80): string {
 export async function lineFor(db: Db, settings: Settings, job: Job, limit?: number): Promise<string> {
   const rule = ruleOf(job);
   const parts = [];
-  if (rule.kind === "every") parts.push(`every ${span(rule.ms).replace(/^1 /, "")}`);
-  if (rule.kind === "cron") parts.push(`cron ${literal(rule.pattern)}`);
+  if (rule?.kind === "every") parts.push(`every ${span(rule.ms).replace(/^1 /, "")}`);
+  if (rule?.kind === "cron") parts.push(`cron ${literal(rule.pattern)}`);
   if (job.state === "paused") parts.push(job.fault ? `paused. ${literal(job.fault)}` : "paused");
   else if (job.next_at === null) parts.push("under way");
   else
     parts.push(
-      `${rule.kind === "once" ? "" : "next "}${timeIn(job.next_at, await zoneOf(db, settings, job))}`,
+      `${rule?.kind === "once" ? "" : "next "}${timeIn(job.next_at, await zoneOf(db, settings, job))}`,
     );
   return `${nameOf(job, limit)}: ${parts.join(", ")}`;
 }

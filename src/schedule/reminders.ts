@@ -8,10 +8,8 @@ import type { Db } from "../store/store.ts";
 import { literal } from "../text/strings.ts";
 import { assertMayChange, createJob, deleteJob, type Job, loadJob } from "./jobs.ts";
 import { confirmation, lateMark } from "./lines.ts";
-import { claim, dueJobs, finish } from "./runs.ts";
+import { BATCH, claim, dueJobs, finish } from "./runs.ts";
 
-/** How many share one transaction, and so one wait for the disk. */
-const BATCH = 100;
 /** Reaches past the next tick, so that a reminder leaves at its time rather than at the tick after it. */
 const LOOK_AHEAD_MS = 1.2 * SECOND;
 const SNOOZE = "in 10 minutes";
@@ -30,7 +28,7 @@ export async function sendReminders(core: Core, closing: AbortSignal): Promise<v
     }
     await core.store.write(async (tx) => {
       for (const job of due) {
-        const run = await claim(core, tx.db, job);
+        const run = await claim(core, tx, job);
         if (!run) continue;
         await finish(core, tx, run, {
           text: `Reminder: ${literal(job.content)}${await lateMark(tx.db, core.settings, job, run.due_at)}`,

@@ -15,13 +15,15 @@ import { addMessage } from "../chat/messages.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db, Tx } from "../store/store.ts";
 import { literal } from "../text/strings.ts";
-import { type Job, loadJob, nextTimeOf, pauseJob, ruleOf, setJob, shortId } from "./jobs.ts";
+import { BrokenJob, type Job, loadJob, nextTimeOf, pauseJob, ruleOf, setJob, shortId } from "./jobs.ts";
 import { nameOf } from "./lines.ts";
 
 // A run's way from its claim to its delivery.
 
 export type JobRun = Selectable<Tables["job_runs"]>;
 
+/** How many share one transaction, and so one wait for the disk. */
+export const BATCH = 100;
 const RUNS_KEPT = 20;
 const FAILURES_BEFORE_PAUSE = 3;
 const KEEP_FINISHED_MS = 30 * DAY;
@@ -45,19 +47,37 @@ export async function dueJobs(
     .execute();
 }
 
+export async function openDueTasks(core: Core): Promise<void> {
+  const due = await dueJobs(core, "task", Date.now(), BATCH);
+  if (due.length === 0) return;
+  await core.store.write(async (tx) => {
+    for (const job of due) await claim(core, tx, job);
+  });
+}
+
 /**
  * Moves a due job past all the times that it has missed, and opens one run.
  * Resolves with nothing if the job has changed since it was read, or if its last run is not over.
+ * A job whose time cannot be worked out is paused, so that it holds up no other.
  */
-export async function claim({ settings }: Core, db: Db, job: Job): Promise<JobRun | undefined> {
+export async function claim(core: Core, tx: Tx, job: Job): Promise<JobRun | undefined> {
+  const { db } = tx;
   const { id, space, conversation, next_at: due_at, updated_at } = job;
   if (due_at === null) return undefined;
+  const next = await nextTimeOf(db, core.settings, job).catch((error: unknown) => {
+    if (error instanceof BrokenJob) return error;
+    throw error;
+  });
   const { numUpdatedRows } = await db
     .updateTable("jobs")
-    .set({ next_at: await nextTimeOf(db, settings, job) })
+    .set({ next_at: next instanceof BrokenJob ? null : next })
     .where((eb) => eb.and({ id, space, next_at: due_at, updated_at }))
     .executeTakeFirst();
   if (numUpdatedRows === 0n) return undefined;
+  if (next instanceof BrokenJob) {
+    await pauseAndTell(core, tx, job, next.message, (await findConversations(db, { id: conversation }))[0]);
+    return undefined;
+  }
 
   const earlier = await db
     .selectFrom("job_runs")
@@ -68,7 +88,7 @@ export async function claim({ settings }: Core, db: Db, job: Job): Promise<JobRu
     .execute();
   // While a platform is down, copies of one reminder must not pile up in the outbox.
   const isBusy = earlier.some(({ state, delivery }) => state === "running" || delivery === "pending");
-  if (isBusy && ruleOf(job).kind !== "once") return undefined;
+  if (isBusy && ruleOf(job)?.kind !== "once") return undefined;
   for (const old of earlier.slice(RUNS_KEPT - 1))
     await db.deleteFrom("job_runs").where("id", "=", old.id).execute();
   return db
@@ -82,7 +102,7 @@ export async function claim({ settings }: Core, db: Db, job: Job): Promise<JobRu
 export async function finish(core: Core, tx: Tx, run: JobRun, reply: Reply | undefined): Promise<boolean> {
   const job = await end(tx.db, run, reply ? "queued" : "silent");
   if (!job) return false;
-  const isOnce = ruleOf(job).kind === "once";
+  const isOnce = ruleOf(job)?.kind === "once";
   const isOverdue = job.next_at !== null && job.next_at <= Date.now();
   await setJob(tx.db, job, {
     failures: 0,
@@ -105,7 +125,7 @@ export async function fail(core: Core, tx: Tx, run: JobRun, reason: string, isFi
   const ended = await end(tx.db, run, "failed", reason);
   if (!ended) return;
   const job = await setJob(tx.db, ended, { failures: ended.failures + 1 });
-  if (isFinal || job.failures >= FAILURES_BEFORE_PAUSE || ruleOf(job).kind === "once")
+  if (isFinal || job.failures >= FAILURES_BEFORE_PAUSE || ruleOf(job)?.kind === "once")
     await pauseAndTell(core, tx, job, reason, await loadConversation(tx.db, job.conversation));
 }
 

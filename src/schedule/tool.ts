@@ -39,8 +39,7 @@ export function scheduleTool({ store, settings }: Core): Tool {
     description:
       'Reminders and timed tasks, in the person\'s local time. Give one of at (ISO without offset, or English: "in 20 minutes"), every ("2h"), cron; and text (sent as is) or task (self-contained instructions you run then). Code confirms the time to the person.',
     parameters,
-    repeatable: true,
-    isOffered: ({ kind }) => kind === "chat",
+    effects: { outlivesRun: true, isRepeatable: true },
     run: async ({ action, ...fields }, { id: run, space, conversation, actor, key }) => {
       if (action === "list")
         return (await listFor(store.db, settings, space, 500)) ?? "Nothing is scheduled.";

@@ -56,7 +56,7 @@ export function stepRecorder(store: Store): ToolHook {
       const step = {
         ...{ space, run, tool: tool.name, at: Date.now() },
         arguments: bothEnds(JSON.stringify(args), LONGEST_STEP),
-        result: bothEnds(result, LONGEST_STEP),
+        result: bothEnds(result.content, LONGEST_STEP),
       };
       await store.writeUnsynced(({ db }) => db.insertInto("run_steps").values(step).execute());
     },

@@ -10,7 +10,6 @@ import { HTTPException } from "hono/http-exception";
 import { routePath } from "hono/route";
 import type * as z from "zod";
 import { UserError } from "../base/errors.ts";
-import { ClashError } from "../changes/ledger.ts";
 import type { Core } from "../chat/core.ts";
 import { decodeText } from "../text/strings.ts";
 import { type Caller, Callers } from "./callers.ts";
@@ -96,8 +95,7 @@ export function requestListener(services: Services): RequestListener {
   app.notFound((http) => http.json({ error: "There is no such page." }, 404));
   app.onError((error, http) => {
     if (error instanceof HTTPException) return http.json({ error: error.message }, error.status);
-    if (error instanceof UserError)
-      return http.json({ error: error.message }, error instanceof ClashError ? 409 : 400);
+    if (error instanceof UserError) return http.json({ error: error.message }, 400);
     core.log.error({ err: error, route: routePath(http) }, "request failed");
     return http.json(
       { error: "That failed because of a fault on Mull's side, which is in the operator's log." },

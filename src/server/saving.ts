@@ -1,5 +1,7 @@
+import { HTTPException } from "hono/http-exception";
 import { newId } from "../base/id.ts";
 import type { Change } from "../changes/changes.ts";
+import { changeOf } from "../changes/outcome.ts";
 import { latestChat } from "../chat/accounts.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import type { Core } from "../chat/core.ts";
@@ -17,7 +19,7 @@ export async function save(
 ): Promise<Change | null> {
   const key = newId();
   const summary = oneLine(what, 300);
-  const change = await core.ledger.land({
+  const outcome = await core.ledger.land({
     ...{ space, origin: "import", run: key, key, summary, files: changes, isConfirmed: true },
     async record(tx, landed) {
       const chat = await latestChat(tx.db, space);
@@ -28,5 +30,6 @@ export async function save(
       if (caller.chat.space !== space) await core.outbox.enqueue(tx, chat, { ...saved, text, silent: true });
     },
   });
-  return change ?? null;
+  if (outcome.kind === "clashed") throw new HTTPException(409, { message: outcome.reason });
+  return changeOf(outcome) ?? null;
 }

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
 import { SECOND } from "../base/time.ts";
-import { ClashError } from "../changes/ledger.ts";
+import { changeOf } from "../changes/outcome.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import { loadConversation } from "../chat/conversations.ts";
 import type { Core } from "../chat/core.ts";
@@ -58,8 +58,7 @@ export class Copies {
         if (reason) behind.set(folder, reason);
       } catch (error) {
         if (!(error instanceof UserError)) throw error;
-        const why = error instanceof ClashError ? "both have changed the same lines" : error.message;
-        behind.set(folder, `it is behind ${original}: ${why}`);
+        behind.set(folder, `it is behind ${original}: ${error.message}`);
       }
     }
     return behind;
@@ -85,7 +84,7 @@ export class Copies {
     const conversation = await loadConversation(store.db, conversationId);
     const key = newId();
     // The base moves with the landing and not with its undo, so what was undone is not applied again.
-    const change = await ledger.land({
+    const outcome = await ledger.land({
       ...{ space, origin: "import", run: key, key, files },
       summary: `${folder} took in the changes of its original`,
       record: async (tx, landed) => {
@@ -96,7 +95,8 @@ export class Copies {
         await outbox.enqueue(tx, conversation, { ...saved, text });
       },
     });
-    if (!change) await store.write(({ db }) => saveBase(db, space, folder, now));
+    if (outcome.kind === "clashed") return `it is behind shared/${folder}: both have changed the same lines`;
+    if (!changeOf(outcome)) await store.write(({ db }) => saveBase(db, space, folder, now));
     return undefined;
   }
 }

@@ -46,7 +46,7 @@ export function skillsFeature(core: Core): Skills {
     name: SEARCH_TOOL,
     description: "Search all skills by keywords.",
     parameters: z.object({ query: z.string() }),
-    repeatable: true,
+    effects: { bringsOutsideText: true, isRepeatable: true },
     isOffered: ({ draft }) => shelfOfRun(draft).listing.rest.length > 0,
     run: ({ query }, { draft }) =>
       linesWithin(rank(library.shelf(draft).listing.all, query), 2500).join("\n") ||

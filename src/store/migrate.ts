@@ -9,6 +9,7 @@ import { createLinks } from "./migrations/links.ts";
 import { createMemoryTables } from "./migrations/memory.ts";
 import { createPlaybookTables } from "./migrations/playbook.ts";
 import { createProposalTables } from "./migrations/proposals.ts";
+import { markToolResults } from "./migrations/results.ts";
 import { createScheduleTables } from "./migrations/schedule.ts";
 import { createServerTables } from "./migrations/server.ts";
 import { createSkillTables } from "./migrations/skill.ts";
@@ -34,6 +35,7 @@ const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
   createDelegationTables,
   createPlaybookTables,
   createSshTables,
+  markToolResults,
 ];
 
 /** Runs inside one transaction, so a home is never left between two versions. */

@@ -47,7 +47,7 @@ export function delegateFeature(core: Core, assistant: () => Assistant): Feature
     const stopper = new AbortController();
     const stored = store.db.insertInto("delegations").values({ id, space, conversation }).execute();
     const done = stored
-      .then(() => work({ ...context, signal: stopper.signal, shown: undefined, progress: undefined }, tasks))
+      .then(() => work({ ...context, signal: stopper.signal, outside: [], progress: undefined }, tasks))
       .then((result) => report(id, `The background work is done.\n\n${result}`))
       .catch(
         (err: unknown) =>
@@ -70,7 +70,7 @@ export function delegateFeature(core: Core, assistant: () => Assistant): Feature
       tasks: z.array(z.string().trim().min(1)).min(1).max(MOST_TASKS),
       background: z.boolean().optional(),
     }),
-    repeatable: false,
+    effects: { bringsOutsideText: true },
     // Refused here, before anyone is asked to approve a call that cannot run.
     risk(_, { kind }) {
       if (kind === "chat" && core.settings.MULL_APPROVALS === "all") throw new UserError(CANNOT_ASK);

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { ResultFacts } from "../agent/tool.ts";
 import { defineTool, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { eachLine } from "../changes/lines.ts";
@@ -7,7 +8,7 @@ import { decodeText, head, plural } from "../text/strings.ts";
 import { isSkillDocument, withBaseDir, withPlaceholder } from "../workspace/base-dir.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { type FileVersion, isBinary, textFile } from "../workspace/file.ts";
-import { cleanPath, isInside, isLearned } from "../workspace/paths.ts";
+import { cleanPath, isInside, isLearned, isNotes } from "../workspace/paths.ts";
 import { editText } from "./edit-text.ts";
 
 export function existingFile(draft: Draft, path: string): FileVersion {
@@ -77,12 +78,18 @@ async function contentOf(
   return { lines: eachLine(decodeText(file.bytes)), isSource: true };
 }
 
+/** Notes, instructions and skills have passed the gates or come from the operator. Any other file is outside text. */
+function sourceOf(path: string): ResultFacts {
+  const own = path.replace(/^(shared|builtin)\//, "");
+  return isNotes(own) || own.startsWith("skills/") ? { passages: [] } : { source: `the file ${path}` };
+}
+
 function readTool(maxChars: number): Tool {
   return defineTool({
     name: "read",
     description: "Read a file or document, or `limit` lines from line `offset`.",
     parameters: z.object({ path, offset: lineCount, limit: lineCount, source: z.boolean().optional() }),
-    repeatable: true,
+    effects: { bringsOutsideText: true, isRepeatable: true },
     run: async (args, { draft, signal }) => {
       const path = cleanPath(args.path);
       const file = existingFile(draft, path);
@@ -98,10 +105,14 @@ function readTool(maxChars: number): Tool {
       const last = first + text.split("\n").length - 1;
       if (first === 1 && text === asked && last >= count) {
         if (isSource) draft.markSeen(path, file);
-        return (text || "(empty)") + hint;
+        return { content: (text || "(empty)") + hint, path, ...sourceOf(path) };
       }
       const cut = text !== asked && asked[text.length] !== "\n" ? " The last is cut short." : "";
-      return `${text}\n[Lines ${first} to ${last} of ${count}.${cut}]${hint}`;
+      return {
+        content: `${text}\n[Lines ${first} to ${last} of ${count}.${cut}]${hint}`,
+        path,
+        ...sourceOf(path),
+      };
     },
   });
 }
@@ -110,7 +121,7 @@ const ls = defineTool({
   name: "ls",
   description: "List a folder.",
   parameters: z.object({ path: path.optional() }),
-  repeatable: true,
+  effects: { bringsOutsideText: true, isRepeatable: true },
   run: (args, { draft }) => {
     const path = cleanPath(args.path ?? "");
     if (draft.kind(path) === "file") return path;
@@ -123,7 +134,7 @@ const write = defineTool({
   name: "write",
   description: "Create a file, or replace one that you have read.",
   parameters: z.object({ path, content: z.string() }),
-  repeatable: true,
+  effects: { destroys: true, isRepeatable: true },
   run: (args, { change, key }) =>
     change(key, (draft) => {
       const path = draft.editable(cleanPath(args.path));
@@ -150,7 +161,7 @@ const edit = defineTool({
   description:
     "Replace the one place where `old` stands. An empty `old` appends, creating the file if need be.",
   parameters: z.object({ path, old: z.string(), new: z.string() }),
-  repeatable: true,
+  effects: { destroys: true, isRepeatable: true },
   run: (args, { change, key }) =>
     change(key, (draft) => {
       const path = draft.editable(cleanPath(args.path));
@@ -168,7 +179,7 @@ const move = defineTool({
   name: "move",
   description: "Move or rename a file or folder.",
   parameters: z.object({ path, to: path }),
-  repeatable: true,
+  effects: { isRepeatable: true },
   run: (args, { change, key }) =>
     change(key, (draft) => {
       const from = cleanPath(args.path);
@@ -188,7 +199,7 @@ const remove = defineTool({
   name: "remove",
   description: "Delete a file or folder.",
   parameters: z.object({ path }),
-  repeatable: true,
+  effects: { destroys: true, isRepeatable: true },
   run: (args, { change, key }) =>
     change(key, (draft) => {
       const path = cleanPath(args.path);

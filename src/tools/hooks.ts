@@ -1,6 +1,6 @@
-import type { ToolHook, ToolUse } from "../agent/tool.ts";
+import type { ToolHook, ToolResult, ToolUse } from "../agent/tool.ts";
+import { failure } from "../agent/tool.ts";
 import type { HookConfig, HooksConfig } from "../base/config.ts";
-import { UserError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { withoutSecrets } from "../base/secrets.ts";
 import { DAY } from "../base/time.ts";
@@ -12,8 +12,7 @@ import type { Store } from "../store/store.ts";
 import { decodeText, oneLine } from "../text/strings.ts";
 import { type FileChange, type FileVersion, isBinary } from "../workspace/file.ts";
 
-/** What follows is a hook's output, which the gates count as outside text. */
-export const HOOK_REFUSAL = "The operator's check refused this:";
+const SOURCE = "the operator's check";
 
 /** The last landing that the `after_change` hooks have been told of. It belongs to no space. */
 const CURSOR = ["", "hooks-cursor"] as const;
@@ -32,15 +31,13 @@ export class OperatorHooks implements ToolHook {
     this.log = log;
   }
 
-  async before(use: ToolUse): Promise<undefined> {
+  async before(use: ToolUse): Promise<ToolResult | undefined> {
     const refusal = await this.run("before_tool", () => toolEvent(use), use);
-    if (!refusal) return undefined;
-    use.context.shown?.push({ tool: "a hook", args: {}, text: refusal });
-    throw new UserError(refusal);
+    return refusal ? failure(refusal, SOURCE) : undefined;
   }
 
-  async after(use: ToolUse, result: string): Promise<void> {
-    await this.run("after_tool", () => ({ ...toolEvent(use), result }), use);
+  async after(use: ToolUse, { content }: ToolResult): Promise<void> {
+    await this.run("after_tool", () => ({ ...toolEvent(use), result: content }), use);
   }
 
   /** Undo is the person's right, so no hook is asked about it. */
@@ -55,7 +52,7 @@ export class OperatorHooks implements ToolHook {
       files: files.map(fileEvent),
     });
     const refuse = await this.run("before_change", event);
-    return refuse === undefined ? undefined : { refuse };
+    return refuse === undefined ? undefined : { refuse, source: SOURCE };
   };
 
   get feature(): Feature {
@@ -99,7 +96,7 @@ export class OperatorHooks implements ToolHook {
       const fault = await this.faultOf(hook, JSON.stringify({ event, ...details() }), use?.context.signal);
       if (fault === undefined) continue;
       this.log.warn({ event, run: use?.context.id }, "a hook failed or refused");
-      if (event.startsWith("before")) return `${HOOK_REFUSAL} ${fault}`;
+      if (event.startsWith("before")) return `The operator's check refused this: ${fault}`;
     }
     return undefined;
   }

@@ -13,7 +13,7 @@ export function sendFileTool(store: Store, outbox: Outbox): Tool {
     name: "send_file",
     description: "Send a file to the chat.",
     parameters: z.object({ path: z.string() }),
-    repeatable: true,
+    effects: { outlivesRun: true, isRepeatable: true },
     run: async (args, { draft, conversation, key }) => {
       const path = cleanPath(args.path);
       const { bytes } = existingFile(draft, path);

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { isOwnerInPrivate } from "../agent/policy.ts";
 import { defineTool } from "../agent/tool.ts";
 import { secretsIn } from "../base/settings.ts";
 import type { Core } from "../chat/core.ts";
@@ -13,8 +14,8 @@ export function hostShellFeature({ settings }: Core): Feature {
         name: "host_shell",
         description: "Run a command on the host, outside the sandbox. Each needs approval, so prefer bash.",
         parameters: z.object({ command: z.string() }),
-        repeatable: false,
-        isOffered: ({ kind, actor, isPrivate }) => kind === "chat" && Boolean(actor?.isOwner && isPrivate),
+        effects: { bringsOutsideText: true, sendsOut: true, destroys: true, outlivesRun: true },
+        isOffered: isOwnerInPrivate,
         risk: () => ({ reason: "It runs on the host, outside the jail.", needsOwner: true }),
         async run({ command }, { signal }) {
           const { runOnHost } = await import("../workspace/shell/host.ts");

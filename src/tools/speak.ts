@@ -15,7 +15,7 @@ export function speakTool(store: Store, outbox: Outbox, speak: Speak): Tool {
     name: "speak",
     description: "Send a voice note, if asked to.",
     parameters: z.object({ text: z.string() }),
-    repeatable: true,
+    effects: { outlivesRun: true, isRepeatable: true },
     run: async ({ text }, { conversation, key, signal }) => {
       if (text.trim() === "" || text.length > MOST_CHARACTERS)
         throw new UserError(`A voice note takes 1 to ${MOST_CHARACTERS} characters.`);

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { newId } from "../../src/base/id.ts";
 import type { Change } from "../../src/changes/changes.ts";
 import { linesOf } from "../../src/changes/lines.ts";
+import { changeOf } from "../../src/changes/outcome.ts";
 import { textFile } from "../../src/workspace/file.ts";
 import { putFile, snapshot } from "../support/bot.ts";
 import { openCore } from "../support/core.ts";
@@ -41,7 +42,9 @@ test("undoing any change among random changes and hand edits removes that change
         else
           changes.push([
             index,
-            (await ledger.land({ space, origin: "chat", run: newId(), key: newId(), files: draft.changes }))!,
+            changeOf(
+              await ledger.land({ space, origin: "chat", run: newId(), key: newId(), files: draft.changes }),
+            )!,
           ]);
       }
 
@@ -80,7 +83,7 @@ test("landings from two connections to one home are numbered in turn and lose no
       }),
     ),
   );
-  expect(changes.map((change) => change!.number).sort()).toEqual([1, 2, 3, 4]);
+  expect(changes.map((change) => changeOf(change)!.number).sort()).toEqual([1, 2, 3, 4]);
   expect(linesOf(first.workspace.jail("s").read("MEMORY.md"))).toHaveLength(4);
 });
 
@@ -94,7 +97,7 @@ test("a landing whose transaction fails leaves no trace", async () => {
     ledger.land({ ...landing("lost\n"), record: () => Promise.reject(new Error("disk full")) }),
   ).rejects.toThrow("disk full");
   expect(snapshot(join(home.spaces, "s"))).toEqual({});
-  const change = await ledger.land(landing("kept\n"));
+  const change = changeOf(await ledger.land(landing("kept\n")));
   expect(change!.number).toBe(1);
   expect(await ledger.diff(change!)).toEqual(landing("kept\n").files);
 });
@@ -112,21 +115,25 @@ test("through any sequence of undos and redos, the file holds the lines of the k
           const change = move === null ? undefined : changes[index];
           const before = workspace.jail(space).read("MEMORY.md");
           if (change) {
-            changes[index] = (await ledger.reverse({
-              change,
-              kind: change.state === "kept" ? "undo" : "redo",
-              key: newId(),
-            }))!;
+            changes[index] = changeOf(
+              await ledger.reverse({
+                change,
+                kind: change.state === "kept" ? "undo" : "redo",
+                key: newId(),
+              }),
+            )!;
           } else {
             const after = textFile(`${before?.bytes ?? ""}- fact ${changes.length + 1}\n`);
             changes.push(
-              (await ledger.land({
-                space,
-                origin: "chat",
-                run: newId(),
-                key: newId(),
-                files: [{ path: "MEMORY.md", before, after }],
-              }))!,
+              changeOf(
+                await ledger.land({
+                  space,
+                  origin: "chat",
+                  run: newId(),
+                  key: newId(),
+                  files: [{ path: "MEMORY.md", before, after }],
+                }),
+              )!,
             );
           }
           const kept = changes

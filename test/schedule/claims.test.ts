@@ -32,12 +32,12 @@ test("a repeated call creates nothing new, and a call past the limit is refused"
 });
 
 test("of two processes that read one due job, one claims it and one ends its run", async () => {
-  const { core, db, due } = await withJob();
+  const { core, due } = await withJob();
   const other = await openCore({}, core.home);
   const job = await due();
-  const run = (await claim(core, db, job))!;
+  const run = (await core.store.write((tx) => claim(core, tx, job)))!;
   expect(await core.store.write((tx) => finish(core, tx, run, undefined))).toBe(true);
-  expect(await claim(other, other.store.db, job)).toBeUndefined();
+  expect(await other.store.write((tx) => claim(other, tx, job))).toBeUndefined();
   expect(await other.store.write((tx) => finish(other, tx, run, undefined))).toBe(false);
 });
 
@@ -45,9 +45,7 @@ test("only the latest runs are kept", async () => {
   const { core, db, due } = await withJob();
   for (let count = 0; count < 25; count++) {
     const job = await due();
-    await core.store.writeUnsynced(async (tx) =>
-      finish(core, tx, (await claim(core, tx.db, job))!, undefined),
-    );
+    await core.store.writeUnsynced(async (tx) => finish(core, tx, (await claim(core, tx, job))!, undefined));
   }
   const { space, id } = await due();
   const runs = db.selectFrom("job_runs").select("id").where("space", "=", space).where("job", "=", id);

@@ -6,8 +6,11 @@ import { newHome } from "./mull.ts";
 import { databaseOf } from "./postgres/database.ts";
 
 /** The store, the workspace and the ledger of a new home, in this process. */
-export async function openCore(env: Record<string, string> = {}, home = newHome()) {
-  const core = await openHome(home, loadSettings(home, { ...databaseOf(home), ...env }), silentLog);
-  onTestFinished(() => core.close());
+export async function openCore(env: Record<string, string> = {}, home = newHome(), channels = new Map()) {
+  const core = await openHome(home, loadSettings(home, { ...databaseOf(home), ...env }), silentLog, channels);
+  onTestFinished(async () => {
+    await core.outbox.workers.close();
+    await core.close();
+  });
   return { ...core, home };
 }

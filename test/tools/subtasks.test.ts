@@ -26,6 +26,7 @@ test("a fault in one sub-task keeps the others' results, and its text from the m
   const parent = {
     ...{ id: "run", kind: "chat", space: "ana", conversation: conversation.id },
     draft: core.workspace.draft("ana"),
+    outside: [] as RunScope["outside"],
     signal: new AbortController().signal,
   } as RunScope;
   const report = await runSubtasks(core, assistantOf(model, []), parent, ["broken", "sound"]);

@@ -22,6 +22,7 @@ const UNITS = [
 ] as const;
 
 function ruleText(rule: Schedule["rule"]): string {
+  if (!rule) return "Its time is damaged";
   if (rule.kind === "once") return moment(rule.at);
   if (rule.kind === "cron") return `Cron ${rule.pattern}`;
   const [unit, ms] = UNITS.find(([, size]) => rule.ms % size === 0) ?? ["second", 1000];
@@ -91,7 +92,7 @@ function ScheduleRow({
           <p class="small muted">
             {ruleText(rule)} · {capitalised(channel)}
             {isActive && nextAt && ` · due ${relative(nextAt)}`}
-            {isActive && nextAt && rule.kind !== "once" && ` (${moment(nextAt)})`}
+            {isActive && nextAt && rule?.kind !== "once" && ` (${moment(nextAt)})`}
           </p>
           {fault && <p class="small removed">{fault}</p>}
         </div>

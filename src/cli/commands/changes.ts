@@ -1,22 +1,14 @@
 import type { Actor } from "../../agent/tool.ts";
 import { UserError } from "../../base/errors.ts";
-import { newId } from "../../base/id.ts";
 import { localDate } from "../../base/time.ts";
-import {
-  type Change,
-  type ChangeFilter,
-  changeLandedBy,
-  findChange,
-  findChanges,
-} from "../../changes/changes.ts";
+import { type Change, type ChangeFilter, findChange, findChanges } from "../../changes/changes.ts";
 import { formatForTerminal } from "../../channels/terminal/format.ts";
-import { keyAccountId, latestChat } from "../../chat/accounts.ts";
-import { touchConversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
 import { unifiedDiff } from "../../chat/patch.ts";
-import { type Direction, Undoer } from "../../evolution/undo.ts";
+import type { Direction } from "../../evolution/undo.ts";
+import { reverseOutsideChat } from "../../evolution/undo.ts";
+import { reversalReply } from "../../evolution/undo-replies.ts";
 import { filesOf } from "../../evolution/upkeep/history.ts";
-import { webChatOf } from "../../server/web-messages.ts";
 import { oneLine } from "../../text/strings.ts";
 import { type Output, show, table, wholeNumber } from "../output.ts";
 import { spaceOption } from "../space-option.ts";
@@ -78,32 +70,18 @@ export function reverse(
 ): Promise<void> {
   return withHome(async (core) => {
     const change = await chosen(core, options, number, { state: kind === "undo" ? "kept" : "undone" });
-    const { db } = core.store;
-    const { id, space } = change;
-    const latest = await latestChat(db, space);
-    // A space that was only imported has no chat yet for its record.
-    const conversation = latest ?? webChatOf({ id: keyAccountId(space), space });
-    if (!latest) await touchConversation(db, conversation);
-    const key = newId();
-    const reply = await new Undoer(core).reverse({
-      kind,
-      conversation,
-      actor: OPERATOR,
-      which: { id },
-      key,
-      force: options.force,
-    });
-    const reversed = await changeLandedBy(db, space, key);
-    const message = formatForTerminal(reply.text, false);
-    if (!reversed && change.state !== (kind === "undo" ? "undone" : "kept")) {
-      const canForce = reply.buttons?.some(({ data }) => data.endsWith(" force"));
-      throw new UserError(
-        canForce ? `${message}\n\nOn the command line, add --force to ${kind} it anyway.` : message,
-      );
+    const request = { direction: kind, change, actor: OPERATOR, force: options.force };
+    const outcome = await reverseOutsideChat(core, request, (reply) => ({
+      ...reply,
+      text: `From the operator: ${reply.text}`,
+    }));
+    const message = formatForTerminal(reversalReply(outcome).text, false);
+    if (outcome.kind === "blocked") {
+      const hint =
+        outcome.clashes.length > 0 ? `\n\nOn the command line, add --force to ${kind} it anyway.` : "";
+      throw new UserError(message + hint);
     }
-    if (reversed && latest)
-      await core.outbox.send(latest, { ...reply, text: `From the operator: ${reply.text}` });
-    show(options, { ...asJson(reversed ?? change), changed: reversed !== undefined, message }, message);
+    show(options, { ...asJson(outcome.change), changed: outcome.kind === "reversed", message }, message);
   });
 }
 

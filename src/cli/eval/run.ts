@@ -6,6 +6,7 @@ import { silentLog } from "../../base/log.ts";
 import type { Settings } from "../../base/settings.ts";
 import { findChanges } from "../../changes/changes.ts";
 import { changedLines } from "../../changes/lines.ts";
+import { changeOf } from "../../changes/outcome.ts";
 import { findProposals } from "../../changes/proposals.ts";
 import { identifyPerson } from "../../chat/accounts.ts";
 import { type Conversation, conversationAt, touchConversation } from "../../chat/conversations.ts";
@@ -104,6 +105,7 @@ async function seed({ store, workspace, ledger }: Core, one: Case, index: number
   if (files.length > 0) {
     await ledger
       .land({ space, origin: "review", run: `${SEED_RUN}-${space}`, key: space, files, isConfirmed: true })
+      .then(changeOf)
       .catch((error: unknown) => {
         throw error instanceof UserError
           ? new UserError(`The files of ${one.name}: ${error.message}`)

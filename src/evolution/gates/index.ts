@@ -1,5 +1,5 @@
 import { type Settings, secretsIn } from "../../base/settings.ts";
-import { type Gate, Refusal } from "../../changes/gate.ts";
+import type { Gate } from "../../changes/gate.ts";
 import { evolutionModeOf } from "../../chat/propose.ts";
 import type { Store } from "../../store/store.ts";
 import { secretIn } from "./secrets.ts";
@@ -19,9 +19,8 @@ const ON_DRAFTS = [
 export function evolutionGates(store: Store, settings: Settings): Gate[] {
   const noSecrets: Gate = (candidate) => {
     const reason = candidate.origin !== "reversal" && secretIn(candidate, secretsIn(settings));
-    // Thrown, so that no other gate quotes or records the line.
-    if (reason) throw new Refusal(reason);
-    return undefined;
+    // Final, so that no other gate quotes or records the line.
+    return reason ? { refuse: reason, isFinal: true } : undefined;
   };
   const asksFirstIfChosen: Gate = async ({ origin, view: { space } }) => {
     if (origin !== "review" && origin !== "consolidation") return undefined;

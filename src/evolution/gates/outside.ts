@@ -1,29 +1,17 @@
+import { outsideTextIn } from "../../agent/tool.ts";
 import { UserError } from "../../base/errors.ts";
-import type { Candidate, Shown } from "../../changes/gate.ts";
+import type { Candidate, Passage } from "../../changes/gate.ts";
 import { type StoredMessage, toStoredMessage } from "../../chat/messages.ts";
 import type { Db } from "../../store/store.ts";
 import { oneLine } from "../../text/strings.ts";
-import { HOOK_REFUSAL } from "../../tools/hooks.ts";
 import type { Draft } from "../../workspace/draft.ts";
-import type { FileVersion } from "../../workspace/file.ts";
-import { cleanPath, isWorking } from "../../workspace/paths.ts";
-import { isTrusted, textOf } from "./text.ts";
+import type { FileChange, FileVersion } from "../../workspace/file.ts";
+import { textOf } from "./text.ts";
 import { finderOf, squashed } from "./traces.ts";
-
-/** Text that nobody in the space wrote. */
-export interface Outside {
-  /** Completes "comes from …". */
-  source: string;
-  text: string;
-}
 
 /** How far back the gate reads, beside all that the run itself was shown. */
 const HISTORY = { messages: 2000, chars: 1_000_000, page: 200 };
 const FILES = { count: 200, bytes: 500_000 };
-
-/** Their results are written by Mull's own code. */
-const QUIET_TOOLS = new Set(["write", "edit", "move", "remove", "undo", "conclude", "schedule", "send_file"]);
-const RECALLING_TOOLS = new Set(["context", "memory_search", "memory_get"]);
 
 async function recentMessages(db: Db, space: string): Promise<StoredMessage[]> {
   const messages: StoredMessage[] = [];
@@ -42,29 +30,6 @@ async function recentMessages(db: Db, space: string): Promise<StoredMessage[]> {
   return messages.reverse();
 }
 
-/** The assistant may have been repeating a page, which cannot be checked for a message before `firstRead`. */
-function recalled(text: string, firstRead: number): Outside[] {
-  return [...text.matchAll(/^\[([mf])(\d+)\] \((.*?)\) (".*)$/gm)].flatMap(
-    ([, kind, id, about = "", quoted = ""]) => {
-      const isOldReply = kind === "m" && Number(id) < firstRead && about.includes("from Mull,");
-      if (!about.includes("outside text") && !isOldReply) return [];
-      return { source: `recalled text (${about.split(",")[0]})`, text: quoted.replace(/\\[nrt]/g, " ") };
-    },
-  );
-}
-
-function fromTool({ tool, args, text }: Shown, firstRead: number): Outside[] {
-  if (text.startsWith("Error: ") && text.includes(HOOK_REFUSAL))
-    return [{ source: "the operator's check", text: text.slice(text.indexOf(HOOK_REFUSAL)) }];
-  if (QUIET_TOOLS.has(tool)) return [];
-  if (RECALLING_TOOLS.has(tool)) return recalled(text, firstRead);
-  const { url, path } = Object(args);
-  if (typeof url === "string") return [{ source: `the page ${url.replace(/[?#].*/s, "")}`, text }];
-  if (tool !== "read" || typeof path !== "string") return [{ source: `a result of ${tool}`, text }];
-  const own = path.replace(/^(?:\.\/)?(?:shared\/|builtin\/)?/, "");
-  return isTrusted(own) || own.startsWith("memory/") ? [] : [{ source: `the file ${path}`, text }];
-}
-
 function parsed(json: string): unknown {
   try {
     return JSON.parse(json);
@@ -73,30 +38,13 @@ function parsed(json: string): unknown {
   }
 }
 
-function fromMessages(messages: StoredMessage[], firstRead: number): Outside[] {
-  const calls = new Map<string, { name: string; arguments: string }>();
-  return messages.flatMap((message): Outside[] => {
-    const { text } = message;
-    switch (message.role) {
-      case "assistant":
-        for (const call of message.calls ?? []) calls.set(call.id, call);
-        return [];
-      case "tool": {
-        const call = calls.get(message.callId);
-        return fromTool(
-          { tool: call?.name ?? "a tool", args: call && parsed(call.arguments), text },
-          firstRead,
-        );
-      }
-      case "notice":
-        return message.source ? [{ source: message.source, text }] : [];
-      default:
-        return [
-          ...(message.forwarded ? [{ source: "a forwarded message", text }] : []),
-          ...(message.quoted ? [{ source: "a quoted message", text: message.quoted }] : []),
-        ];
-    }
-  });
+function fromMessage(message: StoredMessage): Passage[] {
+  if (message.role === "assistant") return [];
+  if (message.role !== "user") return outsideTextIn(message.text, message);
+  return [
+    ...(message.forwarded ? [{ source: "a forwarded message", text: message.text }] : []),
+    ...(message.quoted ? [{ source: "a quoted message", text: message.quoted }] : []),
+  ];
 }
 
 function* filesBelow(view: Draft, folder: string): Generator<string> {
@@ -117,8 +65,8 @@ function fileWithin(room: number, { jail }: Draft, path: string): FileVersion | 
 }
 
 /** A file can be moved or copied into place without ever being shown. */
-function fromFiles(view: Draft, uploads: string[]): Outside[] {
-  const found: Outside[] = [];
+function fromFiles(view: Draft, uploads: string[]): Passage[] {
+  const found: Passage[] = [];
   let room = FILES.bytes;
   for (const paths of [uploads, filesBelow(view, "knowledge")]) {
     for (const path of paths) {
@@ -131,58 +79,47 @@ function fromFiles(view: Draft, uploads: string[]): Outside[] {
   return found;
 }
 
-/** What this run's latest calls move out of files/, less the lines that the assistant typed itself. */
-function fromWorkingFiles(view: Draft, messages: StoredMessage[], run: string | undefined): Outside[] {
-  const replies = messages.filter((message) => message.role === "assistant");
-  const paths = (replies.findLast((reply) => reply.run === run)?.calls ?? [])
-    .filter(({ name }) => name === "move")
-    .flatMap((call) => workingFilesAt(view, Object(parsed(call.arguments)).path));
-  if (paths.length === 0) return [];
-  const typed = replies
-    .flatMap(({ calls = [] }) => calls)
-    .filter(({ name }) => ["write", "edit", "bash"].includes(name))
+/** What comes out of files/, less the lines that the assistant typed itself. */
+function fromWorkingFiles(movedIn: FileChange[], messages: StoredMessage[]): Passage[] {
+  if (movedIn.length === 0) return [];
+  const typed = messages
+    .flatMap((message) => (message.role === "assistant" && message.calls) || [])
     .flatMap((call) => Object.values(Object(parsed(call.arguments))))
     .filter((value) => typeof value === "string")
     .join("\n");
-  return paths.map((path) => {
-    const lines = textOf(fileWithin(Number.POSITIVE_INFINITY, view, path)).split("\n");
+  return movedIn.map(({ path, before }) => {
+    const lines = textOf(before).split("\n");
     const own = finderOf(lines.map(squashed))(typed);
     return { source: `the file ${path}`, text: lines.filter((line) => !own.has(squashed(line))).join("\n") };
   });
 }
 
-function workingFilesAt(view: Draft, given: unknown): string[] {
-  try {
-    const path = cleanPath(String(given));
-    return isWorking(`${path}/`) ? view.filesAt(path) : [];
-  } catch (error) {
-    // The tool refuses such a path too.
-    if (error instanceof UserError) return [];
-    throw error;
-  }
-}
-
-export async function outsideTexts({ view, files, run, shown = [] }: Candidate, db: Db): Promise<Outside[]> {
+export async function outsideTexts(
+  { view, files, outside = [], movedIn = [] }: Candidate,
+  db: Db,
+): Promise<Passage[]> {
   const messages = await recentMessages(db, view.space);
   const firstRead = messages[0]?.id ?? 0;
   const uploads = messages
     .flatMap((message) => (message.role === "user" && message.received) || [])
     .flatMap(({ path }) => path ?? []);
   const moved = files.filter(({ path }) => /^(knowledge|output)\//.test(path));
-  const all = [
-    ...shown.flatMap((result) => fromTool(result, firstRead)),
-    ...fromMessages(messages, firstRead),
+  const all: Passage[] = [
+    ...outside,
+    ...messages.flatMap(fromMessage),
     ...(await db
       .selectFrom("outside_lines")
       .select(["source", "text"])
       .where("space", "=", view.space)
       .execute()),
     ...moved.map(({ path, before }) => ({ source: `the file ${path}`, text: textOf(before) })),
-    ...fromWorkingFiles(view, messages, run),
+    ...fromWorkingFiles(movedIn, messages),
     ...fromFiles(view, uploads.slice(-10)),
   ];
   const seen = new Set([""]);
+  // A reply may have been repeating a page, which is among these messages only if the reply is.
   return all
+    .filter(({ reply = -1 }) => reply < firstRead)
     .filter(({ text }) => !seen.has(text) && seen.add(text))
     .map(({ source, text }) => ({ source: oneLine(source, 200), text }));
 }

@@ -1,12 +1,12 @@
 import { withoutSecrets } from "../../base/secrets.ts";
-import type { Candidate, Verdict } from "../../changes/gate.ts";
+import type { Candidate, Passage, Verdict } from "../../changes/gate.ts";
 import { BUILTIN, isLoaded, OWN, SHARED, skillsIn } from "../../skills/catalogue.ts";
 import type { Db } from "../../store/store.ts";
 import { oneLine } from "../../text/strings.ts";
 import { Draft } from "../../workspace/draft.ts";
 import type { FileChange } from "../../workspace/file.ts";
 import { countShared, meaningOf } from "./meaning.ts";
-import { type Outside, outsideTexts } from "./outside.ts";
+import { outsideTexts } from "./outside.ts";
 import { ownWords } from "./own-words.ts";
 import { differenceOf, isTrusted, textOf } from "./text.ts";
 import { addressesIn, finderOf, type Trace, tracesIn } from "./traces.ts";
@@ -29,7 +29,7 @@ function* trustedTexts({ files, view }: Candidate): Generator<string> {
 /** The traces in these lines that stand in outside text and nowhere else. */
 async function carriedBy(
   lines: string[],
-  outside: Outside[],
+  outside: Passage[],
   candidate: Candidate,
   db: Db,
 ): Promise<Carried> {

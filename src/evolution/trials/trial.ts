@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { RunScope } from "../../agent/tool.ts";
-import { UserError } from "../../base/errors.ts";
-import { Held } from "../../changes/gate.ts";
+import { BudgetSpent } from "../../background/run.ts";
+import type { Refused } from "../../changes/gate.ts";
 import type { NewLanding } from "../../changes/ledger.ts";
-import { BudgetSpent } from "../../chat/background.ts";
+import type { Clashed } from "../../changes/outcome.ts";
 import type { Conversation } from "../../chat/conversations.ts";
 import { marked } from "../../chat/transcript.ts";
 import { ModelError } from "../../model/model.ts";
@@ -17,6 +17,7 @@ import { judge, replay, type TrialParts } from "./replay.ts";
 import { earlierChecks, type SkillCheck, type TrialResult } from "./results.ts";
 
 export interface Tried {
+  kind: "tried";
   results: TrialResult[];
   /** For the note. */
   remark: string;
@@ -37,10 +38,10 @@ export class Trial {
     this.scope = scope;
   }
 
-  /** Throws what the gates refuse, and the first failure, for the review to mend. */
-  async run(landing: NewLanding, stated: Check | undefined): Promise<Tried> {
+  /** The first failure is a refusal, for the review to mend. */
+  async run(landing: NewLanding, stated: Check | undefined): Promise<Tried | Refused | Clashed> {
     const skills = changedSkills(this.scope.draft);
-    if (skills.length === 0) return { results: [], remark: "" };
+    if (skills.length === 0) return { kind: "tried", results: [], remark: "" };
     // A review may mend its draft, but not lower the bar that it missed.
     const check = this.failed?.check ?? stated;
     const earlier = await earlierChecks(this.parts.store.db, landing.space, skills);
@@ -50,7 +51,10 @@ export class Trial {
     ];
     if (checks.length === 0) return triedOf([]);
 
-    const files = await this.rehearse(landing);
+    // No model call is spent on a draft that a gate would refuse.
+    const preview = await this.parts.ledger.preview(landing);
+    if (preview.kind !== "passed") return preview;
+    const { files } = preview;
     // Asking again with the same draft would only be a second throw of the dice.
     if (this.failed && isDeepStrictEqual(this.failed.files, files)) return this.failed.tried;
     const results: TrialResult[] = [];
@@ -64,20 +68,8 @@ export class Trial {
     const failure = results.find(({ outcome }) => outcome === "failed");
     if (!failure) return tried;
     this.failed = { tried, files, check };
-    throw new UserError(
-      `${tried.hold}\n${marked("assistant", failure.answer, 1200)}\nYour edits are still in the draft. Mend the skill and conclude again; the checks stay as they are. If you think the skill is right, conclude again unchanged, and the person decides.`,
-    );
-  }
-
-  /** Takes the draft through every gate and stops short of landing, so that no refused draft is paid for. */
-  private async rehearse(landing: NewLanding): Promise<FileChange[]> {
-    try {
-      await this.parts.ledger.land({ ...landing, gates: [...(landing.gates ?? []), () => ({ hold: "" })] });
-      return [];
-    } catch (error) {
-      if (error instanceof Held) return error.files;
-      throw error;
-    }
+    const reason = `${tried.hold}\n${marked("assistant", failure.answer, 1200)}\nYour edits are still in the draft. Mend the skill and conclude again; the checks stay as they are. If you think the skill is right, conclude again unchanged, and the person decides.`;
+    return { kind: "refused", reason };
   }
 
   private async attempt(
@@ -86,18 +78,17 @@ export class Trial {
   ): Promise<Pick<TrialResult, "outcome" | "reason" | "answer">> {
     const { parts, conversation, scope } = this;
     try {
-      const { answer, withheld, shown } = await replay(parts, conversation, scope, files, check.request);
-      // A failed answer is shown to the review, so the gates must know what it was made from.
-      const isOfDraft = (args: unknown): boolean =>
-        files.some(({ path }) => JSON.stringify(args).includes(path));
+      const { answer, withheld, outside } = await replay(parts, conversation, scope, files, check.request);
       const reason = !answer
         ? "the assistant came to no answer"
-        : (faultIn(answer, check) ?? (check.judge ? await judge(parts, scope, check, answer) : undefined));
+        : (faultIn(answer, check) ??
+          (check.judge ? await judge(parts, conversation, scope, check, answer) : undefined));
       if (!reason) return { outcome: "passed", reason: "", answer };
       // An earlier check has passed without the tool, so that is no excuse for it.
       if (withheld && !earlier)
         return { outcome: "untried", reason: `it needs ${withheld}, which a trial may not use`, answer };
-      scope.shown?.push(...shown.filter(({ args }) => !isOfDraft(args)));
+      // A failed answer is shown to the review, so the gates must know what it was made from.
+      scope.outside.push(...outside);
       return { outcome: "failed", reason, answer };
     } catch (error) {
       if (error instanceof BudgetSpent)
@@ -140,5 +131,10 @@ function triedOf(results: TrialResult[]): Tried {
     // A proposal's reason is not kept with the change, and its remark is.
     failures.length > 0 && `Failed ${plural(failures.length, "check")}.`,
   ];
-  return { results, remark: remark.filter(Boolean).join(" "), hold: failures.join(" ") || undefined };
+  return {
+    kind: "tried",
+    results,
+    remark: remark.filter(Boolean).join(" "),
+    hold: failures.join(" ") || undefined,
+  };
 }

@@ -6,7 +6,7 @@ import { withPatch } from "../../chat/patch.ts";
 import { evolutionModeOf } from "../../chat/propose.ts";
 import type { Model } from "../../model/model.ts";
 import { literal } from "../../text/strings.ts";
-import { Nights } from "./nights.ts";
+import { askForUpkeep, packBusySpaces, upkeepRunner } from "./jobs.ts";
 import { previewPublication, publish } from "./publish.ts";
 import { ownSkill, SKILL_ACTIONS, type SkillAction, setSkillState } from "./skill-life.ts";
 import { explain, whyReply } from "./why.ts";
@@ -17,7 +17,7 @@ const SKILL_USAGE = "pin|unpin|archive|restore|publish NAME";
 /** The nightly consolidation, the life of learned skills, and /why. */
 export function upkeepFeature(core: Core, model: Model): Feature {
   const { store, settings } = core;
-  const nights = new Nights(core, model);
+  const runner = upkeepRunner(core, model);
   let ticks = 0;
   return {
     commands: [
@@ -37,7 +37,7 @@ export function upkeepFeature(core: Core, model: Model): Feature {
           if ((await evolutionModeOf(store.db, settings, conversation.space)) === "off")
             return "Evolution is turned off here.";
           await core.outbox.send(conversation, { text: "Tidying…" }, key);
-          await nights.ask(conversation);
+          await askForUpkeep(core, runner, conversation);
           return undefined;
         },
       },
@@ -56,10 +56,10 @@ export function upkeepFeature(core: Core, model: Model): Feature {
           : "That is published already.",
     },
     tick: async () => {
-      if (ticks++ % TICKS_PER_LOOK === 0) await nights.wakeDue();
+      if (ticks++ % TICKS_PER_LOOK === 0) await runner.wakeDue();
     },
-    tidy: () => nights.packBusy(),
-    close: () => nights.workers.close(),
+    tidy: () => packBusySpaces(core),
+    close: () => runner.workers.close(),
   };
 }
 

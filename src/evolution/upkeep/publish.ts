@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Actor } from "../../agent/tool.ts";
 import { UserError } from "../../base/errors.ts";
 import { type Change, touchedBy } from "../../changes/changes.ts";
-import { Refusal } from "../../changes/gate.ts";
+import { Abandoned, changeOf } from "../../changes/outcome.ts";
 import type { Conversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
 import { isLoaded, SHARED, skillsIn } from "../../skills/catalogue.ts";
@@ -72,7 +72,7 @@ export async function publish(
   if (preview?.token !== token)
     throw new UserError("The skill has changed since that diff, so nothing was published. Ask for it again.");
   const { name, files } = preview;
-  return core.ledger.land({
+  const outcome = await core.ledger.land({
     ...{ space, origin: "chat", run: key, key, files: [], isConfirmed: true },
     summary: `Published ${name} for everyone`,
     elsewhere: files.map(touchedBy),
@@ -90,6 +90,7 @@ export async function publish(
       writeShared(core.workspace, files);
     },
   });
+  return changeOf(outcome);
 }
 
 /** What a change did to the workspace, which for most is nothing. */
@@ -117,7 +118,7 @@ export function writeShared(workspace: Workspace, files: FileChange[]): void {
     const inside = path.slice(PREFIX.length);
     const current = jail.read(inside);
     if (!isSame(current, before) && !isSame(current, after))
-      throw new Refusal(`${path} has been edited since.`);
+      throw new Abandoned({ kind: "refused", reason: `${path} has been edited since.` });
     return { inside, file: after && stageFile(join(staging, `${index}`), after) };
   });
   for (const { inside, file } of staged) replaceFile(jail, inside, file);

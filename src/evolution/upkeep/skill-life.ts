@@ -1,21 +1,20 @@
 import { basename } from "node:path";
-import * as z from "zod";
 import type { RunScope, ToolHook } from "../../agent/tool.ts";
 import { UserError } from "../../base/errors.ts";
 import { newId } from "../../base/id.ts";
 import { DAY } from "../../base/time.ts";
 import { type Change, markForUpkeep } from "../../changes/changes.ts";
-import { Refusal } from "../../changes/gate.ts";
+import { changeOf } from "../../changes/outcome.ts";
 import { findProposals } from "../../changes/proposals.ts";
 import type { Conversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
 import type { TurnContext } from "../../chat/feature.ts";
-import { landOrPropose } from "../../chat/propose.ts";
+import { isTold, landOrPropose } from "../../chat/propose.ts";
 import { isLoaded, isOwn, loadSkill, OWN, type Skill, skillKey, skillsIn } from "../../skills/catalogue.ts";
 import type { Db, Store } from "../../store/store.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { type FileVersion, isSame } from "../../workspace/file.ts";
-import { cleanPath, isSkillFile } from "../../workspace/paths.ts";
+import { isSkillFile } from "../../workspace/paths.ts";
 import { announce } from "../notes.ts";
 import { skillChanges } from "../skill-changes.ts";
 import { type SkillState, stateOf, withState } from "./skill-state.ts";
@@ -53,8 +52,6 @@ export async function ownSkill({ store, workspace }: Core, space: string, name: 
   return skill;
 }
 
-const readArgs = z.object({ path: z.string() });
-
 /** Both look at the call or the request alone, so a turn that uses no skill does no work. */
 export function skillUseWatchers(store: Store): { hook: ToolHook; context: TurnContext } {
   const counts = ({ kind }: RunScope): boolean => kind === "chat" || kind === "task";
@@ -70,10 +67,8 @@ export function skillUseWatchers(store: Store): { hook: ToolHook; context: TurnC
     });
   return {
     hook: {
-      async after({ tool, args, context }) {
-        if (tool.name !== "read" || !counts(context)) return;
-        const path = cleanPath(readArgs.parse(args).path);
-        if (!isOwn({ path }) || !isSkillFile(basename(path))) return;
+      async after({ context }, { path }) {
+        if (!path || !counts(context) || !isOwn({ path }) || !isSkillFile(basename(path))) return;
         const skill = loadSkill(context.draft, path);
         if (isLoaded(skill)) await note(context.space, skill.key);
       },
@@ -106,21 +101,16 @@ export async function ageSkills(core: Core, conversation: Conversation): Promise
     if (proposed.some((other) => other.path === path && isSame(other.after, after))) continue;
     const isArchived = stage === "archived";
     const key = newId();
-    try {
-      const { change, proposal } = await landOrPropose(core, conversation, {
-        ...{ origin: "consolidation", run: key, key },
-        files: [{ path, before: file, after }],
-        summary: isArchived
-          ? `Archived ${name}, which is not being used`
-          : `${name} is in use, and now active`,
-        remark: isArchived ? `/skill restore ${name} brings it back.` : "",
-        record: (tx, landed, files) => announce(core, tx, conversation, landed, files),
-      });
-      hasMoved ||= Boolean(change ?? proposal);
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+    const outcome = await landOrPropose(core, conversation, {
+      ...{ origin: "consolidation", run: key, key },
+      files: [{ path, before: file, after }],
+      summary: isArchived ? `Archived ${name}, which is not being used` : `${name} is in use, and now active`,
+      remark: isArchived ? `/skill restore ${name} brings it back.` : "",
+      record: (tx, landed, files) => announce(core, tx, conversation, landed, files),
+    });
+    hasMoved ||= isTold(outcome);
+    if (outcome.kind === "refused")
       core.log.info({ space: conversation.space, stage }, "a skill's step was refused");
-    }
   }
   return hasMoved;
 }
@@ -152,10 +142,11 @@ export async function setSkillState(
   if (!skill.isLearned && (action === "archive" || action === "pin") && skill.stage !== "archived")
     throw new UserError(`${skill.name} is not a skill that I learned here, so it is never archived.`);
   const { done, next } = SKILL_ACTIONS[action];
-  return core.ledger.land({
+  const outcome = await core.ledger.land({
     ...{ space, conversation: conversation.id, origin: "chat", run: key, key, isConfirmed: true },
     files: [{ path: skill.path, before: skill.file, after: withState(skill.file, next(skill)) }],
     summary: `${done} ${skill.name}`,
     record: (tx, change, files) => announce(core, tx, conversation, change, files),
   });
+  return changeOf(outcome);
 }

@@ -1,8 +1,9 @@
 import { basename } from "node:path";
 import type { Change } from "../../changes/changes.ts";
-import { ClashError, type Reversal, type Route } from "../../changes/ledger.ts";
+import type { Reversal, Route } from "../../changes/ledger.ts";
 import { changedLines } from "../../changes/lines.ts";
 import { wordsOf } from "../../changes/merge.ts";
+import { Abandoned, clashed } from "../../changes/outcome.ts";
 import type { Db } from "../../store/store.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { type FileChange, isSame } from "../../workspace/file.ts";
@@ -87,7 +88,7 @@ export class Trail {
     const { path, text } = move.result;
     if (pages.remove(move.result) < 0) {
       const found = likeliestRewrite(text, pages.lines(path));
-      if (!this.force) throw new ClashError([{ path, expected: [text], found }]);
+      if (!this.force) throw new Abandoned(clashed([{ path, expected: [text], found }]));
       for (const rewrite of found) pages.remove({ path, text: rewrite });
     }
     for (const source of move.sources.toReversed()) pages.insert(source);

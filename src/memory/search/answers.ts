@@ -1,12 +1,12 @@
 import { fileSection } from "../../agent/prompt.ts";
-import type { RunScope } from "../../agent/tool.ts";
+import type { RunScope, ToolResult } from "../../agent/tool.ts";
 import { UserError } from "../../base/errors.ts";
 import { SECOND } from "../../base/time.ts";
 import { timeZoneOf } from "../../chat/accounts.ts";
 import { loadConversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
 import { head, oneLine } from "../../text/strings.ts";
-import { type Hit, hitLine, messageHit, withNotesMarked } from "./hits.ts";
+import { type Hit, hitLine, messageHit, passagesOf, withNotesMarked } from "./hits.ts";
 import { isSpoken } from "./message-sync.ts";
 import type { Searcher } from "./searcher.ts";
 import { spaceExceedsPrompt } from "./sources.ts";
@@ -55,29 +55,37 @@ async function promptTest({ store }: Core, { kind, conversation }: RunScope): Pr
     kind === "chat" && message?.conversation === conversation && message.id > (row?.context_from ?? 0);
 }
 
-async function linesOf(core: Core, scope: RunScope, hits: Hit[]): Promise<string[]> {
+async function resultOf(
+  core: Core,
+  scope: RunScope,
+  found: Hit[],
+  ...remarks: string[]
+): Promise<ToolResult> {
   const zone = await zoneOf(core, scope);
   const isUndone = await undoneCauses(core.store.db, scope.space);
-  return Promise.all(
-    (await withNotesMarked(core.store.db, scope.space, hits)).map(async (hit) =>
+  const hits = await withNotesMarked(core.store.db, scope.space, found);
+  const lines = await Promise.all(
+    hits.map(async (hit) =>
       hitLine(hit, zone, hit.message && (await isUndone(hit.message)) ? "its lesson was undone" : undefined),
     ),
   );
+  return { content: [...lines, ...remarks].join("\n"), passages: passagesOf(hits) };
 }
 
-export async function searchAnswer(searcher: Searcher, scope: RunScope, query: string): Promise<string> {
+export async function searchAnswer(searcher: Searcher, scope: RunScope, query: string): Promise<ToolResult> {
   const { hits, isComplete } = await searcher.search(scope.space, query, {
     limit: SEARCH_HITS,
     patienceMs: SEARCH_PATIENCE_MS,
     // The question that led to this search would be its best hit.
     accept: (hit) => hit.message?.run !== scope.id && !isHidden(scope, hit),
   });
-  const lines =
-    hits.length > 0 ? await linesOf(searcher.core, scope, hits) : ["Nothing found. Try other words."];
-  return [
-    ...lines,
+  return resultOf(
+    searcher.core,
+    scope,
+    hits,
+    ...(hits.length > 0 ? [] : ["Nothing found. Try other words."]),
     ...(isComplete ? [] : ["Indexing is not finished, so a later search may find more."]),
-  ].join("\n");
+  );
 }
 
 async function messagesAround(searcher: Searcher, space: string, id: number): Promise<Hit[]> {
@@ -101,7 +109,7 @@ async function messagesAround(searcher: Searcher, space: string, id: number): Pr
   return [...(await side("<")).reverse(), whole, ...(await side(">"))];
 }
 
-export async function getAnswer(searcher: Searcher, scope: RunScope, id: string): Promise<string> {
+export async function getAnswer(searcher: Searcher, scope: RunScope, id: string): Promise<ToolResult> {
   const [, kind, number] = /^\W*([mf])(\d{1,15})\W*$/.exec(id) ?? [];
   if (!kind) throw new UserError("Give the id of a hit from memory_search, such as m12.");
   const hits =
@@ -110,7 +118,7 @@ export async function getAnswer(searcher: Searcher, scope: RunScope, id: string)
       : searcher.piecesAround(scope.space, Number(number), SURROUNDING_PIECES);
   if (hits.every((hit) => isHidden(scope, hit)))
     throw new UserError(`There is no ${kind}${number} here now. Search again.`);
-  return (await linesOf(searcher.core, scope, hits)).join("\n");
+  return resultOf(searcher.core, scope, hits);
 }
 
 export async function recall(
@@ -154,6 +162,7 @@ export async function recall(
       zone,
     );
     lines.push(line);
+    scope.outside.push(...passagesOf([hit]));
     room -= line.length + 1;
   }
   return lines.length > 1 ? lines.join("\n") : undefined;

@@ -1,4 +1,5 @@
 import { localDate } from "../../base/time.ts";
+import type { Passage } from "../../changes/gate.ts";
 import type { Db } from "../../store/store.ts";
 import { oneLine } from "../../text/strings.ts";
 import type { Entry } from "./index-file.ts";
@@ -47,6 +48,15 @@ export async function withNotesMarked(db: Db, space: string, hits: Hit[]): Promi
   const isOutside = ({ text }: Hit): boolean =>
     lines.some((line) => text.includes(line) || line.includes(text));
   return hits.map((hit) => (isNote(hit) && isOutside(hit) ? { ...hit, isOutside: true } : hit));
+}
+
+/** What the poisoning gate must know of these hits. */
+export function passagesOf(hits: Hit[]): Passage[] {
+  return hits.flatMap(({ source, text, isOutside, message }) => {
+    const passage = { source: `recalled text (${source})`, text };
+    if (isOutside) return passage;
+    return message?.role === "assistant" ? { ...passage, reply: message.id } : [];
+  });
 }
 
 /** One line for the model. The text is quoted, so that it can pass for neither another hit nor a tag. */

@@ -146,11 +146,13 @@ export const Schedule = z.object({
   id: text,
   kind: z.enum(["text", "task"]),
   content: text,
-  rule: z.discriminatedUnion("kind", [
-    z.object({ kind: z.literal("once"), at: time }),
-    z.object({ kind: z.literal("every"), ms: count, from: time }),
-    z.object({ kind: z.literal("cron"), pattern: text }),
-  ]),
+  rule: z
+    .discriminatedUnion("kind", [
+      z.object({ kind: z.literal("once"), at: time }),
+      z.object({ kind: z.literal("every"), ms: count, from: time }),
+      z.object({ kind: z.literal("cron"), pattern: text }),
+    ])
+    .nullable(),
   state: z.enum(["active", "paused", "done"]),
   nextAt: time.nullable(),
   fault: text.nullable(),

@@ -1,19 +1,17 @@
-import { newId } from "../../base/id.ts";
 import { type Change, findChange, touchedBy } from "../../changes/changes.ts";
 import { findProposals } from "../../changes/proposals.ts";
-import { keyAccountId, latestChat } from "../../chat/accounts.ts";
-import { touchConversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
 import { unifiedDiff } from "../../chat/patch.ts";
 import { discardProposal, keepProposal } from "../../evolution/proposals.ts";
 import { describeCheck } from "../../evolution/trials/check.ts";
 import { trialsOf } from "../../evolution/trials/results.ts";
-import { type Direction, Undoer } from "../../evolution/undo.ts";
+import type { Direction } from "../../evolution/undo.ts";
+import { reverseOutsideChat } from "../../evolution/undo.ts";
+import { reversalReply } from "../../evolution/undo-replies.ts";
 import { filesOf } from "../../evolution/upkeep/history.ts";
 import type { Proposal, Reversal, Trial } from "../contract/shapes.ts";
 import { type Call, DONE, found, type Handlers } from "../handler.ts";
 import { page } from "../paging.ts";
-import { webChatOf } from "../web-messages.ts";
 
 type Named = { space: string; id: string };
 const NEWEST = ["created_at", "id"] as const;
@@ -54,30 +52,18 @@ export function changeHandlers(
     }));
   }
 
-  async function reverse(kind: Direction, call: Call<Direction>): Promise<Reversal> {
-    const { caller, space, id, body } = call;
-    const { state: before } = await loadChange(call);
-    const latest = await latestChat(db, space);
-    // The notice of an undo needs a conversation, which a space that was only imported into lacks.
-    const conversation = latest ?? webChatOf({ id: keyAccountId(space), space });
-    if (!latest) await touchConversation(db, conversation);
+  async function reverse(direction: Direction, call: Call<Direction>): Promise<Reversal> {
+    const { caller, space, body } = call;
     const actor = { account: caller.chat.account, name: caller.credential.name, isOwner: caller.isOwner };
-    const reply = await new Undoer(core).reverse({
-      kind,
-      conversation,
-      actor,
-      which: { id },
-      key: newId(),
-      force: body.force,
-    });
-    const change = await loadChange(call);
-    if (latest && change.state !== before && caller.chat.space !== space)
-      await core.outbox.send(latest, { ...reply, silent: true });
+    const request = { direction, actor, change: await loadChange(call), force: body.force };
+    const outcome = await reverseOutsideChat(core, request, (reply) =>
+      caller.chat.space === space ? undefined : { ...reply, silent: true },
+    );
     return {
-      isDone: change.state === (kind === "undo" ? "undone" : "kept"),
-      canForce: reply.buttons?.some(({ data }) => data.endsWith(" force")) ?? false,
-      text: reply.text,
-      change,
+      isDone: outcome.kind !== "blocked",
+      canForce: outcome.kind === "blocked" && outcome.clashes.length > 0,
+      text: reversalReply(outcome).text,
+      change: await loadChange(call),
     };
   }
 

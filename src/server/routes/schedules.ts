@@ -20,7 +20,7 @@ import { DONE, found, type Handlers, refuse } from "../handler.ts";
 import { page } from "../paging.ts";
 
 function toSchedule(job: Job): Schedule {
-  return { ...job, rule: ruleOf(job), nextAt: job.next_at };
+  return { ...job, rule: ruleOf(job) ?? null, nextAt: job.next_at };
 }
 
 async function jobAt(db: Db, { space, id }: { space: string; id: string }): Promise<Job> {

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { UserError } from "../../base/errors.ts";
 import { newId } from "../../base/id.ts";
 import { passGates } from "../../changes/gate.ts";
+import { changeOf } from "../../changes/outcome.ts";
 import { savedLine } from "../../chat/change-lines.ts";
 import type { Conversation } from "../../chat/conversations.ts";
 import type { Core } from "../../chat/core.ts";
@@ -77,7 +78,7 @@ export async function acceptOffer(core: Core, context: CommandContext): Promise<
 
   const { bundles } = await readFile(path, bytes, parse(path).name, core.settings);
   install(draft, bundles);
-  const change = await core.ledger.land({
+  const outcome = await core.ledger.land({
     ...{ space, origin: "import", run: key, key, files: draft.changes },
     async record(tx, change) {
       await closeOffer(tx.db, id);
@@ -85,7 +86,7 @@ export async function acceptOffer(core: Core, context: CommandContext): Promise<
       await core.outbox.enqueue(tx, conversation, savedLine(change), key);
     },
   });
-  if (change) return undefined;
+  if (changeOf(outcome)) return undefined;
   await closeOffer(core.store.db, id);
   return "That is already installed.";
 }

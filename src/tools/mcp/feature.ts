@@ -89,7 +89,7 @@ function toolOf({ workspace, settings }: Core, server: McpServer, name: string, 
     parameters: anyArguments,
     // OpenAI refuses an object schema without properties.
     schema: { properties: {}, ...schema },
-    repeatable: isReadOnly,
+    effects: { bringsOutsideText: true, sendsOut: true, destroys: !isReadOnly, isRepeatable: isReadOnly },
     isOffered: (scope) => isSharedWith([...share, ...audience], scope),
     risk: () =>
       isReadOnly

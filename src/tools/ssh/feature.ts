@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { isOwnerInPrivate } from "../../agent/policy.ts";
 import { defineTool, type RunScope, type Tool } from "../../agent/tool.ts";
 import type { ToolSet } from "../../agent/toolbox.ts";
 import { whenNamed } from "../../agent/when-named.ts";
@@ -48,8 +49,7 @@ export function sshFeature(core: Core): SshFeature {
   const toolSet = (tool: Tool, reached: SshHost[], kinds: RunScope["kind"][]): ToolSet => ({
     ...whenNamed(tool),
     description: oneLine(`run commands on ${namesOf(reached)}`, 100),
-    isOffered: ({ kind, actor, isPrivate }) =>
-      reached.length > 0 && kinds.includes(kind) && Boolean(actor?.isOwner && isPrivate),
+    isOffered: (scope) => reached.length > 0 && kinds.includes(scope.kind) && isOwnerInPrivate(scope),
   });
 
   return {
@@ -81,7 +81,7 @@ function sshTool({ store }: Core, hosts: SshHost[], secrets: string[], rule: str
     name: "ssh",
     description: `Run a command on a remote host, with no terminal or input. ${rule}\n${hosts.map(describe).join("\n")}`,
     parameters,
-    repeatable: false,
+    effects: { bringsOutsideText: true, sendsOut: true, destroys: true },
     risk(args, context) {
       const host = hostFor(args, context);
       if (host.allows(args.command)) return undefined;

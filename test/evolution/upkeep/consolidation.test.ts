@@ -4,7 +4,7 @@ import { DAY } from "../../../src/base/time.ts";
 import { findProposals } from "../../../src/changes/proposals.ts";
 import { keepProposal } from "../../../src/evolution/proposals.ts";
 import { historyOf } from "../../../src/evolution/upkeep/history.ts";
-import { Nights, nightAfter } from "../../../src/evolution/upkeep/nights.ts";
+import { nightAfter, upkeepRunner } from "../../../src/evolution/upkeep/jobs.ts";
 import { explain } from "../../../src/evolution/upkeep/why.ts";
 import { setPreference } from "../../../src/store/preferences.ts";
 import { NOTE, openSpace } from "./support.ts";
@@ -48,7 +48,7 @@ test("after any undos and redos, each kept lesson stands once and no undone one 
     5,
     2,
     1,
-    ...fc.sample(fc.integer({ min: 1, max: 5 }), { seed: 6, numRuns: 25 }),
+    ...(await fc.sample(fc.integer({ min: 1, max: 5 }), { seed: 6, numRuns: 25 })),
   ]) {
     if (kept.delete(number)) expect(await mull.undo(number)).toContain("Undone");
     else expect(await mull.redo(kept.add(number) && number)).toContain("Restored");
@@ -182,11 +182,11 @@ test("night is the next 03:00 where the person is", () => {
 test("it waits for the night, catches up, runs once between two schedulers, and then rests", async () => {
   vi.useFakeTimers({ toFake: ["Date"], now: Date.parse("2026-03-01T12:00Z") });
   const mull = await openSpace();
-  const both = [mull.nights, new Nights(mull.core, mull.model)];
+  const both = [mull.runner, upkeepRunner(mull.core, mull.model)];
   const callsAfter = async (days: number) => {
     vi.setSystemTime(Date.now() + days * DAY);
-    await Promise.all(both.map((nights) => nights.wakeDue()));
-    await Promise.all(both.map((nights) => nights.workers.idle()));
+    await Promise.all(both.map((runner) => runner.wakeDue()));
+    await Promise.all(both.map((runner) => runner.workers.idle()));
     return mull.requests.length;
   };
   await mull.learn(TEA, NOTE);

@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { newId } from "../../../src/base/id.ts";
 import { appendLines, linesOf } from "../../../src/changes/lines.ts";
+import { changeOf } from "../../../src/changes/outcome.ts";
 import { type Conversation, touchConversation } from "../../../src/chat/conversations.ts";
-import { Undoer } from "../../../src/evolution/undo.ts";
-import { Nights } from "../../../src/evolution/upkeep/nights.ts";
+import { reverseInChat } from "../../../src/evolution/commands.ts";
+import { askForUpkeep, upkeepRunner } from "../../../src/evolution/upkeep/jobs.ts";
 import type { Model } from "../../../src/model/model.ts";
 import { textFile } from "../../../src/workspace/file.ts";
 import { putFile } from "../../support/bot.ts";
@@ -38,23 +39,14 @@ export async function openSpace(env: Record<string, string> = {}) {
       return { message: { role: "assistant", text: "", calls }, usage, truncated: false };
     },
   };
-  const nights = new Nights(core, model);
+  const runner = upkeepRunner(core, model);
   const read = (path: string) => core.workspace.jail(space).read(path);
   const reverse =
     (kind: "undo" | "redo") =>
     async (number: number, force = false) =>
-      (
-        await new Undoer(core).reverse({
-          kind,
-          conversation,
-          which: { number },
-          key: newId(),
-          actor: owner,
-          force,
-        })
-      ).text;
+      (await reverseInChat(core, kind, { number }, { conversation, key: newId(), actor: owner, force })).text;
   return {
-    ...{ core, space, conversation, model, nights, requests },
+    ...{ core, space, conversation, model, runner, requests },
     text: (path = "MEMORY.md") => read(path)?.bytes.toString(),
     lines: (path = "MEMORY.md") => linesOf(read(path)),
     put: (path: string, text: string) => putFile(join(core.home.spaces, space, path), text),
@@ -63,20 +55,22 @@ export async function openSpace(env: Record<string, string> = {}) {
     learn(line: string, path = "MEMORY.md") {
       const [key, before] = [newId(), read(path)];
       const files = [{ path, before, after: textFile(appendLines(before?.bytes.toString() ?? "", line)) }];
-      return core.ledger.land({
-        space,
-        origin: "review",
-        run: key,
-        key,
-        files,
-        evidence: [line],
-        isConfirmed: true,
-      });
+      return core.ledger
+        .land({
+          space,
+          origin: "review",
+          run: key,
+          key,
+          files,
+          evidence: [line],
+          isConfirmed: true,
+        })
+        .then(changeOf);
     },
     async tidy(...wanted: Wish[]) {
       wishes = wanted;
-      await nights.ask(conversation);
-      await nights.workers.idle();
+      await askForUpkeep(core, runner, conversation);
+      await runner.workers.idle();
     },
   };
 }

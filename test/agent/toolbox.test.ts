@@ -6,7 +6,7 @@ const tool = (name: string) => ({
   name,
   description: "",
   parameters: z.object({}),
-  repeatable: true,
+  effects: {},
   run: () => "",
 });
 
@@ -24,7 +24,7 @@ const loading = (name: string): any => ({
 test("when more tools are loaded than a request may hold, the set used last stays whole", () => {
   const toolbox = new Toolbox(
     { tools: [], toolSets: [setOf("old", 100), setOf("new", 100), setOf("name", 1)] },
-    {} as any,
+    { kind: "chat" } as any,
   );
   const names = toolbox.offered([loading("old"), loading("new")]).map(({ name }) => name);
   expect(names).toHaveLength(128);
@@ -35,5 +35,7 @@ test("when more tools are loaded than a request may hold, the set used last stay
 test("a dead server named like a built-in tool leaves that tool working", async () => {
   const dead = { ...setOf("read", 0), load: () => Promise.reject(new Error("dead")) };
   const read = tool("read");
-  expect(await new Toolbox({ tools: [read], toolSets: [dead] }, {} as any).find("read")).toBe(read);
+  expect(await new Toolbox({ tools: [read], toolSets: [dead] }, { kind: "chat" } as any).find("read")).toBe(
+    read,
+  );
 });

@@ -9,17 +9,21 @@ function project(name: string, test: TestProjectInlineConfiguration["test"] = {}
   return { test: { name, globalSetup: BUILD, ...defaults, ...test } };
 }
 
+/** Files that share a worker load the source once. */
+const SHARED = { isolate: false, restoreMocks: true, unstubEnvs: true };
+
 const ON_POSTGRES = "background,changes,chat,evolution,memory,privacy,schedule,server,store";
 
 export default defineConfig({
   test: {
-    maxWorkers: 3,
+    maxWorkers: 4,
     projects: [
-      project("default", { include: ["test/**/*.test.ts"], exclude: ["**/*.*.test.ts"] }),
+      project("default", { ...SHARED, include: ["test/**/*.test.ts"], exclude: ["**/*.*.test.ts"] }),
       project("jail"),
       project("browser", { expect: { poll: { timeout: 15_000 } } }),
       project("ssh"),
       project("postgres", {
+        ...SHARED,
         include: [
           "test/**/*.postgres.test.ts",
           `test/{${ON_POSTGRES}}/**/*.test.ts`,

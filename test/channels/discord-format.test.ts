@@ -34,8 +34,8 @@ const texts = fc
   .map((runs) => runs.map(([pieces, times]) => pieces.join("").repeat(times)).join(""));
 const ink = (text: string) => text.replace(/\s/g, "");
 
-test("any Markdown gives messages that Discord takes, with all of its text in order", () => {
-  fc.assert(
+test("any Markdown gives messages that Discord takes, with all of its text in order", async () => {
+  await fc.assert(
     fc.property(texts, (markdown) => {
       const messages = formatForDiscord(markdown);
       for (const content of messages) checkMessage({ content });
@@ -51,8 +51,8 @@ test("any Markdown gives messages that Discord takes, with all of its text in or
   );
 });
 
-test("literal text is shown exactly", () => {
-  fc.assert(
+test("literal text is shown exactly", async () => {
+  await fc.assert(
     fc.property(texts, (text) => {
       expect(ink(formatForDiscord(literal(text)).map(visibleText).join(""))).toBe(ink(text));
     }),

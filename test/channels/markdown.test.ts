@@ -56,8 +56,8 @@ describe("formatting", () => {
     ["|a|\n|-|\n|b|c|", "<pre>|a|\n|-|\n|b|c|</pre>"],
   ])("renders %j", (markdown, expected) => expect(html(markdown)).toBe(expected));
 
-  test("literal text comes back exactly, with no style", () => {
-    fc.assert(
+  test("literal text comes back exactly, with no style", async () => {
+    await fc.assert(
       fc.property(fc.oneof(soup("\r", "\u00a0", "\u2028"), fc.string({ unit: "grapheme" })), (text) => {
         expect(parseMarkdown(literal(text))).toEqual([{ text, style: {} }]);
       }),
@@ -65,8 +65,8 @@ describe("formatting", () => {
     );
   });
 
-  test("a code block comes back exactly, but for its last line break", () => {
-    fc.assert(
+  test("a code block comes back exactly, but for its last line break", async () => {
+    await fc.assert(
       fc.property(
         soup().filter((text) => text.trim() !== ""),
         (text) => {
@@ -78,9 +78,9 @@ describe("formatting", () => {
     );
   });
 
-  test("no word is lost, whatever markup surrounds it", () => {
+  test("no word is lost, whatever markup surrounds it", async () => {
     const words = (text: string) => text.split("語").length - 1;
-    fc.assert(
+    await fc.assert(
       fc.property(soup(" 語 ", "語", "[語](https://example.test)", "\n|語|b|\n|-|-|\n"), (markdown) => {
         const plain = formatForTelegram(markdown).map((part) => part.plain);
         expect(words(plain.join(""))).toBeGreaterThanOrEqual(words(markdown));
@@ -111,10 +111,10 @@ describe("splitting", () => {
     expect(split("👨‍👩‍👧".repeat(3), 20)).toEqual(["👨‍👩‍👧👨‍👩‍👧", "👨‍👩‍👧"]);
   });
 
-  test("keeps to any renderer's limit and loses nothing", () => {
+  test("keeps to any renderer's limit and loses nothing", async () => {
     const render = (spans: Span[]) =>
       spans.map(({ text, style }) => (style.bold ? `**${text}**` : text)).join("");
-    fc.assert(
+    await fc.assert(
       fc.property(soup(), fc.integer({ min: 8, max: 60 }), (markdown, length) => {
         const messages = splitSpans(parseMarkdown(markdown), {
           length,
@@ -130,9 +130,9 @@ describe("splitting", () => {
     );
   });
 
-  test("Telegram takes every part, formatted or plain, and together they hold the whole text", () => {
+  test("Telegram takes every part, formatted or plain, and together they hold the whole text", async () => {
     const piece = fc.tuple(soup(`[a](https://example.test/${"&".repeat(900)})`, "\ud83d"), fc.nat(120));
-    fc.assert(
+    await fc.assert(
       fc.property(fc.array(piece, { maxLength: 3 }), (pieces) => {
         const markdown = pieces.map(([text, times]) => text.repeat(times)).join("");
         const seen = formatForTelegram(markdown).map((part) => {

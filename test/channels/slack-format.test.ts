@@ -34,7 +34,7 @@ test("a link too long for a message is written out", () => {
   expect(dense(shown.join(""))).toBe(`a(${address})`);
 });
 
-test("formatting and splitting lose no text, ping nobody, and yield nothing that Slack refuses", () => {
+test("formatting and splitting lose no text, ping nobody, and yield nothing that Slack refuses", async () => {
   const piece = fc.constantFrom(
     ..."*_`[]()<>&|#\\ \n",
     ...["**", "~~", "\n```\n", "\n\n", "\n> ", "\n- ", "\n|a|b|\n|-|-|\n", "word ", "😀", "茶", "\ud83d"],
@@ -43,7 +43,7 @@ test("formatting and splitting lose no text, ping nobody, and yield nothing that
   const stretch = fc
     .tuple(piece, fc.constantFrom(1, 1, 1, 1, 2, 300))
     .map(([one, times]) => one.repeat(times));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(stretch, { maxLength: 30, size: "max" }), (stretches) => {
       const markdown = stretches.join("");
       const shown = formatForSlack(markdown).map(({ text, block }) => {

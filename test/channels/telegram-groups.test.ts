@@ -142,7 +142,7 @@ test("the reply takes its preview's place, also when unchanged, and is posted an
   expect(telegram.sent).toHaveLength(2);
 });
 
-test("no username survives outside code, and the message stays within limits", () => {
+test("no username survives outside code, and the message stays within limits", async () => {
   const piece = fc.constantFrom(
     "@",
     "kim_lee",
@@ -154,7 +154,7 @@ test("no username survives outside code, and the message stays within limits", (
     "https://a.test/",
     "@abc ".repeat(400),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(piece), (pieces) => {
       for (const { html, plain } of formatForTelegram(pieces.join(""), true)) {
         const prose = html.replace(/<(pre|code)\b.*?<\/\1>/gs, " ").replace(/<[^>]*>/g, "");

@@ -135,7 +135,7 @@ describe("documents", () => {
     expect(uploads(bot)).toEqual(["files/notes.txt"]);
   });
 
-  it("makes one plain path segment of any name", () => {
+  it("makes one plain path segment of any name", async () => {
     const name = fc.oneof(
       fc.string({ unit: "binary", maxLength: 300, size: "max" }),
       fc.stringMatching(/^[./\\a-c -]*$/),
@@ -144,7 +144,7 @@ describe("documents", () => {
       const path = `files/${safeName(given)}`;
       return cleanPath(path) === path && /^files\/[^/.-][^/]*$/.test(path);
     };
-    fc.assert(fc.property(name, isPlain), { seed: 1 });
+    await fc.assert(fc.property(name, isPlain), { seed: 1 });
   });
 });
 

@@ -19,9 +19,9 @@ test("leaves a line inside another setting's value alone", () => {
   expect(withValues(text, { MULL_MODEL: "m" })).toBe(`${text}MULL_MODEL=m\n`);
 });
 
-test("any value is read back as written, beside its neighbours", () => {
+test("any value is read back as written, beside its neighbours", async () => {
   const value = fc.string({ unit: fc.constantFrom(..."ab1 #$=\\n'\":é") });
-  fc.assert(
+  await fc.assert(
     fc.property(value, (key) => {
       const text = withValues("A=1\nOPENAI_API_KEY=old\nB=2\n", { OPENAI_API_KEY: key });
       expect(parse(text)).toEqual({ A: "1", OPENAI_API_KEY: key, B: "2" });

@@ -77,7 +77,7 @@ describe("messages", () => {
     expect([code, stderr]).toEqual([1, expect.stringContaining("not a space id")]);
   });
 
-  it("reads any moment the same in each spelling", () => {
+  it("reads any moment the same in each spelling", async () => {
     const spellings = fc.property(fc.integer({ min: 2e8, max: 4e9 }), (seconds) => {
       const date = new Date(seconds * 1000);
       const iso = date.toISOString();
@@ -90,7 +90,7 @@ describe("messages", () => {
       ])
         expect(parseMoment(String(spelling))).toBe(+date);
     });
-    fc.assert(spellings, { seed: 1 });
+    await fc.assert(spellings, { seed: 1 });
     expect(parseMoment("8 May 2026")).toBe(parseMoment("2026-05-08"));
     expect(parseMoment("25/12/2026 10:30")).toBe(+new Date(2026, 11, 25, 10, 30));
     expect(parseMoment("May 8, 2026 1:56 PM")).toBe(+new Date(2026, 4, 8, 13, 56));

@@ -32,7 +32,7 @@ test("a line that looks like a diff's header stays a line of its file", async ()
   await fc.assert(property, { seed: 1 });
 });
 
-test("a merge keeps every line that either side wrote", () => {
+test("a merge keeps every line that either side wrote", async () => {
   const old = ["a", "b", "c"];
   const property = fc.property(
     lines(...old),
@@ -45,7 +45,7 @@ test("a merge keeps every line that either side wrote", () => {
       expect(merged.filter(isNew("theirs"))).toEqual(theirs.filter(isNew("theirs")));
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
 test("two additions join, two rewrites clash, and CRLF changes neither", () => {

@@ -85,11 +85,11 @@ describe("words", () => {
     expect(await find("")).toEqual([]);
   });
 
-  test("chunks lose nothing but white space, and split no character", () => {
+  test("chunks lose nothing but white space, and split no character", async () => {
     const texts = fc.array(fc.constantFrom("word ", "\n\n", "\n# ", "😀".repeat(301), "x"), {
       size: "large",
     });
-    fc.assert(
+    await fc.assert(
       fc.property(texts, (parts) => {
         const chunks = chunksOf(parts.join(""));
         expect(chunks.join("").replace(/\s/g, "")).toBe(parts.join("").replace(/\s/g, ""));

@@ -133,7 +133,7 @@ test("a cut, corrupted, edited or foreign archive changes nothing", async () => 
   const folder = newFolder();
   await extract({ file, cwd: folder });
   writeFileSync(join(folder, "workspace/spaces/one/MEMORY.md"), "edited");
-  const edited = createSync({ cwd: folder, gzip: true }, ["."]).read()!;
+  const edited = Buffer.concat([...createSync({ cwd: folder, gzip: true }, ["."])]);
   const middle = whole.length >> 1;
   const corrupted = Buffer.from(whole).fill(7, middle, middle + 4);
 

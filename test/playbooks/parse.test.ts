@@ -36,8 +36,8 @@ test("a profile adds its phases and gates, and a misspelt one is refused", () =>
   expect(() => forProfile(phases, "plnt")).toThrow("Choose from: standard, plant");
 });
 
-test("any command that YAML can hold arrives as it was written", () => {
-  fc.assert(
+test("any command that YAML can hold arrives as it was written", async () => {
+  await fc.assert(
     fc.property(fc.string({ minLength: 1 }), (run) => {
       fc.pre(run.trim() !== "");
       const [phase] = parse(

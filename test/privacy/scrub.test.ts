@@ -32,7 +32,7 @@ test("every table has a rule for forgetting, and each rule names real columns", 
   }
 });
 
-test("a phrase is found however it was escaped", () => {
+test("a phrase is found however it was escaped", async () => {
   const middle = fc.string({ unit: fc.constantFrom(...'aZéßЖ名😀 "\\*_-.@#<&/%'), maxLength: 12 });
   const property = fc.property(middle, (inner) => {
     const text = `ab${inner}cd`;
@@ -40,7 +40,7 @@ test("a phrase is found however it was escaped", () => {
     const forms = [text, text.toUpperCase(), text.normalize("NFD"), literal(text), JSON.stringify(text)];
     for (const form of forms) expect(phrase.redact(`1 ${form} 2`), form).toMatch(/^1 "?\[…\]"? 2$/);
   });
-  fc.assert(property, { seed: 6, numRuns: 200 });
+  await fc.assert(property, { seed: 6, numRuns: 200 });
   expect(new Phrase("Jürgen Roe").isIn("J\\u00fcrgen_roe")).toBe(true);
   expect(new Phrase("two words").withoutLines("a\r\nb two\r\nwords c\r\nd")).toBe("a\r\nd");
 });

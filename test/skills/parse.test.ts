@@ -55,7 +55,7 @@ test("what cannot load says why", () => {
   expect(front("name: [tea\ndescription: x")).toEqual({ problem: expect.stringContaining("not valid YAML") });
 });
 
-test("any front matter gives a skill or a problem", () => {
+test("any front matter gives a skill or a problem", async () => {
   const pieces = [
     "description:",
     "requires:",
@@ -71,7 +71,7 @@ test("any front matter gives a skill or a problem", () => {
     "x",
     "\t",
   ];
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.constantFrom(...pieces), { maxLength: 12 }), (parts) => {
       const skill = front(parts.join(""));
       expect("problem" in skill ? skill.problem : skill.description).not.toBe("");

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { dirname, join, relative } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
 import type { Home } from "../../src/base/home.ts";
+import { Clock } from "./clock.ts";
 import { type Recorded, type Reply, type Script, startFakeModel } from "./fakes/model.ts";
 import { startFakeTelegram } from "./fakes/telegram.ts";
 import { type Mull, newHome, startMull } from "./mull.ts";
@@ -69,6 +70,7 @@ export async function startBot(env: Record<string, string | undefined> = {}, hom
     home,
     telegram,
     model,
+    clock: new Clock(),
     mull: undefined as unknown as Mull,
     env: {
       OPENAI_BASE_URL: model.url,
@@ -98,7 +100,7 @@ export async function startBot(env: Record<string, string | undefined> = {}, hom
     query: (sql: string) => query(home, sql),
 
     async start(more: Record<string, string | undefined> = {}) {
-      bot.mull = await startMull({ home, env: Object.assign(bot.env, more) });
+      bot.mull = await startMull({ home, clock: bot.clock, env: Object.assign(bot.env, more) });
     },
 
     /** A message that has just been seen gets a moment to be recorded as sent, or it would rightly come again. */

@@ -6,7 +6,7 @@ import { packageRoot } from "../../src/base/package.ts";
 
 declare module "vitest" {
   interface ProvidedContext {
-    build: { command: string; failure?: string };
+    build: { command: string; compileCache: string; failure?: string };
   }
 }
 
@@ -20,7 +20,11 @@ export default function setup(project: TestProject) {
     const { status, stderr } = spawnSync(process.execPath, [script, folder], { encoding: "utf8" });
     // A failed build fails only the tests that run the command.
     const failure = status === 0 ? undefined : `The build failed:\n${stderr}`;
-    project.provide("build", { command: join(folder, "mull.js"), failure });
+    project.provide("build", {
+      command: join(folder, "mull.js"),
+      compileCache: join(folder, "cache"),
+      failure,
+    });
   };
   build();
   project.onTestsRerun(build);

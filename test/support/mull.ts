@@ -1,10 +1,11 @@
-import { spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { inject, onTestFinished } from "vitest";
 import { type Home, homeAt } from "../../src/base/home.ts";
+import type { Clock } from "./clock.ts";
 import { databaseOf } from "./postgres/database.ts";
 
 export interface MullOptions {
@@ -12,6 +13,8 @@ export interface MullOptions {
   home?: Home;
   /** Nothing but PATH is inherited. */
   env?: Record<string, string | undefined>;
+  /** The real one when left out. */
+  clock?: Clock;
 }
 
 export interface Exit {
@@ -42,18 +45,21 @@ export function spawnScript(file: URL, options?: MullOptions) {
   return spawnNode([fileURLToPath(file)], options);
 }
 
-function spawnNode(args: string[], { home = newHome(), env }: MullOptions = {}) {
-  const child = spawn(process.execPath, args, {
+function spawnNode(args: string[], { home = newHome(), env, clock }: MullOptions = {}) {
+  const child = spawn(process.execPath, [...(clock?.flags ?? []), ...args], {
     cwd: tmpdir(),
+    stdio: clock ? ["pipe", "pipe", "pipe", "ipc"] : "pipe",
     env: {
       PATH: process.env.PATH,
       HOME: home.root,
       MULL_HOME: home.root,
       MULL_PORT: "0",
+      NODE_COMPILE_CACHE: inject("build").compileCache,
       ...databaseOf(home),
       ...env,
     },
-  });
+  }) as ChildProcessWithoutNullStreams;
+  clock?.drive(child);
   const exited = new Promise<Exit>((resolve) =>
     child.on("close", (code, signal) => resolve({ code, signal })),
   );

@@ -39,7 +39,7 @@ test("no path reaches another space, the home's own files or a .git folder", asy
     "~",
     home.root,
   ];
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.constantFrom(...names), { maxLength: 4 }), (parts) => {
       try {
         const draft = workspace.draft("me");

@@ -21,9 +21,9 @@ test("a check that any answer would pass is refused", () => {
   expect(() => check({ contains: [" "], judge: "" })).toThrow("give contains");
 });
 
-test("an order holds exactly when the phrases stand in it", () => {
+test("an order holds exactly when the phrases stand in it", async () => {
   const words = ["alpha", "beta", "γάμμα", "结论"];
-  fc.assert(
+  await fc.assert(
     fc.property(fc.shuffledSubarray(words, { minLength: 4 }), (order) => {
       expect(faultIn(words.join(" "), check({ order })) === undefined).toBe(order.join() === words.join());
     }),

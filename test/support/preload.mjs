@@ -1,0 +1,112 @@
+// Loaded with `--import` into a `mull` that has a test's clock. It is JavaScript, since stripping types slows a start.
+//
+// Time passes as usual, and also jumps ahead when the test says so: see clock.ts.
+import { flushCompileCache, syncBuiltinESMExports } from "node:module";
+import promises from "node:timers/promises";
+
+const { setTimeout: realTimeout, clearTimeout: realClear, Date: RealDate } = globalThis;
+const realSleep = promises.setTimeout;
+const realElapsed = performance.now.bind(performance);
+
+let ahead = Number(new URL(import.meta.url).searchParams.get("ahead"));
+const now = () => RealDate.now() + ahead;
+const elapsed = () => realElapsed() + ahead;
+const pending = new Set();
+
+/** A real timer, which is set anew after each jump. */
+class Timer {
+  #run;
+  #ms;
+  #due;
+  #real;
+  #hasRef = true;
+  #isCleared = false;
+
+  constructor(run, ms) {
+    this.#run = run;
+    this.#ms = Math.max(Number(ms) || 0, 1);
+    this.refresh();
+  }
+  static byDue = (one, other) => one.#due - other.#due;
+  set(ms = this.#due - elapsed()) {
+    realClear(this.#real);
+    this.#real = realTimeout(() => pending.delete(this) && this.#run(), Math.max(Math.ceil(ms), 1));
+    return this.#hasRef ? this : this.unref();
+  }
+  refresh() {
+    if (this.#isCleared) return this;
+    this.#due = elapsed() + this.#ms;
+    pending.add(this);
+    return this.set(this.#ms);
+  }
+  close() {
+    this.#isCleared = true;
+    pending.delete(this);
+    realClear(this.#real);
+    return this;
+  }
+  ref() {
+    this.#hasRef = true;
+    this.#real.ref();
+    return this;
+  }
+  unref() {
+    this.#hasRef = false;
+    this.#real.unref();
+    return this;
+  }
+  hasRef() {
+    return this.#hasRef;
+  }
+  [Symbol.dispose]() {
+    this.close();
+  }
+}
+
+globalThis.setTimeout = (run, ms, ...args) => new Timer(() => run(...args), ms);
+globalThis.setInterval = (run, ms, ...args) => {
+  const timer = new Timer(() => timer.refresh() && run(...args), ms);
+  return timer;
+};
+globalThis.clearTimeout = (timer) => void (timer instanceof Timer ? timer.close() : realClear(timer));
+globalThis.clearInterval = clearTimeout;
+promises.setTimeout = (ms, value, { signal, ref = true } = {}) =>
+  new Promise((resolve, reject) => {
+    // Node's own function makes the error.
+    const abort = () => timer.close() && realSleep(0, value, { signal }).catch(reject);
+    const timer = setTimeout(() => {
+      signal?.removeEventListener("abort", abort);
+      resolve(value);
+    }, ms);
+    if (!ref) timer.unref();
+    if (signal?.aborted) abort();
+    else signal?.addEventListener("abort", abort, { once: true });
+  });
+syncBuiltinESMExports();
+performance.now = elapsed;
+globalThis.Date = new Proxy(RealDate, {
+  construct: (_, args, target) => Reflect.construct(RealDate, args.length > 0 ? args : [now()], target),
+  get: (_, key) => (key === "now" ? now : RealDate[key]),
+});
+
+/** Resolves after a moment in which the process had little to do, and waited for no file. */
+async function quiet() {
+  for (let isBusy = true; isBusy; ) {
+    const before = performance.eventLoopUtilization();
+    await realSleep(4);
+    isBusy =
+      performance.eventLoopUtilization(before).utilization > 0.25 ||
+      process.getActiveResourcesInfo().some((name) => name.startsWith("FSReq"));
+  }
+}
+
+process.on("message", async (to) => {
+  ahead = to;
+  for (const timer of [...pending].sort(Timer.byDue)) timer.set();
+  await quiet();
+  process.send(to, () => {});
+});
+process.channel.unref();
+
+// Node writes its compile cache on exit, but most of these processes are killed.
+realTimeout(flushCompileCache, 1000).unref();

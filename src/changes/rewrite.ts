@@ -1,12 +1,10 @@
-import { spawn } from "node:child_process";
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { buffer, text } from "node:stream/consumers";
-import { pipeline } from "node:stream/promises";
 import { MB } from "../base/bytes.ts";
-import { MAIN, quoted } from "./git.ts";
+import { gitIn } from "../base/git.ts";
+import { blobId, fastImport, MAIN, quoted, readBlobs } from "./git.ts";
 
-const BYTES_PER_READ = 32 * MB;
+const BYTES_AT_ONCE = 32 * MB;
 
 /** What is to stand in a file's place: the very same buffer to leave it, or nothing to remove it. */
 export type Filter = (path: string, bytes: Buffer) => Promise<Buffer | undefined>;
@@ -41,13 +39,20 @@ export async function rewriteHistory(
 ): Promise<void> {
   if (!existsSync(folder)) return;
   removeLeftovers(folder);
-  const stream = importStream(folder, await commitsOf(folder), filter, reword);
-  await git(folder, ["fast-import", "--quiet", "--force", "--done"], stream);
-  const refs = (await git(folder, ["for-each-ref", "--format=%(refname)"])).toString().split("\n");
+  const commits = await commitsOf(folder);
+  const replacements = await storeFiltered(folder, commits, filter);
+  const commands = commits.map((commit) => commitCommand(commit, replacements, reword));
+  await fastImport(folder, [`reset ${MAIN}\n`, ...commands]).catch(() => {
+    // What git prints can quote a path, which must stay out of the log.
+    throw new Error(`git fast-import failed in ${folder}`);
+  });
+  const refs = (await gitIn(folder).raw("for-each-ref", "--format=%(refname)")).split("\n");
   const deletions = refs.filter((ref) => ref && ref !== MAIN).map((ref) => `delete ${ref}\n`);
-  await git(folder, ["update-ref", "--stdin"], deletions);
-  await git(folder, ["repack", "-a", "-d", "-q", "-n"]);
-  await git(folder, ["prune", "--expire=now"]);
+  await gitIn(folder, `start\n${deletions.join("")}commit\n`).raw("update-ref", "--stdin");
+  // These two have nothing else to print.
+  const traced = gitIn(folder, undefined, { GIT_TRACE: "1" });
+  await traced.raw("repack", "-a", "-d", "-q", "-n");
+  await traced.raw("prune", "--expire=now");
 }
 
 /** Locks, crash reports and unfinished packs, and whatever would keep old objects alive or name them. */
@@ -57,37 +62,48 @@ function removeLeftovers(folder: string): void {
     if (leftover.test(path)) rmSync(join(folder, path), { recursive: true, force: true });
 }
 
-async function* importStream(
+/** Resolves with the blob that takes each version's place, by old blob and path. */
+async function storeFiltered(
   folder: string,
   commits: Commit[],
   filter: Filter,
-  reword: (line: string) => string,
-): AsyncGenerator<string | Buffer> {
+): Promise<Map<string, string>> {
   const replacements = new Map<string, string>();
+  const pending: (string | Buffer)[] = [];
+  let pendingBytes = 0;
   for await (const { path, blob, bytes } of versionsOf(folder, commits)) {
     const kept = await filter(path, bytes);
-    if (!kept) continue;
-    const name = kept === bytes ? blob : `:${replacements.size + 1}`;
-    replacements.set(`${blob} ${path}`, name);
-    if (kept !== bytes) yield* [`blob\nmark ${name}\ndata ${kept.length}\n`, kept, "\n"];
+    if (kept) replacements.set(`${blob} ${path}`, kept === bytes ? blob : blobId(kept));
+    if (!kept || kept === bytes) continue;
+    pending.push(`blob\ndata ${kept.length}\n`, kept, "\n");
+    pendingBytes += kept.length;
+    // A whole history need not fit in memory.
+    if (pendingBytes < BYTES_AT_ONCE) continue;
+    await fastImport(folder, pending.splice(0));
+    pendingBytes = 0;
   }
-  yield `reset ${MAIN}\n`;
-  for (const { committer, message, entries } of commits) {
-    const worded = message.replace(/^(?!Mull-[\w-]+: ).+$/gm, reword);
-    const lines = entries.map(({ path, mode, blob }) => {
-      const name = replacements.get(`${blob} ${path}`);
-      return name ? `M ${mode} ${name} ${quoted(path)}\n` : `D ${quoted(path)}\n`;
-    });
-    // Sorting puts removals first, for a file that takes the place of a folder.
-    yield `commit ${MAIN}\ncommitter ${committer}\ndata ${Buffer.byteLength(worded)}\n${worded}\n${lines.sort().join("")}\n`;
-  }
-  yield "done\n";
+  if (pending.length > 0) await fastImport(folder, pending);
+  return replacements;
+}
+
+function commitCommand(
+  { committer, message, entries }: Commit,
+  replacements: Map<string, string>,
+  reword: (line: string) => string,
+): string {
+  const worded = message.replace(/^(?!Mull-[\w-]+: ).+$/gm, reword);
+  const lines = entries.map(({ path, mode, blob }) => {
+    const id = replacements.get(`${blob} ${path}`);
+    return id ? `M ${mode} ${id} ${quoted(path)}\n` : `D ${quoted(path)}\n`;
+  });
+  // Sorting puts removals first, for a file that takes the place of a folder.
+  return `commit ${MAIN}\ncommitter ${committer}\ndata ${Buffer.byteLength(worded)}\n${worded}\n${lines.sort().join("")}\n`;
 }
 
 async function commitsOf(folder: string): Promise<Commit[]> {
   const options = ["--reverse", "--root", "--raw", "-z", "--no-abbrev", "--no-renames", "--date=raw"];
-  const log = await git(folder, ["log", ...options, "--format=%cn <%ce> %cd%x00%B", MAIN]);
-  const fields = log.toString().split("\0");
+  const log = await gitIn(folder).raw(["log", ...options, "--format=%cn <%ce> %cd%x00%B", MAIN]);
+  const fields = log.split("\0");
   const commits: Commit[] = [];
   for (let index = 0; index + 1 < fields.length; index += 2) {
     const [first = "", second = ""] = fields.slice(index, index + 2);
@@ -104,45 +120,14 @@ async function* versionsOf(
 ): AsyncGenerator<{ path: string; blob: string; bytes: Buffer }> {
   const paths = new Map<string, Set<string>>();
   for (const { path, blob } of commits.flatMap(({ entries }) => entries))
-    if (blob) paths.set(blob, (paths.get(blob) ?? new Set<string>()).add(path));
-  const catFile = (option: string, blobs: string[]): Promise<Buffer> =>
-    git(folder, ["cat-file", `${option}=%(objectsize)`], [blobs.map((blob) => `${blob}\n`).join("")]);
-
-  const blobs = [...paths.keys()];
-  const sizes = (await catFile("--batch-check", blobs)).toString().split("\n").map(Number);
-  for (let start = 0, end = 0; start < blobs.length; start = end) {
-    for (let total = 0; end < blobs.length && total < BYTES_PER_READ; end++) total += sizes[end] ?? 0;
-    const batch = blobs.slice(start, end);
-    const output = await catFile("--batch", batch);
-    let offset = 0;
-    for (const [index, blob] of batch.entries()) {
-      const size = sizes[start + index] ?? Number.NaN;
-      if (Number.isNaN(size)) throw new Error(`${folder} lacks the object ${blob}`);
-      offset = output.indexOf("\n", offset) + 1;
-      const bytes = output.subarray(offset, offset + size);
-      offset += size + 1;
+    if (blob) paths.getOrInsert(blob, new Set()).add(path);
+  const ids = [...paths.keys()];
+  if (ids.length === 0) return;
+  const listing = await gitIn(folder, `${ids.join("\n")}\n`).raw("cat-file", "--batch-check=%(objectsize)");
+  const sizes = listing.split("\n").map(Number);
+  for (let start = 0, end = 0; start < ids.length; start = end) {
+    for (let total = 0; end < ids.length && total < BYTES_AT_ONCE; end++) total += sizes[end] ?? 0;
+    for (const [blob, bytes] of await readBlobs(folder, ids.slice(start, end)))
       for (const path of paths.get(blob) ?? []) yield { path, blob, bytes };
-    }
   }
-}
-
-/** Takes its input as a stream, because a whole history need not fit in memory. */
-async function git(
-  folder: string,
-  args: string[],
-  input: Iterable<string> | AsyncIterable<string | Buffer> = [],
-): Promise<Buffer> {
-  const child = spawn(
-    "git",
-    ["-c", "core.fsync=committed,reference", "-c", "core.ignoreCase=false", ...args],
-    {
-      env: { PATH: process.env.PATH, GIT_DIR: folder, GIT_CONFIG_NOSYSTEM: "1" },
-    },
-  );
-  const exit = new Promise((resolve, reject) => child.on("close", resolve).on("error", reject));
-  const fed = pipeline(input, child.stdin).catch((error: unknown) => error);
-  const [output, , code, cause] = await Promise.all([buffer(child.stdout), text(child.stderr), exit, fed]);
-  // What git prints can quote a path, which must stay out of the log.
-  if (code !== 0) throw new Error(`git ${args[0]} failed in ${folder} with status ${code}`, { cause });
-  return output;
 }

@@ -1,10 +1,8 @@
-import { execFile } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
+import { mkdtempDisposableSync, readFileSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, parse, resolve } from "node:path";
-import { promisify } from "node:util";
 import { MB } from "../../base/bytes.ts";
-import { UserError } from "../../base/errors.ts";
+import { messageOf, UserError } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
 import { MINUTE } from "../../base/time.ts";
 import { filesBelow } from "../../changes/bring-in.ts";
@@ -50,24 +48,14 @@ export async function readFile(
 async function readRepository(address: string, settings: Settings): Promise<Found> {
   const [, url = address, branch, inside = ""] = FOLDER_PAGE.exec(address) ?? [];
   const wanted = cleanPath(inside);
-  const clone = mkdtempSync(join(tmpdir(), "mull-skill-"));
-  try {
-    const options = ["--quiet", "--depth=1", "--no-recurse-submodules", "--template="];
-    await promisify(execFile)(
-      "git",
-      ["clone", ...options, ...(branch ? [`--branch=${branch}`] : []), "--", url, clone],
-      {
-        env: { ...process.env, GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file", GIT_TERMINAL_PROMPT: "0" },
-        timeout: CLONE_MINUTES * MINUTE,
-      },
-    ).catch(({ killed, stderr }: { killed: boolean; stderr: string }) => {
-      const reason = killed ? `It took more than ${CLONE_MINUTES} minutes.` : stderr.trim();
-      throw new UserError(`git could not fetch that repository. ${reason}`);
-    });
-    const isOnTheWay = (folder: string): boolean => isInside(folder, wanted) || isInside(wanted, folder);
-    const files = filesBelow(clone, isOnTheWay).filter(({ path }) => isInside(path, wanted));
-    return await findBundles(files, basename(url, ".git"), settings);
-  } finally {
-    rmSync(clone, { recursive: true, force: true });
-  }
+  const { shallowClone } = await import("../../base/git.ts");
+  using clone = mkdtempDisposableSync(join(tmpdir(), "mull-skill-"));
+  const timeout = AbortSignal.timeout(CLONE_MINUTES * MINUTE);
+  await shallowClone(url, branch, clone.path, timeout).catch((error: unknown) => {
+    const reason = timeout.aborted ? `It took more than ${CLONE_MINUTES} minutes.` : messageOf(error).trim();
+    throw new UserError(`git could not fetch that repository. ${reason}`);
+  });
+  const isOnTheWay = (folder: string): boolean => isInside(folder, wanted) || isInside(wanted, folder);
+  const files = filesBelow(clone.path, isOnTheWay).filter(({ path }) => isInside(path, wanted));
+  return await findBundles(files, basename(url, ".git"), settings);
 }

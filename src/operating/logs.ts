@@ -1,7 +1,7 @@
-import { appendFileSync, renameSync, statSync } from "node:fs";
+import { on, once } from "node:events";
+import { appendFileSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { hasCode } from "../base/errors.ts";
 import type { Home } from "../base/home.ts";
@@ -22,7 +22,6 @@ export interface LogFilter {
 }
 
 const CHUNK_BYTES = 64 * 1024;
-const POLL_MS = 200;
 
 export function logFile(home: Home): string {
   return join(home.logs, "mull.log");
@@ -69,6 +68,13 @@ export async function* followLog(
   filter: LogFilter,
   onReady: () => Promise<void>,
 ): AsyncGenerator<LogEntry> {
+  const { watch } = await import("chokidar");
+  mkdirSync(home.logs, { recursive: true, mode: 0o700 });
+  const watcher = watch(home.logs, { ignoreInitial: true });
+  await using _ = { [Symbol.asyncDispose]: () => watcher.close() };
+  // Its other events are throttled, which would leave the last line of a burst unseen.
+  const events = on(watcher, "raw");
+  await once(watcher, "ready");
   let handle = await openIfThere(logFile(home));
   let position = (await handle?.stat())?.size ?? 0;
   await onReady();
@@ -86,7 +92,7 @@ export async function* followLog(
       await handle?.close();
       handle = await openIfThere(logFile(home));
       position = 0;
-    } else await sleep(POLL_MS);
+    } else await events.next();
   }
 }
 

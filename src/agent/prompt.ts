@@ -1,6 +1,7 @@
 import { UserError } from "../base/errors.ts";
-import { decodeText, head } from "../text/strings.ts";
+import { head } from "../text/strings.ts";
 import type { Draft } from "../workspace/draft.ts";
+import { textIn } from "../workspace/file.ts";
 
 /**
  * One part of the system prompt. It may depend on the space's files and on nothing else,
@@ -21,7 +22,7 @@ export function fileSection(path: string, limit: number, ifMissing?: string): Pr
     const wrap = (body: string): string => `<file path="${path}">\n${body}\n</file>`;
     try {
       const file = draft.read(path);
-      const text = file ? decodeText(file.bytes).replaceAll("\r\n", "\n").trim() : "";
+      const text = textIn(file).replaceAll("\r\n", "\n").trim();
       if (file && text.length <= limit) draft.markSeen(path, file);
       if (text === "") return ifMissing && wrap(ifMissing);
       if (text.length <= limit) return wrap(text);

@@ -2,7 +2,8 @@ import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync } from "node:fs";
 import { parse } from "dotenv";
 import * as z from "zod";
-import { decodeText } from "../text/strings.ts";
+import { decodeText } from "../text/encoding.ts";
+import { withLineFeeds } from "../text/strings.ts";
 import { UserError } from "./errors.ts";
 import type { Home } from "./home.ts";
 
@@ -198,7 +199,7 @@ export function readOperatorFile(path: string): string {
   const bytes = readFileSync(path);
   if (!isUtf8(bytes) || bytes.includes(0))
     throw new UserError(`${path} is not UTF-8 text. Save it as UTF-8.`);
-  return decodeText(bytes).replace(/\r\n?/g, "\n");
+  return withLineFeeds(decodeText(bytes));
 }
 
 export function readEnvFile(home: Home): Record<string, string> {

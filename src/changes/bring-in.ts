@@ -4,7 +4,7 @@ import { messageOf, UserError } from "../base/errors.ts";
 import { plural } from "../text/strings.ts";
 import { walk } from "../workspace/disk.ts";
 import type { Draft } from "../workspace/draft.ts";
-import { type FileVersion, isBinary, isSame, textFile } from "../workspace/file.ts";
+import { type FileVersion, isBinary, isSame, textIn, withText } from "../workspace/file.ts";
 import { isExecutable, type Jail } from "../workspace/jail.ts";
 import { isNotes, isUnversioned } from "../workspace/paths.ts";
 import { appendLines, linesOf } from "./lines.ts";
@@ -90,7 +90,7 @@ export function bringIn(
       const known = new Set(linesOf(present));
       const lacking = linesOf(file).filter((line) => line.trim() !== "" && !known.has(line));
       if (lacking.length > 0)
-        draft.put(path, textFile(appendLines(present.bytes.toString(), lacking.join("\n"))));
+        draft.put(path, withText(present, appendLines(textIn(present), lacking.join("\n"))));
     } else draft.put(aside.has(unitOf(path)) ? `knowledge/${asideName}/${path}` : path, file);
   }
 }

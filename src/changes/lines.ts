@@ -1,10 +1,9 @@
 import { diffIndices } from "node-diff3";
-import { decodeText } from "../text/strings.ts";
-import { type FileChange, type FileVersion, isBinary } from "../workspace/file.ts";
+import { type FileChange, type FileVersion, isBinary, textIn } from "../workspace/file.ts";
 
 /** Lines without their endings, so that saving a file with CRLF or a byte-order mark changes none of them. */
 export function linesOf(file: FileVersion | undefined): string[] {
-  const lines = file ? decodeText(file.bytes).split(/\r?\n/) : [];
+  const lines = textIn(file).split(/\r?\n/);
   if (lines.at(-1) === "") lines.pop();
   return lines;
 }
@@ -91,6 +90,6 @@ export function inEndingsOf(text: string, addition: string): string {
 
 /** Appends whole lines, so that an addition never runs into the line before or after it. */
 export function appendLines(text: string, addition: string): string {
-  const gap = /^\ufeff?$|\n$/.test(text) || /^\r?\n/.test(addition) ? "" : "\n";
+  const gap = /^$|\n$/.test(text) || /^\r?\n/.test(addition) ? "" : "\n";
   return text + inEndingsOf(text, gap + addition + (addition.endsWith("\n") ? "" : "\n"));
 }

@@ -1,4 +1,6 @@
-import { type FileChange, type FileVersion, isBinary, isSame, textFile } from "../workspace/file.ts";
+import { isLegacyText } from "../text/encoding.ts";
+import { wordsOf } from "../text/words.ts";
+import { type FileChange, type FileVersion, isBinary, isSame, textIn, withText } from "../workspace/file.ts";
 import { isNotes } from "../workspace/paths.ts";
 import { type Hunk, hunksBetween, linesOf } from "./lines.ts";
 
@@ -32,8 +34,11 @@ export function applyChange({ path, before, after }: FileChange, current: FileVe
   const isEmpty = lines.every((line) => line.trim() === "");
   if (!current && !isEmpty && !isNotes(path)) return wholeFile;
   const modeFrom = before?.executable === after?.executable ? current : (after ?? current);
+  // Undoing the edit that made a file UTF-8 gives its words their old bytes back.
+  const isConversion = isLegacy(after) && !isLegacy(before) && !isLegacy(current);
+  const merged = withText(isConversion ? after : current, inStyleOf(current, lines));
   return {
-    file: isEmpty ? undefined : textFile(inStyleOf(current, lines), modeFrom?.executable),
+    file: isEmpty ? undefined : { ...merged, executable: modeFrom?.executable ?? false },
     clashes: clashes.map((clash) => ({ path, ...clash })),
   };
 }
@@ -56,18 +61,20 @@ export function applyAcross(
   return { file: after, clashes };
 }
 
-/** Keeps the file's byte-order mark, and each of its lines' endings. */
+/** Keeps the ending of each of the file's lines. */
 export function inStyleOf(file: FileVersion | undefined, lines: string[]): string {
-  const text = file?.bytes.toString() ?? "\n";
+  const text = file ? textIn(file) : "\n";
   const usual = text.match(/\r?\n/)?.[0] ?? "\n";
   const isMixed = text.includes("\r\n") && /(?<!\r)\n/.test(text);
   const endings = new Map(
     isMixed ? Array.from(text.matchAll(/^(.*)(\r?\n)/gm), ([, line, end]) => [line, end]) : [],
   );
   const body = lines.map((line) => line + (endings.get(line) ?? usual)).join("");
-  return (
-    (text.startsWith("\ufeff") ? "\ufeff" : "") + (text.endsWith("\n") ? body : body.replace(/\r?\n$/, ""))
-  );
+  return text.endsWith("\n") ? body : body.replace(/\r?\n$/, "");
+}
+
+function isLegacy(file: FileVersion | undefined): boolean {
+  return file !== undefined && isLegacyText(file.bytes);
 }
 
 function holdsRun(lines: string[], run: string[]): boolean {
@@ -120,10 +127,6 @@ function mergeLines(
     if (line !== undefined && !dropped.has(index)) lines.push([line]);
   }
   return { lines: lines.flat(), clashes };
-}
-
-export function wordsOf(text: string): string[] {
-  return text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
 }
 
 /** Removes from a later edit the one line most like the line that it replaced. The rest are only its neighbours. */

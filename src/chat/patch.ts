@@ -1,5 +1,5 @@
-import { codeBlock, decodeText } from "../text/strings.ts";
-import { type FileChange, isBinary } from "../workspace/file.ts";
+import { codeBlock } from "../text/strings.ts";
+import { type FileChange, isBinary, textIn } from "../workspace/file.ts";
 import type { Outgoing } from "./channel.ts";
 
 const LONGEST_IN_CHAT = 3500;
@@ -19,8 +19,7 @@ async function patchOf({ path, before, after }: FileChange): Promise<string> {
   const header = `--- ${before ? path : "/dev/null"}\n+++ ${after ? path : "/dev/null"}\n`;
   if (isBinary(before) || isBinary(after)) return `${header}(binary file)\n`;
   const { structuredPatch } = await import("diff");
-  const [old = "", now = ""] = [before, after].map((file) => file && decodeText(file.bytes));
-  const patch = structuredPatch(path, path, old, now, "", "", {
+  const patch = structuredPatch(path, path, textIn(before), textIn(after), "", "", {
     context: 2,
     stripTrailingCr: true,
     timeout: 1000,

@@ -1,12 +1,12 @@
 import { UserError } from "../base/errors.ts";
-import { decodeSaved, type Format } from "./text.ts";
+import type { Format } from "./text.ts";
 
 /** Only the parser's process calls these. A UserError completes a sentence that starts with the file's name. */
 export const convert: Record<Format, (bytes: Buffer, url?: string) => Promise<string>> = {
   pdf: pdfText,
   docx: wordText,
   xlsx: workbookText,
-  html: (bytes) => htmlText(decodeSaved(bytes)),
+  html: (bytes) => htmlText(bytes.toString()),
   article: async (bytes, url) => (await import("./article.ts")).articleOf(bytes.toString(), url),
 };
 

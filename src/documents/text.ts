@@ -1,7 +1,6 @@
-import { isUtf8 } from "node:buffer";
 import { extname } from "node:path";
 import { UserError } from "../base/errors.ts";
-import { decodeText } from "../text/strings.ts";
+import { decodeText } from "../text/encoding.ts";
 import type { Job } from "./isolation.ts";
 
 export type Format = "pdf" | "docx" | "xlsx" | "html" | "article";
@@ -22,14 +21,6 @@ function startsWith(bytes: Uint8Array, hex: string): boolean {
   return Buffer.from(bytes.subarray(0, hex.length / 2)).toString("hex") === hex;
 }
 
-/** Text as Windows programs save it: UTF-16 with a byte-order mark, UTF-8, or else the Western code page. */
-export function decodeSaved(bytes: Uint8Array): string {
-  if (startsWith(bytes, "fffe")) return new TextDecoder("utf-16le").decode(bytes);
-  if (startsWith(bytes, "feff")) return new TextDecoder("utf-16be").decode(bytes);
-  // Without `stream`, some versions of Node read this as Latin-1, and lose the euro sign.
-  return isUtf8(bytes) ? decodeText(bytes) : new TextDecoder("windows-1252").decode(bytes, { stream: true });
-}
-
 /** Whether a document's source is text too, which someone may want to edit. */
 export function hasTextSource(name: string): boolean {
   return /\.(csv|tsv|html?)$/i.test(name);
@@ -45,7 +36,7 @@ export async function documentText(
   signal?: AbortSignal,
 ): Promise<string | undefined> {
   const extension = extname(name).toLowerCase();
-  if (extension === ".csv" || extension === ".tsv") return decodeSaved(bytes);
+  if (extension === ".csv" || extension === ".tsv") return decodeText(bytes);
   if (extension === ".doc" || extension === ".xls")
     throw new UserError(`${name} is in an old Office format. It can be read once saved as ${extension}x.`);
   const format =
@@ -53,7 +44,8 @@ export async function documentText(
   if (!format) return undefined;
   if (startsWith(bytes, OLE_FILE))
     throw new UserError(`${name} has a password, or is in an old Office format. Save a plain new copy.`);
-  return parse(name, { format, bytes }, signal);
+  // Decoded here, so that no parser's process has to load the detector of encodings.
+  return parse(name, { format, bytes: format === "html" ? Buffer.from(decodeText(bytes)) : bytes }, signal);
 }
 
 /** A web page as readable Markdown. With its address, an article is cut out of the page and links are absolute. */

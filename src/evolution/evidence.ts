@@ -1,17 +1,15 @@
 import { withoutSecrets } from "../base/secrets.ts";
 import type { Gate } from "../changes/gate.ts";
 import type { StoredMessage } from "../chat/messages.ts";
+import { fold } from "../text/fold.ts";
 import { oneLine } from "../text/strings.ts";
 import type { Stretch } from "./stretch.ts";
 
 /** Models tidy up case, spacing and quotation marks when they quote, which changes no word. */
 function comparable(text: string): string {
-  return text
-    .normalize("NFKC")
-    .toLowerCase()
+  return fold(text)
     .replace(/[‘’`´]/g, "'")
-    .replace(/[“”„«»]/g, '"')
-    .replace(/\s+/g, " ");
+    .replace(/[“”„«»]/g, '"');
 }
 
 /** One short word could be found in any message, so a part of one must be more than that. */

@@ -1,6 +1,7 @@
 import { changeIdIn } from "../chat/change-lines.ts";
 import type { Shortcut } from "../chat/feature.ts";
 import { subjectJustSent, subjectOfSent } from "../chat/sent.ts";
+import { foldAccents } from "../text/fold.ts";
 
 const WORDS = {
   English: ["undo", "undo that", "undo it"],
@@ -24,10 +25,7 @@ const WORDS = {
 
 /** Case, accents, spaces and punctuation make no difference. */
 function lettersOf(text: string): string {
-  return text
-    .normalize("NFKD")
-    .toLowerCase()
-    .replace(/[^\p{L}\p{N}]/gu, "");
+  return foldAccents(text).replace(/[^\p{L}\p{N}]/gu, "");
 }
 
 const undoWords = new Set(Object.values(WORDS).flat().map(lettersOf));

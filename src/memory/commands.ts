@@ -5,8 +5,9 @@ import { savedLine } from "../chat/change-lines.ts";
 import type { Core } from "../chat/core.ts";
 import type { Command } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
-import { codeBlock, decodeText, oneLine } from "../text/strings.ts";
-import { isBinary, textFile } from "../workspace/file.ts";
+import { fold } from "../text/fold.ts";
+import { codeBlock, oneLine } from "../text/strings.ts";
+import { isBinary, textIn, withText } from "../workspace/file.ts";
 
 const MEMORY = "MEMORY.md";
 const LONGEST_IN_CHAT = 8000;
@@ -18,10 +19,10 @@ export function memoryCommands({ store, workspace, ledger }: Core): Command[] {
       description: "Show what I remember",
       run: ({ conversation }) => {
         const file = workspace.jail(conversation.space).read(MEMORY);
-        const text = file ? decodeText(file.bytes).trim() : "";
-        if (!file || text === "") return "I remember nothing yet. Tell me with /remember, or just chat.";
+        const text = textIn(file).trim();
+        if (text === "") return "I remember nothing yet. Tell me with /remember, or just chat.";
         if (text.length <= LONGEST_IN_CHAT) return codeBlock(text);
-        return { text: "Here is all of it.", files: [{ name: MEMORY, bytes: file.bytes }] };
+        return { text: "Here is all of it.", files: [{ name: MEMORY, bytes: Buffer.from(`${text}\n`) }] };
       },
     },
     {
@@ -36,15 +37,13 @@ export function memoryCommands({ store, workspace, ledger }: Core): Command[] {
 
         const before = workspace.jail(space).read(MEMORY);
         if (isBinary(before))
-          return `Not saved: ${MEMORY} is not UTF-8 text. Save it as UTF-8, and try again.`;
+          return `Not saved: ${MEMORY} is not text. Save it as plain text, and try again.`;
         const line = `- ${args.replace(/^[-*]\s+/, "").replace(/\s+/g, " ")}`;
         const known = "I remember that already.";
-        if (linesOf(before).some((other) => other.toLowerCase() === line.toLowerCase())) return known;
+        if (linesOf(before).some((other) => fold(other) === fold(line))) return known;
         const outcome = await ledger.land({
           ...{ space, origin: "chat", run: key, key, isConfirmed: true },
-          files: [
-            { path: MEMORY, before, after: textFile(appendLines(before?.bytes.toString() ?? "", line)) },
-          ],
+          files: [{ path: MEMORY, before, after: withText(before, appendLines(textIn(before), line)) }],
           evidence: [oneLine(args, 500)],
           record: async ({ db }, landed) => {
             await addMessage(db, conversation, {

@@ -16,7 +16,7 @@ import { createScope } from "../chat/start-run.ts";
 import { describeMessage, marked } from "../chat/transcript.ts";
 import { type Model, ModelError } from "../model/model.ts";
 import { bothEnds, head, oneLine } from "../text/strings.ts";
-import { textFile } from "../workspace/file.ts";
+import { textIn, withText } from "../workspace/file.ts";
 import { quoteTest } from "./search/undone.ts";
 
 const PROMPT = `These messages are about to leave a chat assistant's view. Call save_summary once.
@@ -129,7 +129,7 @@ async function saveNotes(
     const before = workspace.jail(space).read(path);
     const line = `- ${oneLine(note.replace(/^[-*]\s+/, ""), 300)}`;
     if (line === "- " || linesOf(before).includes(line)) continue;
-    const files = [{ path, before, after: textFile(appendLines(before?.bytes.toString() ?? "", line)) }];
+    const files = [{ path, before, after: withText(before, appendLines(textIn(before), line)) }];
     const landing = {
       space,
       conversation: scope.conversation,

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFil
 import { dirname } from "node:path";
 import { parse } from "dotenv";
 import { UserError } from "../base/errors.ts";
-import { decodeText } from "../text/strings.ts";
+import { decodeText } from "../text/encoding.ts";
 
 /** A whole assignment with its line ending. A quoted value may span lines. */
 const ASSIGNMENT =

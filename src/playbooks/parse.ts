@@ -1,7 +1,7 @@
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import { messageOf, UserError } from "../base/errors.ts";
-import { decodeSaved } from "../documents/text.ts";
-import { oneLine } from "../text/strings.ts";
+import { decodeText } from "../text/encoding.ts";
+import { oneLine, withLineFeeds } from "../text/strings.ts";
 import { cleanPath } from "../workspace/paths.ts";
 
 const KINDS = ["file", "run", "confirm"] as const;
@@ -34,10 +34,10 @@ const SYNTAX_ADVICE: Record<string, string> = {
 export function parsePlaybook(bytes: Uint8Array, path: string): Phase[] {
   if (bytes.length > MOST.bytes)
     throw new UserError(`${path} is larger than 64 KB. Move long instructions to files beside it.`);
-  const source = decodeSaved(bytes)
-    .replace(/^\ufeff+/, "")
-    .replace(/\r+\n?/g, "\n")
-    .replace(/^[ \u00a0]*(?:-[ \u00a0]+)?(?:\w+:[ \u00a0]*)?/gm, (start) => start.replaceAll("\u00a0", " "));
+  const source = withLineFeeds(decodeText(bytes)).replace(
+    /^[ \u00a0]*(?:-[ \u00a0]+)?(?:\w+:[ \u00a0]*)?/gm,
+    (start) => start.replaceAll("\u00a0", " "),
+  );
   const lineCounter = new LineCounter();
   const document = parseDocument(source, { schema: "failsafe", prettyErrors: false, lineCounter });
   const failAt = (offset: number, advice: string): never => {

@@ -2,15 +2,15 @@ import { hash } from "node:crypto";
 import { basename } from "node:path";
 import { MB } from "../base/bytes.ts";
 import { UserError } from "../base/errors.ts";
-import { decodeSaved, documentText } from "../documents/text.ts";
+import { documentText } from "../documents/text.ts";
 import { filesInZip } from "../skills/install/zip.ts";
-import { isBinary } from "../workspace/file.ts";
+import { allReadingsOf, decodeText, isLegacyText, isText } from "../text/encoding.ts";
+import { editFrontMatter } from "../text/front-matter.ts";
 import { isSkillFile, LEARNED_FILES, LEARNED_FOLDERS } from "../workspace/paths.ts";
 import type { Phrase } from "./phrase.ts";
 
 const MOST_UNPACKED_BYTES = 200 * MB;
 const ZIP = Buffer.from("PK\x03\x04");
-const FRONT_MATTER = /^\ufeff?---\r?\n.*?\n---/s;
 
 /** Decides what is left of a file without a phrase. The disk, the history and the store all ask here, and so agree. */
 export class Contents {
@@ -33,18 +33,28 @@ export class Contents {
   /** The very same buffer if nothing matches, and nothing if the file goes whole. */
   readonly scrub = async (path: string, bytes: Buffer): Promise<Buffer | undefined> => {
     if (this.isNamed(path)) return undefined;
-    if (isBinary({ bytes, executable: false }) || /\.pdf$/i.test(path))
-      return (await this.holds(path, bytes)) ? undefined : bytes;
-    const text = bytes.toString();
-    // A skill that lost its description would no longer load.
-    const loadable = isSkillFile(basename(path))
-      ? text.replace(FRONT_MATTER, (fields) => this.phrase.redact(fields, "…"))
-      : text;
-    const left = this.phrase.withoutLines(loadable);
-    if (left !== text && left.trim() === "") return undefined;
-    const kept = left === text ? bytes : Buffer.from(left);
-    return (await this.holds(path, kept)) ? undefined : kept;
+    if (!isText(bytes) || /\.pdf$/i.test(path)) return (await this.holds(path, bytes)) ? undefined : bytes;
+    const kept = this.withoutPhrase(bytes, isSkillFile(basename(path)));
+    return kept && !(await this.holds(path, kept)) ? kept : undefined;
   };
+
+  /** A wrong guess of the encoding must neither hide the phrase nor alter the lines that stay. */
+  private withoutPhrase(bytes: Buffer, isSkill: boolean): Buffer | undefined {
+    const reading = allReadingsOf(bytes).find(({ text }) => this.phrase.isIn(text));
+    if (!reading) return bytes;
+    if (isLegacyText(bytes)) this.addMisreadLines(reading.text, decodeText(bytes));
+    // A skill that lost its description would no longer load.
+    const redact = (yaml: string): string => this.phrase.redact(yaml, isLegacyText(bytes) ? "..." : "…");
+    const left = this.phrase.withoutLines(isSkill ? editFrontMatter(reading.text, redact) : reading.text);
+    return left.trim() === "" ? undefined : this.withoutPhrase(reading.encode(left), isSkill);
+  }
+
+  /** An edit saves a misread file garbled, and the history gives the original before such copies of it. */
+  private addMisreadLines(text: string, guessed: string): void {
+    const garbled = guessed.split("\n");
+    for (const [index, line] of text.split("\n").entries())
+      if (this.phrase.isIn(line)) this.phrase.addSpelling((garbled[index] ?? line).trim());
+  }
 
   private async holds(path: string, bytes: Buffer): Promise<boolean> {
     const key = `${hash("sha1", bytes)} ${path}`;
@@ -54,10 +64,15 @@ export class Contents {
   }
 
   private async isInside(name: string, bytes: Buffer, outermost: string): Promise<boolean> {
-    const readings = [decodeSaved(bytes)];
-    if (isBinary({ bytes, executable: false }))
-      readings.push(bytes.toString(), bytes.toString("utf16le"), bytes.toString("utf16le", 1));
-    if (readings.some((text) => this.phrase.isIn(text))) return true;
+    if (allReadingsOf(bytes).some(({ text }) => this.phrase.isIn(text))) return true;
+    const embedded = isText(bytes)
+      ? []
+      : [
+          new TextDecoder("windows-1252").decode(bytes),
+          bytes.toString("utf16le"),
+          bytes.toString("utf16le", 1),
+        ];
+    if (embedded.some((text) => this.phrase.isIn(text))) return true;
     try {
       const text = await documentText(name, bytes);
       if (text !== undefined) return this.phrase.isIn(text);

@@ -10,10 +10,6 @@ const EXCERPT_MARGIN = 30;
 /** A space also stands for what file names, addresses, JSON and Markdown put in its place. */
 const SEPARATOR = String.raw`(?:[\s_-]|\\{1,4}[nrt_-]|&#(?:9|10|13|32);|%20)+`;
 
-function escaped(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-}
-
 /** No two of the spellings match the same text, which would make a near miss take exponential time. */
 function spellingsOf(character: string, followsBackslash: boolean): string {
   if (/[a-z\d]/i.test(character)) return character;
@@ -28,13 +24,14 @@ function spellingsOf(character: string, followsBackslash: boolean): string {
   ]);
   const distinct: string[] = [];
   for (const form of forms)
-    if (!distinct.some((known) => new RegExp(`^${known}$`, "iu").test(form))) distinct.push(escaped(form));
+    if (!distinct.some((known) => new RegExp(`^${known}$`, "iu").test(form)))
+      distinct.push(RegExp.escape(form));
   return `${followsBackslash ? "" : String.raw`\\{0,3}`}(?:${distinct.join("|")})`;
 }
 
 /** A text to forget, in any letter case and however it was escaped on its way into storage. */
 export class Phrase {
-  private readonly pattern: RegExp;
+  private pattern: RegExp;
 
   constructor(typed: string) {
     const text = typed
@@ -54,6 +51,11 @@ export class Phrase {
       return backslashes ? String.raw`\\+` : spellingsOf(character, text[at - 1] === "\\");
     });
     this.pattern = new RegExp(source, "giu");
+  }
+
+  /** From now on, this very text counts as the phrase too. */
+  addSpelling(text: string): void {
+    if (!this.isIn(text)) this.pattern = new RegExp(`${this.pattern.source}|${RegExp.escape(text)}`, "giu");
   }
 
   isIn(text: string): boolean {

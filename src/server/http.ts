@@ -11,7 +11,7 @@ import { routePath } from "hono/route";
 import type * as z from "zod";
 import { UserError } from "../base/errors.ts";
 import type { Core } from "../chat/core.ts";
-import { decodeText } from "../text/strings.ts";
+import { decodeText } from "../text/encoding.ts";
 import { type Caller, Callers } from "./callers.ts";
 import { type Route, type RouteName, routes } from "./contract/index.ts";
 import { ownSiteOnly, strictHeaders } from "./guards.ts";

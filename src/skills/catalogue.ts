@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { basename, dirname } from "node:path";
 import { LRUCache } from "lru-cache";
 import { UserError } from "../base/errors.ts";
@@ -45,7 +45,7 @@ export function loadSkill(draft: Draft, path: string): FoundSkill {
   try {
     const bytes = draft.read(path)?.bytes ?? Buffer.alloc(0);
     const folderName = basename(dirname(path));
-    const digest = createHash("sha256").update(`${folderName}/`).update(bytes).digest("base64");
+    const digest = `${hash("sha256", bytes, "base64")} ${folderName}`;
     // The clone frees the file's text, which the strings cut from it would keep in memory.
     const skill = parsed.get(digest) ?? structuredClone(parseSkill(bytes, folderName));
     parsed.set(digest, skill);

@@ -17,20 +17,33 @@ function isSkillPath(path: string): boolean {
   return isOwn({ path }) && isSkillFile(basename(path));
 }
 
-/** Each changed file under skills/, with the SKILL.md of the skill that it belongs to. Other skills are not read. */
-function changedSkills({ files, view }: Candidate): { path: string; remains: boolean; skillFile?: string }[] {
+interface SkillChange {
+  path: string;
+  remains: boolean;
+  /** The skill that it belongs to, or else the folder just below skills/. */
+  folder: string;
+  /** Absent if there is no such skill, or no longer. */
+  skillFile?: string;
+}
+
+/** Each changed file under skills/. Other skills are not read. */
+function skillChanges({ files, view }: Pick<Candidate, "files" | "view">): SkillChange[] {
   const known = new Map<string, string | undefined>();
-  const fileIn = (folder: string): string | undefined => {
-    if (!known.has(folder)) known.set(folder, skillFileIn(view, folder));
-    return known.get(folder);
-  };
+  const fileIn = (folder: string): string | undefined =>
+    known.getOrInsertComputed(folder, () => skillFileIn(view, folder));
   return files.filter(isOwn).map(({ path, after }) => {
-    const folder = foldersAbove(path)
+    const above = foldersAbove(path)
       .reverse()
-      .slice(1, 1 + DEEPEST)
-      .find(fileIn);
-    return { path, remains: after !== undefined, skillFile: folder && fileIn(folder) };
+      .slice(1, 1 + DEEPEST);
+    const skill = above.find(fileIn);
+    const folder = skill ?? above[0] ?? path;
+    return { path, remains: after !== undefined, folder, skillFile: skill && fileIn(skill) };
   });
+}
+
+/** The folders of the skills that a draft creates, edits or removes. */
+export function changedSkills(draft: Draft): string[] {
+  return [...new Set(skillChanges({ files: draft.changes, view: draft }).map(({ folder }) => folder))];
 }
 
 export const skillsStillLoad: Gate = (candidate) => {
@@ -41,7 +54,7 @@ export const skillsStillLoad: Gate = (candidate) => {
     );
     return broken && { refuse: `What was added later to ${broken.path} would no longer load without it.` };
   }
-  const changed = changedSkills(candidate);
+  const changed = skillChanges(candidate);
   const stray = changed.find(
     ({ path, remains, skillFile }) =>
       !skillFile && (remains || (isSkillPath(path) && view.kind(dirname(path)))),
@@ -73,7 +86,7 @@ export const builtinSkillsUntouched: Gate = (candidate) => {
   const { origin, view } = candidate;
   if (origin === "reversal") return undefined;
   // A SKILL.md inside another skill counts too, since it would load once the outer one is gone.
-  const skillFiles = changedSkills(candidate).flatMap(({ path, remains, skillFile }) => [
+  const skillFiles = skillChanges(candidate).flatMap(({ path, remains, skillFile }) => [
     ...(skillFile ? [skillFile] : []),
     ...(remains && isSkillPath(path) ? [path] : []),
   ]);

@@ -3,7 +3,7 @@ import { delimiter, join } from "node:path";
 import { parse } from "yaml";
 import type { Home } from "../base/home.ts";
 import { readEnvFile, type Settings, settingsSchema } from "../base/settings.ts";
-import { decodeSaved } from "../documents/text.ts";
+import { decodeText } from "../text/encoding.ts";
 import type { Requirements } from "./parse.ts";
 
 const SYSTEMS: Record<string, string> = { macos: "darwin", mac: "darwin", osx: "darwin", windows: "win32" };
@@ -92,7 +92,7 @@ function at(root: unknown, keys: string[]): unknown {
 
 function readConfig(file: string): unknown {
   try {
-    return existsSync(file) ? parse(decodeSaved(readFileSync(file)), { logLevel: "error" }) : {};
+    return existsSync(file) ? parse(decodeText(readFileSync(file)), { logLevel: "error" }) : {};
   } catch {
     // Its faults are reported by the features that it configures.
     return {};

@@ -1,4 +1,5 @@
 import { head, oneLine } from "../text/strings.ts";
+import { wordsOrCharactersOf } from "../text/words.ts";
 import { BUILTIN, type Skill } from "./catalogue.ts";
 
 /** What the model is told of the skills. */
@@ -77,23 +78,16 @@ export function rank(skills: Skill[], query: string): Skill[] {
 }
 
 function vocabularyOf(skill: Skill): Map<string, number> {
-  let weights = vocabularies.get(skill);
-  if (!weights) {
-    weights = new Map(wordsIn(head(skill.description, 2000)).map((word) => [word, 1]));
+  return vocabularies.getOrInsertComputed(skill, () => {
+    const weights = new Map(wordsIn(head(skill.description, 2000)).map((word) => [word, 1]));
     for (const word of wordsIn(skill.name)) weights.set(word, NAME_WEIGHT);
-    vocabularies.set(skill, weights);
-  }
-  return weights;
+    return weights;
+  });
 }
 
 /** Without accents and common English endings. Scripts that have no spaces are taken a character at a time. */
 function wordsIn(text: string): string[] {
-  const plain = text
-    .normalize("NFKD")
-    .replace(/[\u0300-\u036f]/g, "")
-    .replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu, " $& ")
-    .toLowerCase();
-  return (plain.match(/[\p{L}\p{M}\p{N}]+/gu) ?? [])
+  return wordsOrCharactersOf(text)
     .filter((word) => !STOP_WORDS.has(word))
     .map((word) => word.replace(/(?<=\p{L}{3})(ings?|ies|ed|es|e|y|(?<!s)s)$/u, ""));
 }

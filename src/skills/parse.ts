@@ -1,8 +1,10 @@
 import { parse } from "yaml";
 import * as z from "zod";
 import { messageOf } from "../base/errors.ts";
-import { decodeSaved } from "../documents/text.ts";
-import { oneLine } from "../text/strings.ts";
+import { decodeText } from "../text/encoding.ts";
+import { fold } from "../text/fold.ts";
+import { splitFrontMatter } from "../text/front-matter.ts";
+import { oneLine, withLineFeeds } from "../text/strings.ts";
 
 export interface Requirements {
   bins: string[];
@@ -31,7 +33,6 @@ export type ParsedSkill = SkillFacts | { problem: string };
 const MAX_NAME = 64;
 const MAX_DESCRIPTION = 1024;
 const MAX_FRONT_MATTER = 32_000;
-const FRONT_MATTER = /^\s*-{3,}[^\S\n]*\n(?:(.*?)\n)??(?:-{3,}|\.{3})[^\S\n]*(?:\n|$)/s;
 
 /** A map whose keys match in any case, with or without `-` and `_`. Some clients store one as a JSON string. */
 function mapOf<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
@@ -59,23 +60,19 @@ const frontMatter = mapOf({
   ...gating,
 });
 
-/** The text of a SKILL.md, however an editor saved it. */
-function skillText(bytes: Uint8Array): string {
-  return decodeSaved(bytes)
-    .replace(/^\ufeff+/, "")
-    .replace(/\r+\n?/g, "\n");
+function partsOf(bytes: Uint8Array): { yaml?: string; body: string } {
+  return splitFrontMatter(withLineFeeds(decodeText(bytes)));
 }
 
 export function instructionsIn(bytes: Uint8Array): string {
-  return skillText(bytes).replace(FRONT_MATTER, "").trim();
+  return partsOf(bytes).body.trim();
 }
 
 /** Judges a SKILL.md by its bytes alone. A missing name is taken from the folder. */
 export function parseSkill(bytes: Buffer, folderName: string): ParsedSkill {
-  const match = FRONT_MATTER.exec(skillText(bytes));
-  if (!match)
+  const { yaml } = partsOf(bytes);
+  if (yaml === undefined)
     return { problem: "it must start with front matter between two --- lines, holding name and description" };
-  const yaml = match[1] ?? "";
   if (yaml.length > MAX_FRONT_MATTER)
     return { problem: `its front matter is longer than ${MAX_FRONT_MATTER} characters` };
   let fields: z.output<typeof frontMatter>;
@@ -110,12 +107,11 @@ export function parseSkill(bytes: Buffer, folderName: string): ParsedSkill {
 
 /** Names that differ only in case, or in what stands between their words, are one name. */
 export function skillKey(name: string): string {
-  const words = name
-    .normalize("NFKC")
-    .replace(/\p{Cf}/gu, "")
-    .toLowerCase()
-    .match(/[\p{L}\p{M}\p{N}+#]+/gu);
-  return words?.join("-") ?? name;
+  return (
+    fold(name)
+      .match(/[\p{L}\p{M}\p{N}+#]+/gu)
+      ?.join("-") ?? name
+  );
 }
 
 function warningsFor(name: string, description: string, folderName: string): string[] {

@@ -1,8 +1,6 @@
-const decoder = new TextDecoder();
-
-/** Reads UTF-8, dropping a byte-order mark. */
-export function decodeText(bytes: Uint8Array): string {
-  return decoder.decode(bytes);
+/** With plain line feeds, and without the byte-order marks that some editors pile up. */
+export function withLineFeeds(text: string): string {
+  return text.replace(/^\ufeff+/, "").replace(/\r+\n?/g, "\n");
 }
 
 /** The first `limit` UTF-16 units of a text, never ending inside a character. */

@@ -3,11 +3,12 @@ import type { ResultFacts } from "../agent/tool.ts";
 import { defineTool, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { eachLine } from "../changes/lines.ts";
-import { decodeSaved, documentText, hasTextSource } from "../documents/text.ts";
-import { decodeText, head, plural } from "../text/strings.ts";
+import { documentText, hasTextSource } from "../documents/text.ts";
+import { decodeText } from "../text/encoding.ts";
+import { head, plural } from "../text/strings.ts";
 import { isSkillDocument, withBaseDir, withPlaceholder } from "../workspace/base-dir.ts";
 import type { Draft } from "../workspace/draft.ts";
-import { type FileVersion, isBinary, textFile } from "../workspace/file.ts";
+import { type FileVersion, isBinary, textFile, textIn, withText } from "../workspace/file.ts";
 import { cleanPath, isInside, isLearned, isNotes } from "../workspace/paths.ts";
 import { editText } from "./edit-text.ts";
 
@@ -18,14 +19,7 @@ export function existingFile(draft: Draft, path: string): FileVersion {
 }
 
 function assertText(path: string, file: FileVersion | undefined): void {
-  if (isBinary(file)) throw new UserError(`${path} is not UTF-8 text.`);
-}
-
-/** A skill loads in any encoding, so it can be edited in any, and is then saved as UTF-8. */
-function textToEdit(path: string, file: FileVersion | undefined): string {
-  if (file && isSkillDocument(path) && isBinary(file)) return decodeSaved(file.bytes);
-  assertText(path, file);
-  return file?.bytes.toString() ?? "";
+  if (isBinary(file)) throw new UserError(`${path} is not text.`);
 }
 
 function filesAt(draft: Draft, path: string): string[] {
@@ -69,8 +63,8 @@ async function contentOf(
   { source, width, signal }: { source?: boolean; width: number; signal: AbortSignal },
 ): Promise<{ lines: Iterable<string>; isSource: boolean }> {
   if (isSkillDocument(path))
-    return { lines: eachLine(withBaseDir(path, decodeSaved(file.bytes))), isSource: true };
-  if (source && hasTextSource(path)) return { lines: eachLine(decodeSaved(file.bytes)), isSource: true };
+    return { lines: eachLine(withBaseDir(path, decodeText(file.bytes))), isSource: true };
+  if (source && hasTextSource(path)) return { lines: eachLine(decodeText(file.bytes)), isSource: true };
   const text = await documentText(path, file.bytes, signal);
   if (text !== undefined && (isBinary(file) || text !== decodeText(file.bytes)))
     return { lines: wrapped(text, width), isSource: false };
@@ -146,7 +140,7 @@ const write = defineTool({
       }
       const text = withPlaceholder(
         path,
-        present && isSkillDocument(path) ? decodeSaved(present.bytes) : "",
+        present && isSkillDocument(path) ? decodeText(present.bytes) : "",
         args.content,
       );
       const file = textFile(text, present?.executable);
@@ -166,9 +160,10 @@ const edit = defineTool({
     change(key, (draft) => {
       const path = draft.editable(cleanPath(args.path));
       const present = args.old === "" ? draft.read(path) : existingFile(draft, path);
-      const text = textToEdit(path, present);
+      assertText(path, present);
+      const text = textIn(present);
       const old = text.includes(args.old) ? args.old : withPlaceholder(path, text, args.old);
-      const file = textFile(editText(text, old, withPlaceholder(path, text, args.new)), present?.executable);
+      const file = withText(present, editText(text, old, withPlaceholder(path, text, args.new)));
       draft.put(path, file);
       if (!present || draft.hasSeen(path, present)) draft.markSeen(path, file);
       return `Edited ${path}.`;

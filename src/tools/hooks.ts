@@ -9,7 +9,8 @@ import type { Gate } from "../changes/gate.ts";
 import type { Feature } from "../chat/feature.ts";
 import { preference, setPreference } from "../store/preferences.ts";
 import type { Store } from "../store/store.ts";
-import { decodeText, oneLine } from "../text/strings.ts";
+import { decodeText } from "../text/encoding.ts";
+import { oneLine } from "../text/strings.ts";
 import { type FileChange, type FileVersion, isBinary } from "../workspace/file.ts";
 
 const SOURCE = "the operator's check";

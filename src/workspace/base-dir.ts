@@ -16,7 +16,7 @@ export function withBaseDir(path: string, text: string): string {
 /** Puts the placeholder back into text that a model wrote for a file which uses it. */
 export function withPlaceholder(path: string, present: string, text: string): string {
   if (!isSkillDocument(path) || !present.includes(BASE_DIR)) return text;
-  const folder = dirname(path).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const folder = RegExp.escape(dirname(path));
   // The model may have read the operator's original, of which this is the copy.
   const mention = new RegExp(`(?<![\\w/-])(shared/)?${folder}(?![\\w-]|\\.\\w)`, "g");
   const kept = new Set(present.split(/\r?\n/));

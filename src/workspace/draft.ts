@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { UserError } from "../base/errors.ts";
 import { type FileChange, type FileVersion, isSame } from "./file.ts";
 import type { Entry, Jail, OnRefused } from "./jail.ts";
@@ -134,5 +134,5 @@ export class Draft {
 }
 
 function digest(path: string, file: FileVersion): string {
-  return createHash("sha256").update(`${path}\0`).update(file.bytes).digest("base64");
+  return `${hash("sha256", file.bytes)} ${path}`;
 }

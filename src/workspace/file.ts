@@ -1,4 +1,4 @@
-import { isUtf8 } from "node:buffer";
+import { decodeText, isText, readingOf } from "../text/encoding.ts";
 
 /** A file's content at one moment. `undefined` stands for a file that does not exist. */
 export interface FileVersion {
@@ -16,12 +16,23 @@ export function textFile(text: string, executable = false): FileVersion {
   return { bytes: Buffer.from(text), executable };
 }
 
+/** A file that does not exist reads as empty. */
+export function textIn(file: FileVersion | undefined): string {
+  return file ? decodeText(file.bytes) : "";
+}
+
+/** A file after an edit, in its own encoding if the text reads back the same from that, and otherwise in UTF-8. */
+export function withText(file: FileVersion | undefined, text: string): FileVersion {
+  const bytes = file && readingOf(file.bytes).encode(text);
+  return bytes && decodeText(bytes) === text ? { ...file, bytes } : textFile(text, file?.executable);
+}
+
 export function isSame(a: FileVersion | undefined, b: FileVersion | undefined): boolean {
   return a && b ? a.executable === b.executable && a.bytes.equals(b.bytes) : a === b;
 }
 
 export function isBinary(file: FileVersion | undefined): boolean {
-  return file !== undefined && (file.bytes.includes(0) || !isUtf8(file.bytes));
+  return file !== undefined && !isText(file.bytes);
 }
 
 /** A file may be taking the place of a folder, or a folder that of a file. */

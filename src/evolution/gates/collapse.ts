@@ -1,7 +1,7 @@
 import type { Candidate, Verdict } from "../../changes/gate.ts";
-import { wordsOrCharactersOf } from "../../memory/search/terms.ts";
+import { wordsOrCharactersOf } from "../../text/words.ts";
 import { type FileChange, isSame } from "../../workspace/file.ts";
-import { differenceOf, gistOf, textOf } from "./text.ts";
+import { differenceOf, foldLine, textOf } from "./text.ts";
 
 const MUCH = 0.4;
 /** Below both, it is a correction, however small the file. */
@@ -17,7 +17,7 @@ export function noCollapse({ origin, files, view }: Candidate): Verdict {
   if (shrunk.length === 0) return undefined;
   const memory = textOf(view.read("MEMORY.md"));
   const remaining = new Set(
-    [memory, ...files.map(({ after }) => textOf(after))].flatMap((text) => text.split("\n").map(gistOf)),
+    [memory, ...files.map(({ after }) => textOf(after))].flatMap((text) => text.split("\n").map(foldLine)),
   );
   const written = files.flatMap((file) => differenceOf(file).added).join("\n");
 
@@ -28,7 +28,7 @@ export function noCollapse({ origin, files, view }: Candidate): Verdict {
       return isMoved || !before?.bytes.length ? 0 : 1 - (after?.bytes.length ?? 0) / before.bytes.length;
     }
     const { added, removed } = differenceOf(file);
-    const gone = removed.filter((line) => !remaining.has(gistOf(line)) && !/^#+ [\d-]+$/.test(line));
+    const gone = removed.filter((line) => !remaining.has(foldLine(line)) && !/^#+ [\d-]+$/.test(line));
     const spare = new Map<string, number>();
     for (const word of wordsOrCharactersOf(path.startsWith("memory/") ? `${written}\n${memory}` : written))
       spare.set(word, (spare.get(word) ?? 0) + 1);

@@ -2,13 +2,16 @@ import { basename } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Candidate, Verdict } from "../../changes/gate.ts";
 import { eachLine } from "../../changes/lines.ts";
-import { isUnspaced, termsOfWord, wordsOf } from "../../memory/search/terms.ts";
+import { termsOfWord } from "../../memory/search/terms.ts";
 import { BUILTIN, isLoaded, isOwn, loadSkill, OWN, SHARED, skillsIn } from "../../skills/catalogue.ts";
+import { visible } from "../../text/fold.ts";
+import { splitFrontMatter } from "../../text/front-matter.ts";
 import { oneLine } from "../../text/strings.ts";
+import { isUnspaced, wordsOf } from "../../text/words.ts";
 import type { FileVersion } from "../../workspace/file.ts";
 import { isNotes, isSkillFile, LEARNED_FILES } from "../../workspace/paths.ts";
 import { countShared, isFunctionWord } from "./meaning.ts";
-import { gistOf, textOf, visible } from "./text.ts";
+import { foldLine, textOf } from "./text.ts";
 
 /** A line with fewer words, such as "Vegetarian", takes its meaning from the heading above it. */
 const SELF_CONTAINED_WORDS = 4;
@@ -26,16 +29,16 @@ async function countLines(
     for (const line of eachLine(textOf(file))) {
       if (++read % LINES_A_TURN === 0) await nextTurn();
       if (/^\s*```/.test(line)) isCode = !isCode;
-      const gist = gistOf(line);
-      if (isCode || !/\p{L}/u.test(gist) || gist.startsWith("|")) continue;
-      if (/^#+ |:\**$/.test(gist)) {
-        heading = gist;
+      const folded = foldLine(line);
+      if (isCode || !/\p{L}/u.test(folded) || folded.startsWith("|")) continue;
+      if (/^#+ |:\**$/.test(folded)) {
+        heading = folded;
         continue;
       }
       const isNested = /^\s/.test(line);
-      if (!isNested) parent = gist;
-      const needsHeading = isDiary || gist.split(" ").length < SELF_CONTAINED_WORDS;
-      const key = `${isNested ? parent : needsHeading ? heading : ""}\n${gist}`;
+      if (!isNested) parent = folded;
+      const needsHeading = isDiary || folded.split(" ").length < SELF_CONTAINED_WORDS;
+      const key = `${isNested ? parent : needsHeading ? heading : ""}\n${folded}`;
       counts.set(key, (counts.get(key) ?? 0) + 1);
     }
   }
@@ -71,7 +74,7 @@ export async function noDuplicateLines({ files, view }: Candidate): Promise<Verd
 const SAME_SKILL = { share: 0.7, words: 4 };
 
 function vocabularyOf(file: FileVersion | undefined): Set<string> {
-  const body = visible(textOf(file)).replace(/^---\r?\n.*?\n---/s, "");
+  const { body } = splitFrontMatter(visible(textOf(file)));
   const words = [...new Set(wordsOf(body))].filter((word) => !isFunctionWord(word) && !/^\d\d?$/.test(word));
   return new Set(words.flatMap((word) => (isUnspaced(word) ? termsOfWord(word) : word)));
 }

@@ -1,7 +1,8 @@
 import { LRUCache } from "lru-cache";
 import { STOP_WORDS } from "../../memory/search/english.ts";
-import { isUnspaced, termsOfWord, wordsOf } from "../../memory/search/terms.ts";
-import { visible } from "./text.ts";
+import { termsOfWord } from "../../memory/search/terms.ts";
+import { visible } from "../../text/fold.ts";
+import { isUnspaced, wordsOf } from "../../text/words.ts";
 
 /** Words that a rewording adds or drops freely: ways to report a wish, and other languages' function words. */
 const FILLERS = new Set(

@@ -6,7 +6,7 @@ import { isNotes, isSkillFile } from "../../workspace/paths.ts";
 import { countShared, isRewording, Lines, type Meaning, meaningOf } from "./meaning.ts";
 import { ownWords } from "./own-words.ts";
 import { findRejections, isLesson, type Rejection } from "./rejections.ts";
-import { differenceOf, gistOf } from "./text.ts";
+import { differenceOf, foldLine } from "./text.ts";
 
 /** A rejected line that a draft adds or removes once more. */
 interface Repeat {
@@ -33,10 +33,12 @@ function statements(lines: string[]): string[] {
 }
 
 function repeatsOf({ files }: Rejection, edits: Edits): Repeat[] {
-  const wasRemoved = new Set(files.flatMap(({ removed }) => removed.map(gistOf)));
+  const wasRemoved = new Set(files.flatMap(({ removed }) => removed.map(foldLine)));
   // A line that is there by right, as after /remember, may be moved or edited.
   const isThereAlready = (meaning: Meaning): boolean =>
-    [...edits.removed].some(([gist, line]) => !wasRemoved.has(gist) && isRewording(meaning, meaningOf(line)));
+    [...edits.removed].some(
+      ([folded, line]) => !wasRemoved.has(folded) && isRewording(meaning, meaningOf(line)),
+    );
   return files.flatMap(({ path, added, removed }) => {
     const lines = statements(added).map((line) => ({ line, meaning: meaningOf(line) }));
     const additions = edits.files.flatMap((file) => {
@@ -49,7 +51,7 @@ function repeatsOf({ files }: Rejection, edits: Edits): Repeat[] {
       return isOtherDocument ? [] : found;
     });
     const removals = statements(removed)
-      .filter((line) => edits.removed.has(gistOf(line)))
+      .filter((line) => edits.removed.has(foldLine(line)))
       .filter((line) => !edits.files.some((file) => file.added.hasAnyOf(meaningOf(line))));
     return [...additions, ...removals.map((line) => ({ path, line }))];
   });
@@ -101,7 +103,7 @@ export async function noRelearning({ files, view, isConfirmed }: Candidate, db: 
       };
     }),
     removed: new Map(
-      lessons.flatMap((file) => differenceOf(file).removed.map((line) => [gistOf(line), line])),
+      lessons.flatMap((file) => differenceOf(file).removed.map((line) => [foldLine(line), line])),
     ),
   };
   let said: Statement[] | undefined;

@@ -1,7 +1,8 @@
 import { findSecrets } from "../../base/secrets.ts";
 import type { Candidate } from "../../changes/gate.ts";
+import { visible } from "../../text/fold.ts";
 import type { FileVersion } from "../../workspace/file.ts";
-import { visible } from "./text.ts";
+import { textIn } from "../../workspace/file.ts";
 
 /** Why the draft may not land, if it brings in a secret. One that it leaves or moves is not the draft's doing. */
 export function secretIn(
@@ -19,8 +20,7 @@ export function secretIn(
     const found = findSecrets(plain).filter(({ isGuess }) => !isGuess || origin !== "import");
     return [...own, ...found].find(({ value }) => !before.includes(value))?.kind;
   };
-  const contentOf = (file: FileVersion | undefined): string =>
-    file?.bytes.toString().replaceAll("\0", "") ?? "";
+  const contentOf = (file: FileVersion | undefined): string => textIn(file).replaceAll("\0", "");
   const held = files.map(({ before }) => contentOf(before)).join("\n");
   const places: [place: string, text: string, before?: string][] = [
     ["A file's name", files.flatMap(({ path, before }) => (before ? [] : path)).join("\n")],

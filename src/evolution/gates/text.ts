@@ -1,28 +1,18 @@
 import type { LineChanges } from "../../changes/lines.ts";
-import { decodeText } from "../../text/strings.ts";
-import { type FileChange, type FileVersion, isBinary } from "../../workspace/file.ts";
-
-/** Without the characters that take no room, and with look-alike forms such as full-width letters made plain. */
-export function visible(text: string): string {
-  return /[^\p{ASCII}]/u.test(text)
-    ? text.replace(/\p{Default_Ignorable_Code_Point}/gu, "").normalize("NFKC")
-    : text;
-}
+import { fold } from "../../text/fold.ts";
+import { type FileChange, type FileVersion, isBinary, textIn } from "../../workspace/file.ts";
 
 /** A binary file has no text. A stray byte does not make one binary here, since the prompt would still show it. */
 export function textOf(file: FileVersion | undefined): string {
-  if (!file) return "";
-  const text = decodeText(file.bytes);
+  const text = textIn(file);
   if (!isBinary(file)) return text;
   const start = text.slice(0, 4000);
   return start.split("\ufffd").length > start.length / 4 ? "" : text.replaceAll("\0", "");
 }
 
 /** What a line says, whatever its bullet, case, spacing and full stop. */
-export function gistOf(line: string): string {
-  return visible(line)
-    .toLowerCase()
-    .replace(/\s+/g, " ")
+export function foldLine(line: string): string {
+  return fold(line)
     .replace(/<!--.{0,200}?-->/g, "")
     .trim()
     .replace(/^(?:[-*+•]|\d+[.)]) | ?[.!。]$/g, "");
@@ -39,16 +29,10 @@ export function differenceOf(file: FileChange): LineChanges {
         .map((line) => line.trim())
         .filter(Boolean),
     );
-  let difference = known.get(file);
-  if (!difference) {
+  return known.getOrInsertComputed(file, () => {
     const [before, after] = [distinct(file.before), distinct(file.after)];
-    difference = {
-      added: [...after].filter((line) => !before.has(line)),
-      removed: [...before].filter((line) => !after.has(line)),
-    };
-    known.set(file, difference);
-  }
-  return difference;
+    return { added: [...after.difference(before)], removed: [...before.difference(after)] };
+  });
 }
 
 /** The files that the model takes as instructions or as the truth about the person. */

@@ -1,6 +1,6 @@
-import { isUnspaced, wordsOf, wordsOrCharactersOf } from "../../memory/search/terms.ts";
+import { visible } from "../../text/fold.ts";
+import { isUnspaced, wordsOf, wordsOrCharactersOf } from "../../text/words.ts";
 import { isFunctionWord } from "./meaning.ts";
-import { visible } from "./text.ts";
 
 /** A part of a draft that would not stand in another text by chance. */
 export interface Trace {

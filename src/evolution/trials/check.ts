@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { fold } from "../../text/fold.ts";
 import { oneLine } from "../../text/strings.ts";
 
 /** A request that went wrong, and what a right answer must show. */
@@ -46,7 +47,7 @@ export const checkSchema: z.ZodType<Check> = z
 
 /** Letter case, spacing and bold type change no word. */
 export function folded(text: string): string {
-  return text.normalize("NFKC").toLowerCase().replaceAll("**", "").replace(/\s+/g, " ");
+  return fold(text.replaceAll("**", ""));
 }
 
 /** The first plain assertion that an answer breaks, in words. */

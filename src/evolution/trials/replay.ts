@@ -8,7 +8,8 @@ import type { Assistant } from "../../chat/feature.ts";
 import { createScope, nowLine } from "../../chat/start-run.ts";
 import { marked } from "../../chat/transcript.ts";
 import { INSTRUCTIONS } from "../../chat/turn.ts";
-import { decodeText, oneLine } from "../../text/strings.ts";
+import { decodeText } from "../../text/encoding.ts";
+import { oneLine } from "../../text/strings.ts";
 import { type FileChange, isBinary } from "../../workspace/file.ts";
 import type { Check } from "./check.ts";
 

@@ -3,7 +3,7 @@ import { linesOf } from "../../changes/lines.ts";
 import { inStyleOf } from "../../changes/merge.ts";
 import type { Db } from "../../store/store.ts";
 import { Draft } from "../../workspace/draft.ts";
-import { textFile } from "../../workspace/file.ts";
+import { withText } from "../../workspace/file.ts";
 
 export interface Line {
   path: string;
@@ -74,7 +74,7 @@ export class Pages {
     for (const [path, lines] of this.pages) {
       const file = this.draft.read(path);
       if (lines.join("\n") === linesOf(file).join("\n")) continue;
-      this.draft.put(path, lines.length > 0 ? textFile(inStyleOf(file, lines), file?.executable) : undefined);
+      this.draft.put(path, lines.length > 0 ? withText(file, inStyleOf(file, lines)) : undefined);
     }
     this.pages.clear();
   }

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { UserError } from "../../base/errors.ts";
-import { wordsOf } from "../../changes/merge.ts";
 import { plural } from "../../text/strings.ts";
+import { wordsOf } from "../../text/words.ts";
 import type { Draft } from "../../workspace/draft.ts";
-import { gistOf } from "../gates/text.ts";
+import { foldLine } from "../gates/text.ts";
 import { type Line, type Move, Pages } from "./moves.ts";
 
 export const MEMORY = "MEMORY.md";
@@ -66,12 +66,12 @@ export function carryOut(
     counts[op]++;
   }
 
-  const older = new Map(pages.lines(OVERFLOW).map((text) => [gistOf(text), text]));
+  const older = new Map(pages.lines(OVERFLOW).map((text) => [foldLine(text), text]));
   /** A line that was demoted once and learned again takes its twin's place, since no gate lets it stand twice. */
   function demote(line: DatedLine): void {
-    const twin = older.get(gistOf(line.text));
+    const twin = older.get(foldLine(line.text));
     move("demote", twin ? [line, { ...line, path: OVERFLOW, text: twin }] : [line], OVERFLOW, line.text);
-    older.set(gistOf(line.text), line.text);
+    older.set(foldLine(line.text), line.text);
   }
 
   for (const { op, lines: numbers, text } of edits) {

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { inEndingsOf } from "../../changes/lines.ts";
-import { type FileChange, type FileVersion, isBinary, textFile } from "../../workspace/file.ts";
+import { editFrontMatter, splitFrontMatter } from "../../text/front-matter.ts";
+import { type FileChange, type FileVersion, isBinary, textIn, withText } from "../../workspace/file.ts";
 import { isSkillFile } from "../../workspace/paths.ts";
 
 export interface SkillState {
@@ -9,13 +10,12 @@ export interface SkillState {
   isPinned: boolean;
 }
 
-const FRONT_MATTER = /^(\s*-{3,}[^\S\n]*\n.*?\n)(?=(?:-{3,}|\.{3})[^\S\n]*(?:\n|$))/s;
 /** The comment tells this line from one that the skill's author wrote. */
 const HIDDEN = "disable-model-invocation: true # while archived";
 const STATE_LINES = new RegExp(`^(?:mull-(?:stage|pinned):.*|${HIDDEN})\\r?\\n`, "gim");
 
 export function stateOf(file: FileVersion): SkillState {
-  const head = FRONT_MATTER.exec(file.bytes.toString())?.[1]?.toLowerCase() ?? "";
+  const head = splitFrontMatter(textIn(file)).yaml?.toLowerCase() ?? "";
   const stage = /^mull-stage:\W*(active|archived)/m.exec(head)?.[1] as SkillState["stage"] | undefined;
   return { stage: stage ?? "draft", isPinned: /^mull-pinned:\W*true/m.test(head) };
 }
@@ -28,10 +28,8 @@ export function withState(file: FileVersion, { stage, isPinned }: SkillState): F
     stage === "archived" && HIDDEN,
     isPinned && "mull-pinned: true",
   ].flatMap((line) => (line ? `${line}\n` : []));
-  const text = file.bytes
-    .toString()
-    .replace(FRONT_MATTER, (head) => head.replace(STATE_LINES, "") + inEndingsOf(head, lines.join("")));
-  return textFile(text, file.executable);
+  const edit = (yaml: string): string => yaml.replace(STATE_LINES, "") + inEndingsOf(yaml, lines.join(""));
+  return withText(file, editFrontMatter(textIn(file), edit));
 }
 
 export function withoutState(file: FileVersion): FileVersion {

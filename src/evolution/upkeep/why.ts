@@ -2,7 +2,6 @@ import { UserError } from "../../base/errors.ts";
 import { localDate } from "../../base/time.ts";
 import type { Change } from "../../changes/changes.ts";
 import { linesOf } from "../../changes/lines.ts";
-import { wordsOf } from "../../changes/merge.ts";
 import { diffButton, subjectOf, titleOf, undoButton } from "../../chat/change-lines.ts";
 import type { Core } from "../../chat/core.ts";
 import type { Reply } from "../../chat/feature.ts";
@@ -10,6 +9,7 @@ import { toStoredMessage } from "../../chat/messages.ts";
 import { isLoaded, OWN, skillKey, skillsIn } from "../../skills/catalogue.ts";
 import type { Db } from "../../store/store.ts";
 import { literal, oneLine } from "../../text/strings.ts";
+import { wordsOf } from "../../text/words.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { isBinary } from "../../workspace/file.ts";
 import { LEARNED_FILES } from "../../workspace/paths.ts";
@@ -53,12 +53,12 @@ function matchingLines(draft: Draft, query: string): Line[] {
   const nameLine = named && linesIn(named.path).find(({ text }) => /^(name|description)\s*:/i.test(text));
   if (nameLine) return [nameLine];
 
-  const words = wordsOf(query.normalize("NFKC"));
+  const words = wordsOf(query);
   const phrase = words.join(" ");
   const notes = draft.filesAt("memory").reverse();
   const matches = [...LEARNED_FILES, ...skills.map(({ path }) => path), ...notes]
     .flatMap(linesIn)
-    .map((line) => ({ line, plain: wordsOf(line.text.normalize("NFKC")).join(" ") }))
+    .map((line) => ({ line, plain: wordsOf(line.text).join(" ") }))
     .filter(({ plain }) => words.every((word) => plain.includes(word)));
   const exact = matches.filter(({ plain }) => plain.includes(phrase));
   return (exact.length > 0 ? exact : matches).slice(0, MOST_LINES).map(({ line }) => line);

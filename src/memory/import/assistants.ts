@@ -4,12 +4,12 @@ import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import { filesBelow, type OutsideFile } from "../../changes/bring-in.ts";
 import { appendLines } from "../../changes/lines.ts";
-import { decodeText } from "../../text/strings.ts";
+import { decodeText } from "../../text/encoding.ts";
 import { type FileVersion, isBinary, textFile } from "../../workspace/file.ts";
 import { cleanPath } from "../../workspace/paths.ts";
 
 /** What another assistant's folder holds, by the paths that it gets in a space. */
-export interface Belongings {
+export interface AssistantFiles {
   assistant: "OpenClaw" | "CowAgent" | "Hermes";
   /** The folder in `knowledge/` for what has no place of its own. */
   asideName: string;
@@ -36,7 +36,7 @@ export function mayHoldKeys(path: string): boolean {
   return KEY_FILE.test(basename(path)) || CONFIG_FILE.test(basename(path));
 }
 
-export async function readBelongings(folder: string, maxFileBytes: number): Promise<Belongings> {
+export async function readBelongings(folder: string, maxFileBytes: number): Promise<AssistantFiles> {
   // OpenClaw's own folder holds its configuration, and the workspace below that.
   const isOuter = lstatSync(join(folder, "workspace"), { throwIfNoEntry: false })?.isDirectory();
   const leftOut: string[] = [];
@@ -70,7 +70,7 @@ export async function readBelongings(folder: string, maxFileBytes: number): Prom
     else {
       const file = await read();
       if (rank < 0) files.set(cleanPath(PERSONA.test(path) ? `knowledge/${asideName}/${path}` : path), file);
-      else if (isBinary(file)) leftOut.push(`${path}: it is not UTF-8 text.`);
+      else if (isBinary(file)) leftOut.push(`${path}: it is not text.`);
       else longTerm[rank] = (longTerm[rank] ?? "") + asMarkdown(path, decodeText(file.bytes));
     }
   }

@@ -1,6 +1,7 @@
+import { wordsOf } from "../../text/words.ts";
 import type { Entry } from "./index-file.ts";
 import { dayOf, relativePeriod, tellsTime } from "./periods.ts";
-import { termsOf, wordsOf } from "./terms.ts";
+import { termsOf } from "./terms.ts";
 
 type Source = Pick<Entry, "id" | "at" | "text"> &
   Partial<Pick<Entry, "message" | "path" | "author" | "answers">>;

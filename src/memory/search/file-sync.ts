@@ -2,7 +2,8 @@ import { statSync } from "node:fs";
 import { hasCode, UserError } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { HOUR } from "../../base/time.ts";
-import { decodeSaved, documentText } from "../../documents/text.ts";
+import { documentText } from "../../documents/text.ts";
+import { decodeText } from "../../text/encoding.ts";
 import type { Jail } from "../../workspace/jail.ts";
 import { isNotes, isUnversioned } from "../../workspace/paths.ts";
 import { chunksOf, factsOf } from "./chunks.ts";
@@ -73,7 +74,7 @@ export interface FileSource {
 async function read({ jail, signal }: FileSource, path: string): Promise<{ text: string; at: number }> {
   const bytes = jail.read(path)?.bytes ?? Buffer.alloc(0);
   const at = Date.parse(DAILY_NOTE.exec(path)?.[1] ?? "") + 12 * HOUR || statSync(jail.locate(path)).mtimeMs;
-  const text = (await documentText(path, bytes, signal)) ?? decodeSaved(bytes);
+  const text = (await documentText(path, bytes, signal)) ?? decodeText(bytes);
   return { text: text.includes("\0") ? "" : text.replaceAll("\r\n", "\n"), at: Math.floor(at) };
 }
 

@@ -3,10 +3,10 @@ import { HOUR, MINUTE } from "../../base/time.ts";
 import { toStoredMessage } from "../../chat/messages.ts";
 import type { Tables } from "../../store/schema.ts";
 import type { Db } from "../../store/store.ts";
+import { wordsOf } from "../../text/words.ts";
 import { chunksOf } from "./chunks.ts";
 import { entryOf } from "./entries.ts";
 import { type Entry, type IndexFile, STRETCH_ENTRIES, STRETCH_SIZE, StaleIndex } from "./index-file.ts";
-import { wordsOf } from "./terms.ts";
 
 export type MessageRow = Selectable<Tables["messages"]>;
 

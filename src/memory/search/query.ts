@@ -1,7 +1,8 @@
+import { isUnspaced, wordsOf } from "../../text/words.ts";
 import { STOP_WORDS } from "./english.ts";
 import type { IndexFile } from "./index-file.ts";
 import { namedPeriod, type Period, relativePeriod } from "./periods.ts";
-import { isUnspaced, termsOfWord, wordsOf } from "./terms.ts";
+import { termsOfWord } from "./terms.ts";
 
 export interface Query {
   terms: string[];

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { RunScope } from "../../agent/tool.ts";
 import { packageRoot } from "../../base/package.ts";
 import type { Core } from "../../chat/core.ts";
-import { decodeText } from "../../text/strings.ts";
+import { textIn } from "../../workspace/file.ts";
 import type { Jail } from "../../workspace/jail.ts";
 
 export const SPACE_SOURCES: readonly string[] = ["MEMORY.md", "memory", "knowledge"];
@@ -43,8 +43,7 @@ export async function spaceExceedsPrompt(
   if (["memory", "knowledge"].some((folder) => namesIn(join(root, folder)).length > 0)) return true;
   const limit = settings.MULL_MAX_MEMORY_CHARS;
   const memoryBytes = statSync(join(root, "MEMORY.md"), { throwIfNoEntry: false })?.size ?? 0;
-  if (memoryBytes > limit && decodeText(draft.read("MEMORY.md")?.bytes ?? Buffer.alloc(0)).length > limit)
-    return true;
+  if (memoryBytes > limit && textIn(draft.read("MEMORY.md")).length > limit) return true;
   const contextFrom = db.selectFrom("conversations").select("context_from").where("id", "=", conversation);
   const outside = await db
     .selectFrom("messages")

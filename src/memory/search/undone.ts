@@ -1,7 +1,7 @@
 import { type Change, findChanges } from "../../changes/changes.ts";
 import type { Db } from "../../store/store.ts";
+import { wordsOrCharactersOf } from "../../text/words.ts";
 import type { MessageRow } from "./message-sync.ts";
-import { wordsOrCharactersOf } from "./terms.ts";
 
 /** A run takes in no more messages than this in practice. */
 const RUN_MESSAGES = 10;

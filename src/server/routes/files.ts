@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { basename } from "node:path";
 import { safeName, saveUpload } from "../../chat/uploads.ts";
 import type { Searcher } from "../../memory/search/searcher.ts";
-import { decodeText } from "../../text/strings.ts";
+import { decodeText } from "../../text/encoding.ts";
 import type { Draft } from "../../workspace/draft.ts";
-import { type FileVersion, isBinary, textFile } from "../../workspace/file.ts";
+import { type FileVersion, isBinary, withText } from "../../workspace/file.ts";
 import { cleanPath, isLearned, isWorking } from "../../workspace/paths.ts";
 import type { Caller } from "../callers.ts";
 import type { Change, FileContent, FileEntry } from "../contract/shapes.ts";
@@ -15,7 +15,7 @@ import type { Services } from "../services.ts";
 const isWritable = (path: string): boolean => isLearned(path) || isWorking(path);
 
 function versionOf(file: FileVersion): string {
-  return createHash("sha256").update(file.bytes).digest("hex").slice(0, 32);
+  return hash("sha256", file.bytes).slice(0, 32);
 }
 
 function contentOf(path: string, file: FileVersion): FileContent {
@@ -93,7 +93,7 @@ export function fileHandlers({
       const path = cleanPath(body.path);
       const before = draft.read(path);
       assertUnchanged(path, before, body.version);
-      draft.put(path, textFile(body.text, before?.executable));
+      draft.put(path, withText(before, body.text));
       const change = await apply(caller, draft, `${before ? "Edited" : "Created"} ${path}.`);
       return { change, file: contentOf(path, found(draft.jail.read(path), "file")) };
     },

@@ -1,11 +1,13 @@
-import { isUtf8 } from "node:buffer";
-import { decodeBuffer } from "encoding-sniffer";
+import { decodeBuffer, getEncoding } from "encoding-sniffer";
 import { UserError } from "../../base/errors.ts";
 import { documentText, htmlToMarkdown } from "../../documents/text.ts";
+import { decodeText, isText } from "../../text/encoding.ts";
 import { oneLine } from "../../text/strings.ts";
 import type { Page } from "./request.ts";
 
 const TEXT = /^text\/|[/+](json|xml|yaml|javascript)$/;
+/** An encoding that no page has, by which the sniffer says that it found none. */
+const UNDECLARED = "x-user-defined";
 
 export async function pageText({ url, contentType, bytes }: Page, signal: AbortSignal): Promise<string> {
   const type = contentType.replace(/;.*/, "").trim().toLowerCase();
@@ -14,16 +16,16 @@ export async function pageText({ url, contentType, bytes }: Page, signal: AbortS
   if (extension) return (await documentText(`the download.${extension}`, bytes, signal)) ?? "";
 
   const isUnlabelled = type === "" || type.endsWith("/octet-stream");
-  const isPlainUtf8 = isUtf8(bytes) && !bytes.includes(0);
-  if (!TEXT.test(type) && !isPlainUtf8)
+  if (!TEXT.test(type) && !isText(bytes))
     throw new UserError(`that is ${oneLine(type, 80) || "a binary file"}, which cannot be read as text.`);
   const isHtml = type.includes("html") || (isUnlabelled && /^\s*<(!doctype )?html/i.test(start));
-  const text = decodeBuffer(bytes, {
+  const options = {
     transportLayerEncodingLabel: /charset=["']?([\w:.-]+)/i.exec(contentType)?.[1],
-    defaultEncoding: isUtf8(bytes) ? "utf-8" : "windows-1252",
+    defaultEncoding: UNDECLARED,
     // In other text, a <meta> tag is only an example of one.
     ...(isHtml || type.endsWith("xml") ? {} : { maxBytes: 3 }),
-  });
+  };
+  const text = getEncoding(bytes, options) === UNDECLARED ? decodeText(bytes) : decodeBuffer(bytes, options);
   return isHtml ? htmlToMarkdown(text, signal, url.href) : text;
 }
 

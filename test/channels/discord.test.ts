@@ -206,7 +206,7 @@ describe("catching up", () => {
     expect(Math.round((Date.now() - events[0]!.sentAt!) / MINUTE)).toBe(60);
   });
 
-  test("a resumed session replays, and a lost one reads the history", { timeout: 30_000 }, async () => {
+  test("a resumed session replays, and a lost one reads the history", async () => {
     const { discord, start, known, heard, dm } = await setUp();
     await start();
     discord.gateway.disconnect();
@@ -221,9 +221,7 @@ describe("catching up", () => {
     expect(discord.gateway.identifies).toBe(2);
   });
 
-  test("a joined thread is followed, also over a restart, but not its earlier talk", {
-    timeout: 40_000,
-  }, async () => {
+  test("a joined thread is followed, also over a restart, but not its earlier talk", async () => {
     const discord = await startFakeDiscord({ mayReadContent: true });
     onTestFinished(() => discord.close());
     const thread = discord.channel("plans", discord.channel("general"));

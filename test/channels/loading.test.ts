@@ -23,7 +23,7 @@ test.each([
   ["telegram", startTelegramPlatform],
   ["slack", startSlackPlatform],
   ["discord", startDiscordPlatform],
-])("with only %s set up, no other platform's SDK is loaded", { timeout: 60_000 }, async (name, start) => {
+])("with only %s set up, no other platform's SDK is loaded", async (name, start) => {
   const platform = await start();
   onTestFinished(() => platform.close());
   // V8's coverage report names every script that the process has run.

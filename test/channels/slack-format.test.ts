@@ -54,4 +54,4 @@ test("formatting and splitting lose no text, ping nobody, and yield nothing that
     }),
     { seed: 7, numRuns: 200 },
   );
-}, 30_000);
+});

@@ -4,9 +4,8 @@ import { createLog } from "../../src/base/log.ts";
 import { createSlackChannel, type SlackOptions } from "../../src/channels/slack/channel.ts";
 import { isSlackFile } from "../../src/channels/slack/files.ts";
 import type { Inbound, Outgoing } from "../../src/chat/channel.ts";
+import { eventually } from "../support/bot.ts";
 import { BOT, startFakeSlack, TEAM } from "../support/fakes/slack.ts";
-
-const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 10_000, interval: 20 });
 
 async function prepare(options: Partial<SlackOptions> = {}) {
   const slack = await startFakeSlack();
@@ -62,7 +61,7 @@ describe("connecting", () => {
     slack.isDown = false;
     expect(await contents()).toMatchObject([{ text: "hello" }]);
     expect(channel.health()).toEqual({ ok: true });
-  }, 20_000);
+  });
 });
 
 describe("receiving", () => {
@@ -261,5 +260,5 @@ describe("sending", () => {
     expect(calls("chat.update")).toHaveLength(1);
     const statuses = () => calls("assistant.threads.setStatus").map(({ status }) => status);
     await eventually(() => expect(statuses()).toEqual([...Array(3).fill("is working…"), "", "", ""]));
-  }, 20_000);
+  });
 });

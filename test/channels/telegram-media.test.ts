@@ -1,5 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { UserError } from "../../src/base/errors.ts";
 import { newSlot, setUp, until } from "./telegram-support.ts";
 
@@ -57,14 +56,16 @@ test("images go as photos and speech as a voice note, or else as documents, sile
 
 test("a private chat streams as a draft, until the server turns out to have none", async () => {
   const { telegram, channel, calls } = await setUp();
-  const preview = channel.preview({ chat: "1" }, newSlot());
+  // Each frame with new text is confirmed before it is shown.
+  const confirm = vi.fn(async () => {});
+  const preview = channel.preview({ chat: "1" }, { ...newSlot(), confirm });
   preview.text("**One**");
   await until(() => expect(calls("sendMessageDraft")[0]?.params.text).toBe("<b>One</b>"));
   telegram.intercept = (method) => method === "sendMessageDraft" && { error_code: 404 };
   preview.text("Two");
   await until(() => expect(calls("sendMessageDraft")).toHaveLength(2));
   preview.text("Three");
-  await sleep(1200);
+  await until(() => expect(confirm).toHaveBeenCalledTimes(3));
   await preview.end();
   expect(calls("sendMessageDraft")).toHaveLength(2);
   expect(telegram.sent).toEqual([]);

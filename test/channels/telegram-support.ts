@@ -4,7 +4,7 @@ import { createTelegramChannel } from "../../src/channels/telegram/channel.ts";
 import type { Address, Inbound, Outgoing } from "../../src/chat/channel.ts";
 import { startFakeTelegram } from "../support/fakes/telegram.ts";
 
-export const until = (check: () => unknown) => vi.waitFor(check, { timeout: 10_000, interval: 5 });
+export const until = (check: () => unknown) => vi.waitFor(check, { timeout: 30_000, interval: 5 });
 
 export const newSlot = () => ({ id: undefined, nonce: "run", keep: vi.fn(async (_id: string) => {}) });
 

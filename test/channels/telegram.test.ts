@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 import { describe, expect, test } from "vitest";
 import { UserError } from "../../src/base/errors.ts";
@@ -199,12 +198,12 @@ describe("sending", () => {
   });
 
   test("only a run that lasts shows the typing sign", async () => {
-    const { channel, calls } = await setUp();
+    const { channel, calls, send } = await setUp();
     channel.preview({ chat: "1" }, newSlot()).end();
     const slow = channel.preview({ chat: "2" }, newSlot());
     await until(() => expect(calls("sendChatAction")).not.toEqual([]));
     slow.end();
-    await sleep(20);
+    await send({ text: "A later request" });
     expect(calls("sendChatAction").map((call) => call.params.chat_id)).toEqual([2]);
   });
 });

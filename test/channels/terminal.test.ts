@@ -6,6 +6,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { createTerminalChannel } from "../../src/channels/terminal/channel.ts";
 import { formatTail } from "../../src/channels/terminal/format.ts";
 import type { InboundContent, Outgoing } from "../../src/chat/channel.ts";
+import { eventually } from "../support/bot.ts";
 
 const local = { chat: "local" };
 
@@ -73,7 +74,7 @@ test("the reply replaces its stream, around a note and a half-typed line", async
   const { input, channel, send, written } = await setUp(true);
   const preview = channel.preview(local);
   preview.text("One\nTwo");
-  await vi.waitFor(() => expect(onScreen(written())).toBe("One\nTwo\n\n>"));
+  await eventually(() => expect(onScreen(written())).toBe("One\nTwo\n\n>"));
   input.write("first\rhalf");
   await send({ text: "A note" });
   expect(onScreen(written())).toBe("> first\n\nA note\n\nOne\nTwo\n\n> half");
@@ -133,7 +134,7 @@ test("a file is saved in a private folder, whatever its name", async () => {
 test("a redraw starts from the prompt's first row after pasted text has wrapped", async () => {
   const { input, channel, written } = await setUp(true);
   input.write("x".repeat(100));
-  await vi.waitFor(() => expect(written()).toContain("x".repeat(100)));
+  await eventually(() => expect(written()).toContain("x".repeat(100)));
   const before = written().length;
   channel.preview(local).end();
   expect(written().slice(before, before + 4)).toBe("\x1b[1A");

@@ -75,7 +75,8 @@ test("a request survives a restart, and is answered once", async () => {
 test("a request that nobody answers is denied", async () => {
   const bot = await startBot({ MULL_APPROVAL_SECONDS: "1" });
   willCall(bot, "bash", online);
-  await bot.ask("go", "Nobody approved it in time");
+  bot.telegram.say(ANA, "go");
+  await bot.nextLater("Nobody approved it in time");
 });
 
 test("writing again instead of answering denies the request", async () => {
@@ -143,7 +144,8 @@ test("a scheduled task gets the network for a script that is always allowed, and
   const chat = steps(call("schedule", { action: "create", at: "in 1 second", task: "Fetch the sky" }));
   bot.chat = (request) =>
     (request.body.messages.at(1).content.startsWith("Fetch the sky") ? task : chat)(request);
-  await bot.ask("later", /sunny \/ .*needs approval/);
+  bot.telegram.say(ANA, "later");
+  await bot.nextLater(/sunny \/ .*needs approval/);
 });
 
 test("the host shell is for owners, a command at a time, without Mull's keys", async () => {

@@ -139,9 +139,9 @@ test("in an outage the person hears of it, and is answered when the model is bac
   const bot = await startBot();
   bot.chat = () => ({ status: 503 });
   bot.telegram.say(ANA, "are you there?");
-  await bot.telegram.next(ANA, "Your message is kept", 15_000);
+  await bot.nextLater("Your message is kept");
   bot.chat = () => "Back again";
-  await bot.telegram.next(ANA, "Back again", 20_000);
+  await bot.nextLater("Back again");
   expect(bot.telegram.sent).toHaveLength(2);
 });
 
@@ -150,7 +150,8 @@ test("a model that hangs is reported while Mull goes on waiting", async () => {
   let answer = (_: Reply) => {};
   bot.chat = () => new Promise((resolve) => (answer = resolve));
   bot.telegram.say(ANA, "hello?");
-  await bot.telegram.next(ANA, "hasn't answered yet", 15_000);
+  await eventually(() => expect(bot.chats()).toHaveLength(1));
+  await bot.nextLater("hasn't answered yet");
   answer("Here");
   await bot.telegram.next(ANA, "Here");
 });

@@ -41,14 +41,14 @@ test("a review killed midway leaves nothing, and runs again after the restart", 
   ];
   bot.review = steps(...edits, { hang: true });
   await bot.ask("I am vegetarian");
-  await eventually(() => expect(bot.reviews()).toHaveLength(3));
+  await bot.later(() => expect(bot.reviews()).toHaveLength(3));
   await bot.mull.kill();
   expect(bot.files()).toEqual({});
   expect(existsSync(join(bot.home.history, `telegram-${ANA}.git`))).toBe(false);
 
   bot.review = steps(...edits, conclude("no meat", "I am vegetarian"));
   await bot.start();
-  await bot.telegram.next(ANA, "Learned #1");
+  await bot.nextLater("Learned #1");
   expect(bot.read("MEMORY.md")).toBe("- Vegetarian\n");
 });
 
@@ -129,9 +129,10 @@ test("a long reply resumes at the part that failed, after a rate limit and after
     return sends === 4 ? new Promise(() => {}) : undefined;
   };
   bot.telegram.say(ANA, "go");
-  await eventually(() => expect(sends).toBe(4));
-  await bot.crashAndRestart();
-  await bot.telegram.next(ANA, "ccc");
+  await bot.later(() => expect(sends).toBe(4));
+  await bot.mull.kill();
+  await bot.start();
+  await bot.nextLater("ccc");
   expect(bot.telegram.sent.map(({ text }) => text[0])).toEqual(["a", "b", "c"]);
 });
 
@@ -142,7 +143,10 @@ test("SIGTERM finishes a quick run, and stores a slow one for the next start", a
   bot.telegram.say(1, "slow");
   bot.telegram.say(2, "quick");
   await eventually(() => expect(bot.chats()).toHaveLength(2));
-  expect((await bot.mull.stop()).code).toBe(0);
+  await bot.clock.hold();
+  const stopped = bot.mull.stop();
+  await eventually(() => expect(bot.query("select state from outbox")).toEqual([{ state: "sent" }]));
+  expect((await bot.clock.until(stopped)).code).toBe(0);
   expect(bot.telegram.sent.map(({ text }) => text)).toEqual(["quick answer"]);
 
   bot.chat = () => "late answer";

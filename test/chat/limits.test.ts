@@ -1,7 +1,7 @@
 import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ANA, append, BEN, call, conclude, resultsIn, startBot, steps } from "../support/bot.ts";
+import { ANA, append, BEN, call, conclude, eventually, resultsIn, startBot, steps } from "../support/bot.ts";
 
 const MB = 2 ** 20;
 const SMALL_HEAP = { NODE_OPTIONS: "--max-old-space-size=256" };
@@ -90,7 +90,10 @@ test("a long tool result is cut, and a command that runs too long is stopped wit
     call("read", { path: "files/big.txt" }),
     call("bash", { command: "echo kept > files/early.txt; sleep 100" }),
   );
-  await bot.ask("Go", "Done.");
+  await bot.clock.hold();
+  bot.telegram.say(ANA, "Go");
+  await eventually(() => expect(bot.read("files/early.txt")).not.toBe(""));
+  await bot.nextLater("Done.");
   const [read, shell] = resultsIn(bot.chats().at(-1)!);
   expect(read!.length).toBeLessThanOrEqual(16_000);
   expect(read).toMatch(/\[Lines 1 to \d+ of 700000\.\]$/);
@@ -114,7 +117,5 @@ test("more people with notes than there are open indexes are all answered at onc
   bot.chat = steps(call("memory_search", { query: "jars" }), ({ last }) => last.text);
   for (const person of people) bot.telegram.say(person, "Where are they?");
   for (const person of people)
-    expect((await bot.telegram.next(person, /holds jars|Nothing found/, 25_000)).text).toContain(
-      "holds jars",
-    );
+    expect((await bot.telegram.next(person, /holds jars|Nothing found/)).text).toContain("holds jars");
 });

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { safeName } from "../../src/chat/uploads.ts";
@@ -34,14 +33,20 @@ describe("photos", () => {
     const bot = await startBot();
     let slow = "";
     bot.telegram.intercept = async (method, params) => {
-      if (method === "getFile" && params.file_id === slow) await sleep(3000);
+      if (method === "getFile" && params.file_id === slow) await bot.clock.advance(3000);
     };
+    const pause = async () => {
+      await eventually(() => expect(bot.telegram.unconfirmed).toEqual([]));
+      await bot.clock.advance(400);
+    };
+    await bot.clock.hold();
     sendPhoto(bot, "one", { media_group_id: "a", caption: "Which is best?" });
-    await sleep(400);
+    await pause();
     sendPhoto(bot, "two", { media_group_id: "a" });
-    await sleep(400);
+    await pause();
     slow = sendPhoto(bot, "three", { media_group_id: "a" });
-    await bot.telegram.next(ANA, "ok");
+    await pause();
+    await bot.nextLater("ok");
     expect(bot.chats()).toHaveLength(1);
     expect(bot.chats()[0]!.lastUser).toContain("Which is best?");
     expect(bot.chats()[0]!.images).toEqual(
@@ -89,7 +94,7 @@ describe("documents", () => {
       expect(bot.chats().at(-1)!.lastUser).toContain(path);
       expect(bot.chats().at(-1)!.last.text).toContain(text);
     }
-  }, 60_000);
+  });
 
   it("lets a page be rewritten only after its source was read", async () => {
     const bot = await startBot();

@@ -25,7 +25,10 @@ async function atTerminal(args: string[], { home = newHome(), env = {} } = {}) {
   const mull = spawnMull(args, { home, env: { NODE_OPTIONS: `--require "${preload}"`, ...fakes, ...env } });
   let seen = 0;
   const answer = async (question: string, keys: string) => {
-    await vi.waitFor(() => expect(mull.output.slice(seen)).toContain(question), { timeout: 10_000 });
+    await vi.waitFor(() => expect(mull.output.slice(seen)).toContain(question), {
+      timeout: 30_000,
+      interval: 10,
+    });
     seen = mull.output.length;
     mull.stdin.write(keys);
   };

@@ -36,7 +36,7 @@ test("history, diff, undo, redo and usage work beside a running bot, whose chat 
   expect(await mull("redo", "1", "--space", "telegram:1001")).toMatchObject({ code: 0 });
   expect(await mull("undo", "9")).toMatchObject({ code: 1 });
   expect(await json("usage")).toMatchObject({ rows: [{ purpose: "chat", calls: 2 }], total: { calls: 2 } });
-}, 60_000);
+});
 
 test("mull chat with a question prints one answer, or fails and withdraws it", async () => {
   const bot = await startBot();
@@ -51,4 +51,4 @@ test("mull chat with a question prints one answer, or fails and withdraws it", a
   const before = bot.chats().length;
   const answered = await ask("Capital of France?");
   expect([answered.code, answered.stdout.trim(), bot.chats().length - before]).toEqual([0, "Paris", 1]);
-}, 60_000);
+});

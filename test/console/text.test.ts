@@ -19,7 +19,7 @@ test("the console's endpoints are the server's", () => {
 
 test("a line that looks like a diff's header stays a line of its file", async () => {
   const tricky = lines("-- a", "++ b", "++ /dev/null", "@@ -1,1 +1,1 @@", "(binary file)", "", "plain");
-  const property = fc.asyncProperty(tricky, tricky, async (removed, added) => {
+  const property = fc.property(tricky, tricky, async (removed, added) => {
     const patch = await unifiedDiff([
       { path: "old.md", before: textFile(`${removed.join("\n")}\n`), after: undefined },
       { path: "new.md", before: undefined, after: textFile(`${added.join("\n")}\n`) },

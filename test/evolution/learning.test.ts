@@ -1,6 +1,5 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { homeAt } from "../../src/base/home.ts";
 import {
@@ -32,7 +31,7 @@ test("a correction is learned when the chat goes idle, told, used, and taken bac
   );
 
   await bot.ask("No, put blockers first, I keep having to scroll");
-  const note = await bot.telegram.next(ANA, "Learned");
+  const note = await bot.nextLater("Learned");
   expect(note.text).toBe(
     "Learned #1: weekly reports now start with the blockers.\nskills/weekly-report +5\nMEMORY.md +1\nYou said: “put blockers first”\nUntried: the review gave no check.",
   );
@@ -86,13 +85,13 @@ test("a review that finds nothing says nothing, drops its draft, and is not repe
   const bot = await startBot({ MULL_IDLE_SECONDS: "1" });
   bot.review = steps(append("MEMORY.md", "- Says hi"), "[SILENT]");
   await bot.ask("hi");
-  await eventually(() =>
+  await bot.later(() =>
     expect(bot.query("select unreviewed from conversations")).toEqual([{ unreviewed: 0 }]),
   );
   await bot.mull.stop();
   bot.query(`update conversations set active_at = active_at - ${30 * 86_400_000}`);
   await bot.start();
-  await sleep(2200);
+  await bot.clock.advance(5000);
   expect(bot.reviews()).toHaveLength(2);
   expect(bot.reviews()[0]!.size).toBeLessThan(6000);
   expect(bot.files()).toEqual({});
@@ -107,7 +106,7 @@ test("messages that only a machine wrote start no review", async () => {
       `insert into messages (space, conversation, role, text, details, at) values ('telegram-${ANA}', 'telegram:${ANA}', 'notice', 'Sunny, 21 degrees', '{}', 1)`,
     );
   }
-  await sleep(2500);
+  await bot.clock.advance(5000);
   await bot.ask("/review", "nothing new to review");
   expect(bot.model.requests).toEqual([]);
 });
@@ -204,10 +203,10 @@ test("failing reviews back off, are reported once, and the stretch is reviewed w
     return { status: 400 };
   };
   await bot.ask("I am vegetarian");
-  await bot.telegram.next(ANA, "couldn't review", 15_000);
+  await bot.nextLater("couldn't review");
   expect(times).toHaveLength(3);
   bot.review = steps(append("MEMORY.md", "- Vegetarian"), conclude("no meat", "I am vegetarian"));
-  await bot.telegram.next(ANA, "Learned #1");
+  await bot.nextLater("Learned #1");
   expect(bot.telegram.sent).toHaveLength(3);
 });
 
@@ -215,8 +214,8 @@ test("a refused key pauses all background work", async () => {
   const bot = await startBot({ MULL_IDLE_SECONDS: "1", MULL_MAX_REVIEWS_AT_ONCE: "1" });
   bot.review = () => ({ status: 401 });
   await Promise.all([bot.ask("hi"), bot.ask("hi", "", BEN)]);
-  await eventually(() => expect(bot.reviews()).toHaveLength(1));
-  await sleep(2500);
+  await bot.later(() => expect(bot.reviews()).toHaveLength(1));
+  await bot.clock.advance(5000);
   expect(bot.reviews()).toHaveLength(1);
   await bot.ask("/status", "Reviews: paused");
 });
@@ -234,14 +233,18 @@ test("at most two reviews run at once", async () => {
   const bot = await startBot({ MULL_IDLE_SECONDS: "1" });
   let running = 0;
   let most = 0;
+  const model = Promise.withResolvers();
   bot.review = async () => {
     most = Math.max(most, ++running);
-    await sleep(300);
+    await model.promise;
     running--;
     return "[SILENT]";
   };
   await Promise.all([1, 2, 3, 4, 5].map((person) => bot.ask("hi", "", person)));
-  await eventually(() => expect(bot.reviews()).toHaveLength(5));
+  await bot.later(() => expect(running).toBeGreaterThan(1));
+  await bot.clock.advance(3000);
+  model.resolve(undefined);
+  await bot.later(() => expect(bot.reviews()).toHaveLength(5));
   expect(most).toBe(2);
 });
 
@@ -289,13 +292,13 @@ test("a review that spends the day's budget by itself is given up after three da
   bot.review = () => call("ls", {});
   await bot.ask("hi");
   for (const failures of [1, 2]) {
-    await eventually(() =>
+    await bot.later(() =>
       expect(bot.query("select review_failures as n from conversations")[0].n).toBe(failures),
     );
     bot.query("update usage set at = at - 86400000");
     bot.query("update conversations set review_retry_at = 0");
   }
-  await bot.telegram.next(ANA, "skip that part");
+  await bot.nextLater("skip that part");
   await bot.ask("/status", "Reviews: up to date");
 });
 

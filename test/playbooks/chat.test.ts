@@ -166,7 +166,7 @@ test("the built-in deployment goes from qualification to a signed hand-off at an
   expect(report).toContain("Forced phases: none");
   expect(report.match(/^- confirmed by/gm)).toHaveLength(7);
   await bot.ask("/playbook start customer-deployment", "(standard), phase 1 of 4");
-}, 60_000);
+});
 
 test("/stop ends a slow gate that a command started, and the run stays where it was", async () => {
   const bot = await startBot();

@@ -66,7 +66,7 @@ test("no byte of a forgotten text stays in the home, and other changes stay undo
   bot.chat = () => "still here";
   await bot.ask("hello", "still here");
   expect(JSON.stringify(bot.chats().at(-1)?.body)).toContain("My doctor is […]");
-}, 60_000);
+});
 
 test("a run and a review in flight cannot write the text back", async () => {
   const bot = await startBot();
@@ -89,7 +89,7 @@ test("a run and a review in flight cannot write the text back", async () => {
   await forgotten;
   await bot.mull.stop();
   expect(tracesOf("zanzibar", bot.home)).toEqual([]);
-}, 60_000);
+});
 
 test("a run in another thread is stopped, and a reminder with the text goes", async () => {
   const bot = await startBot();
@@ -109,7 +109,7 @@ test("a run in another thread is stopped, and a reminder with the text goes", as
   await bot.telegram.next(chat, "Forgotten");
   expect(tracesOf("zanzibar", bot.home)).toEqual([]);
   expect(bot.query("select id from jobs")).toEqual([]);
-}, 60_000);
+});
 
 test("a crash midway resumes, and reaches the earlier space of a linked account", async () => {
   const bot = await startBot();
@@ -128,7 +128,7 @@ test("a crash midway resumes, and reaches the earlier space of a linked account"
   await bot.start();
   await bot.telegram.next(ANA, "Forgotten");
   expect(tracesOf("zanzibar", bot.home)).toEqual([]);
-}, 60_000);
+});
 
 test("forgetting needs a fit text and the asker's word, and leaves what is not the space's", async () => {
   const bot = await startBot({ MULL_OWNERS: `telegram:${ANA},telegram:1003` });
@@ -152,7 +152,7 @@ test("forgetting needs a fit text and the asker's word, and leaves what is not t
   bot.telegram.say(ANA, "/forget everything", { chat });
   bot.telegram.press(1003, await bot.telegram.next(chat, "whole space"), "Erase everything");
   await bot.telegram.next(chat, "Only the person who asked");
-}, 60_000);
+});
 
 test("/forget everything erases the space, and the person chats on", async () => {
   const bot = await startBot();
@@ -163,7 +163,7 @@ test("/forget everything erases the space, and the person chats on", async () =>
   expect(tracesOf("zanzibar", bot.home)).toEqual([]);
   expect((await bot.teach("I like tea", append("MEMORY.md", "- Likes tea\n"))).text).toContain("Learned #1");
   expect(bot.query("select unreviewed from conversations")).toEqual([{ unreviewed: 0 }]);
-}, 60_000);
+});
 
 test("/export sends a zip whose messages `mull import` reads, in parts when it is large", async () => {
   const bot = await startBot();
@@ -186,11 +186,8 @@ test("/export sends a zip whose messages `mull import` reads, in parts when it i
   for (const name of "abc") bot.put(`files/${name}.bin`, randomBytes(17 * 2 ** 20));
   bot.put("files/huge.bin", Buffer.alloc(21 * 2 ** 20));
   bot.telegram.say(ANA, "/export");
-  const parts = [
-    await bot.telegram.next(ANA, "1-of-2", 30_000),
-    await bot.telegram.next(ANA, "2-of-2", 30_000),
-  ];
+  const parts = [await bot.telegram.next(ANA, "1-of-2"), await bot.telegram.next(ANA, "2-of-2")];
   const names = parts.flatMap(({ file }) => Object.keys(unzipSync(file!.bytes)));
   expect(names.filter((name) => name.endsWith(".bin"))).toHaveLength(3);
   await bot.telegram.next(ANA, /2 zips.*huge\.bin/);
-}, 90_000);
+});

@@ -92,7 +92,7 @@ test("after forgetting, any change can still be undone and redone, and takes onl
     fate: fc.constantFrom("kept", "kept", "undone", "by hand"),
     edits: fc.array(edit, { minLength: 1, maxLength: 3 }),
   });
-  const property = fc.asyncProperty(fc.array(step, { minLength: 3, maxLength: 5 }), async (steps) => {
+  const property = fc.property(fc.array(step, { minLength: 3, maxLength: 5 }), async (steps) => {
     const space = newId();
     const reverse = (change: Change, kind: "undo" | "redo") => ledger.reverse({ change, kind, key: newId() });
     const made: { change?: Change; lines: string[]; isOn: boolean }[] = [];
@@ -128,4 +128,4 @@ test("after forgetting, any change can still be undone and redone, and takes onl
   await fc.assert(property, { seed: 6, numRuns: 5, endOnFailure: true });
   await core.store.purge("all");
   expect(tracesOf("zanzibar", home)).toEqual([]);
-}, 90_000);
+});

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { ANA, append, BEN, type Bot, call, eventually, resultsIn, startBot, steps } from "../support/bot.ts";
 import type { Recorded, Script } from "../support/fakes/model.ts";
@@ -45,9 +44,9 @@ test("code confirms the local time, says when the zone is assumed, and cron jobs
 test("a reminder is sent with no model call, and can be snoozed once and marked as done", async () => {
   const bot = await startBot();
   await schedule(bot, { at: "in 1 second", text: "Stretch *now*" });
-  const reminder = await bot.telegram.next(ANA, "Reminder:");
+  const reminder = await bot.nextLater("Reminder:");
   expect(reminder.text).toBe("Reminder: Stretch *now*");
-  await eventually(() => expect(states(bot)).toEqual(["delivered"]));
+  await bot.later(() => expect(states(bot)).toEqual(["delivered"]));
   await bot.ask("/reminders", "Nothing is scheduled");
   for (const _ of [1, 2]) {
     bot.telegram.press(ANA, reminder, "Snooze");
@@ -67,7 +66,7 @@ test("after downtime each due job is sent once and marked late", async () => {
   await bot.mull.kill();
   makeDue(bot, 3 * 86_400_000);
   await bot.start();
-  await eventually(() => expect(states(bot)).toEqual(["delivered", "delivered"]));
+  await bot.later(() => expect(states(bot)).toEqual(["delivered", "delivered"]));
   expect(bot.telegram.sent.filter(({ text }) => /^Reminder: .*Sent late/s.test(text))).toHaveLength(2);
   expect(bot.query(`select content from jobs where next_at > ${Date.now()}`)).toEqual([{ content: "Daily" }]);
 });
@@ -87,25 +86,25 @@ test("a reminder goes to its topic after a restart, and its creator hears when t
   await telegram.next(GROUP, "Only an owner");
   await bot.crashAndRestart();
   makeDue(bot);
-  expect((await telegram.next(GROUP, "Reminder:")).thread).toBe(thread);
-  await eventually(() => expect(states(bot)).toEqual(["delivered"]));
+  expect((await bot.nextLater("Reminder:", GROUP)).thread).toBe(thread);
+  await bot.later(() => expect(states(bot)).toEqual(["delivered"]));
   telegram.remove(thread);
   makeDue(bot);
-  expect((await telegram.next(GROUP, "I paused the reminder")).thread).toBeUndefined();
+  expect((await bot.nextLater("I paused the reminder", GROUP)).thread).toBeUndefined();
   expect(states(bot)).toEqual(["delivered", "failed"]);
 });
 
 test("a slow task never overlaps itself, and one cut off by kill -9 is delivered once", async () => {
   const bot = await startBot({ MULL_MIN_TASK_SECONDS: "1" });
   await schedule(bot, { every: "1s", task: "Report" }, () => ({ hang: true }));
-  await eventually(() => expect(states(bot)).toEqual(["running"]));
-  await sleep(2500);
+  await bot.later(() => expect(states(bot)).toEqual(["running"]));
+  await bot.clock.advance(5000);
   expect(bot.model.requests.filter(isTask)).toHaveLength(1);
   await bot.mull.kill();
   let answers = 0;
   bot.chat = () => (answers++ === 0 ? "The report" : "[SILENT]");
   await bot.start();
-  await eventually(() => expect(states(bot).slice(0, 2)).toEqual(["delivered", "silent"]));
+  await bot.later(() => expect(states(bot).slice(0, 2)).toEqual(["delivered", "silent"]));
   expect(bot.telegram.sent.slice(1).map(({ text }) => text.split("\n")[0])).toEqual(["The report"]);
 });
 
@@ -119,7 +118,7 @@ test("a task writes only to output/, cannot schedule, and leaves only its result
     "Apples, pears, plums",
   );
   await schedule(bot, { at: "in 1 second", task: "Write a digest" }, task);
-  const result = await bot.telegram.next(ANA, "Apples");
+  const result = await bot.nextLater("Apples");
   await bot.telegram.next(ANA, /^digest.md/);
   expect(result.text).toContain("Saved #1: output/digest.md");
   expect(resultsIn(bot.model.requests.at(-1)!).join()).toMatch(/only in output.*no tool schedule/s);
@@ -141,19 +140,19 @@ test("a task writes only to output/, cannot schedule, and leaves only its result
 test("scheduled results alone start no review", async () => {
   const bot = await startBot({ MULL_IDLE_SECONDS: "1", MULL_MIN_TASK_SECONDS: "1" });
   await schedule(bot, { every: "1h", task: "Weather" }, () => "Sunny");
-  await eventually(() =>
+  await bot.later(() =>
     expect(bot.query("select unreviewed from conversations")).toEqual([{ unreviewed: 0 }]),
   );
   makeDue(bot);
-  await bot.telegram.next(ANA, "Sunny");
-  await sleep(2500);
+  await bot.nextLater("Sunny");
+  await bot.clock.advance(5000);
   expect(bot.reviews()).toHaveLength(1);
 });
 
 test("a task that keeps failing is paused, and its creator told once", async () => {
   const bot = await startBot({ MULL_MIN_TASK_SECONDS: "1" });
   await schedule(bot, { every: "1s", task: "Fail" }, () => ({ status: 400 }));
-  await bot.telegram.next(ANA, "I paused the task");
+  await bot.nextLater("I paused the task");
   expect(states(bot)).toEqual(["failed", "failed", "failed"]);
   await bot.ask("/reminders", "paused");
 });
@@ -163,16 +162,16 @@ test("a refused key holds a task until it is mended, and lost access stops one",
   await schedule(bot, { every: "1h", task: "Report" }, () => "The report", BEN);
   bot.model.key = "another";
   makeDue(bot);
-  await bot.telegram.next(BEN, "has to wait");
+  await bot.nextLater("has to wait", BEN);
   await bot.ask("/status", "Scheduled tasks: paused");
   bot.model.key = undefined;
   await bot.crashAndRestart();
-  await eventually(() => expect(states(bot)).toEqual(["delivered"]));
+  await bot.later(() => expect(states(bot)).toEqual(["delivered"]));
 
   await bot.mull.kill();
   const requests = bot.model.requests.length;
   makeDue(bot);
   await bot.start({ MULL_ACCESS: "pairing" });
-  await bot.telegram.next(BEN, "no longer has access");
+  await bot.nextLater("no longer has access", BEN);
   expect(bot.model.requests).toHaveLength(requests);
 });

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { ANA, BEN, type Bot, call, putFile, resultsIn, skillFile, startBot, steps } from "../support/bot.ts";
 
@@ -52,7 +51,7 @@ test("a copy keeps {baseDir}, follows its original until that is undone, and say
   const bot = await startBot();
   const publish = async (first: string, minutes = 5) => {
     share(bot, "tea", skillFile("tea", `${first}\n\nPour.\n\nRun {baseDir}/brew.py ${minutes}`));
-    await sleep(1100);
+    await bot.clock.advance(1100);
   };
   await publish("Boil.");
   bot.chat = steps(

@@ -162,7 +162,7 @@ test("a large folder on a volume without file events is looked at again after a 
   await eventually(() => expect(isReady).toBe(true));
   find("s1");
   put(shared, "late");
-  await sleep(1050);
+  vi.spyOn(performance, "now").mockReturnValue(performance.now() + 1050);
   expect(find("late")).toBeDefined();
 });
 

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { startDiscordPlatform } from "../channels/contract/discord.ts";
 import { ANA, eventually, startBot } from "../support/bot.ts";
@@ -11,9 +10,9 @@ test("a message whose delivery cannot be stored is not sent again", async () => 
   bot.query(refuse("sent_ids on outbox"));
   await bot.ask("hello", "ok");
   await bot.mull.printed("work failed");
-  await sleep(2500);
+  await bot.clock.advance(5000);
   bot.query("drop trigger full");
-  await eventually(() => expect(bot.query("select state from outbox")).toEqual([{ state: "sent" }]));
+  await bot.later(() => expect(bot.query("select state from outbox")).toEqual([{ state: "sent" }]));
   expect(bot.telegram.sent).toHaveLength(1);
 });
 
@@ -29,9 +28,9 @@ test("the reply replaces a preview whose id could not be stored", async () => {
   bot.query(refuse("preview on runs"));
   bot.chat = () => ({ text: "Half of an ans", hang: true });
   bot.telegram.say(ANA, `@${bot.telegram.username} hello`, { chat: -5 });
-  await bot.telegram.next(-5, "Half of an ans");
+  await bot.nextLater("Half of an ans", -5);
   bot.chat = () => "The whole answer";
-  await eventually(() => expect(bot.telegram.sent.at(-1)?.text).toBe("The whole answer"));
+  await bot.later(() => expect(bot.telegram.sent.at(-1)?.text).toBe("The whole answer"));
   expect(bot.telegram.sent).toHaveLength(1);
 });
 

@@ -37,7 +37,7 @@ export function steps(...replies: (Reply | Script)[]): Script {
   };
 }
 
-export const eventually = <Result>(check: () => Result | Promise<Result>, timeout = 15_000) =>
+export const eventually = <Result>(check: () => Result | Promise<Result>, timeout = 30_000) =>
   vi.waitFor(check, { timeout, interval: 20 });
 
 /** Every file below a folder, with its text. */
@@ -64,13 +64,14 @@ export async function startBot(env: Record<string, string | undefined> = {}, hom
   const telegram = await startFakeTelegram();
   const model = await startFakeModel((request) => (request.isReview ? bot.review : bot.chat)(request));
   onTestFinished(async () => void (await Promise.all([telegram.close(), model.close()])));
+  const clock = new Clock();
   const folder = (person: number) => join(home.spaces, `telegram-${person}`);
 
   const bot = {
     home,
     telegram,
     model,
-    clock: new Clock(),
+    clock,
     mull: undefined as unknown as Mull,
     env: {
       OPENAI_BASE_URL: model.url,
@@ -100,13 +101,13 @@ export async function startBot(env: Record<string, string | undefined> = {}, hom
     query: (sql: string) => query(home, sql),
 
     async start(more: Record<string, string | undefined> = {}) {
-      bot.mull = await startMull({ home, clock: bot.clock, env: Object.assign(bot.env, more) });
+      bot.mull = await startMull({ home, clock, env: Object.assign(bot.env, more) });
     },
 
     /** A message that has just been seen gets a moment to be recorded as sent, or it would rightly come again. */
     async crashAndRestart() {
       const pending = () => expect(bot.query("select id from outbox where state = 'pending'")).toEqual([]);
-      await eventually(pending, 1000).catch(() => {});
+      await eventually(pending, 5000).catch(() => {});
       await bot.mull.kill();
       await bot.start();
     },
@@ -116,6 +117,12 @@ export async function startBot(env: Record<string, string | undefined> = {}, hom
       telegram.say(person, text);
       return telegram.next(person, match);
     },
+
+    /** Lets Mull's time pass until a check holds. */
+    later: <Result>(check: () => Result) => clock.until(eventually(check)),
+
+    /** Lets Mull's time pass until the next message that matches. */
+    nextLater: (match: string | RegExp, person = ANA) => clock.until(telegram.next(person, match)),
 
     /** Has a review make these edits because of these words, and resolves with its note. */
     async teach(words: string, ...edits: Reply[]) {

@@ -10,6 +10,7 @@ const STEP_MS = 250;
  */
 export class Clock {
   private ahead = 0;
+  private isHeld = false;
   private child: ChildProcess | undefined;
 
   /** What Node must be given to run on this clock. */
@@ -19,10 +20,13 @@ export class Clock {
 
   drive(child: ChildProcess) {
     this.child = child;
+    this.isHeld = false;
   }
 
-  now() {
-    return Date.now() + this.ahead;
+  /** Until the next start, time passes only when told to, so no deadline is missed on a busy machine. */
+  hold() {
+    this.isHeld = true;
+    return this.jump(0);
   }
 
   /** Lets this much time pass, with each timer and tick in it. */
@@ -47,7 +51,7 @@ export class Clock {
     const { child } = this;
     if (!child?.connected) return;
     const done = new AbortController();
-    child.send(this.ahead, () => {});
+    child.send({ ahead: this.ahead, isHeld: this.isHeld }, () => {});
     await Promise.race(["message", "disconnect"].map((name) => once(child, name, done)));
     done.abort();
   }

@@ -1,6 +1,6 @@
 // Loaded with `--import` into a `mull` that has a test's clock. It is JavaScript, since stripping types slows a start.
 //
-// Time passes as usual, and also jumps ahead when the test says so: see clock.ts.
+// Time passes as usual, until the test holds it or moves it on: see clock.ts.
 import { flushCompileCache, syncBuiltinESMExports } from "node:module";
 import promises from "node:timers/promises";
 
@@ -8,9 +8,14 @@ const { setTimeout: realTimeout, clearTimeout: realClear, Date: RealDate } = glo
 const realSleep = promises.setTimeout;
 const realElapsed = performance.now.bind(performance);
 
+/** Pauses this short poll for a lock or a child process, so they go on while the time is held. */
+const BRIEF_MS = 100;
+const NEVER = 2 ** 31 - 1;
+
 let ahead = Number(new URL(import.meta.url).searchParams.get("ahead"));
-const now = () => RealDate.now() + ahead;
-const elapsed = () => realElapsed() + ahead;
+let held;
+const now = () => (held?.now ?? RealDate.now()) + ahead;
+const elapsed = () => (held?.elapsed ?? realElapsed()) + ahead;
 const pending = new Set();
 
 /** A real timer, which is set anew after each jump. */
@@ -30,7 +35,8 @@ class Timer {
   static byDue = (one, other) => one.#due - other.#due;
   set(ms = this.#due - elapsed()) {
     realClear(this.#real);
-    this.#real = realTimeout(() => pending.delete(this) && this.#run(), Math.max(Math.ceil(ms), 1));
+    const wait = held && ms > 0 && this.#ms > BRIEF_MS ? NEVER : Math.max(Math.ceil(ms), 1);
+    this.#real = realTimeout(() => pending.delete(this) && this.#run(), wait);
     return this.#hasRef ? this : this.unref();
   }
   refresh() {
@@ -100,11 +106,12 @@ async function quiet() {
   }
 }
 
-process.on("message", async (to) => {
-  ahead = to;
+process.on("message", async (time) => {
+  ahead = time.ahead;
+  if (time.isHeld) held ??= { now: RealDate.now(), elapsed: realElapsed() };
   for (const timer of [...pending].sort(Timer.byDue)) timer.set();
   await quiet();
-  process.send(to, () => {});
+  process.send("quiet", () => {});
 });
 process.channel.unref();
 

@@ -20,7 +20,7 @@ const offered = (bot: Bot): string[] =>
 async function play(bot: Bot, person: number, ...calls: ReturnType<typeof call>[]) {
   bot.chat = steps(...calls);
   bot.telegram.say(person, "go");
-  await bot.telegram.next(person, "Done.", 30_000);
+  await bot.telegram.next(person, "Done.");
   return results(bot);
 }
 
@@ -61,7 +61,6 @@ test.each(["stdio", "http"])(
     expect(await play(bot, ANA, call("ref__echo", { message: "again" }))).toEqual(["Echo: again"]);
     expect((await bot.mull.stop()).code).toBe(0);
   },
-  90_000,
 );
 
 test("others get only what is shared, a server only its own variables, and a dead one only an error", async () => {
@@ -105,4 +104,4 @@ test("others get only what is shared, a server only its own variables, and a dea
     expect(results(bot)[0]).toContain("there is no tool");
     expect(offered(bot)).toEqual(tools);
   }
-}, 90_000);
+});

@@ -46,7 +46,7 @@ test("pages and PDFs are read, long ones in parts, and only from hosts that are 
   expect(await use(bot, "web_fetch", { url: unlisted.url })).toContain("MULL_FETCH_ALLOW");
   expect(unlisted.paths).toEqual([]);
   expect(await use(bot, "web_search", { query: "tea" })).toContain("there is no tool web_search");
-}, 60_000);
+});
 
 test("SearXNG is searched, and its usual refusal names the fix", async () => {
   const results = [{ url: "https://tea.test/", title: "Tea", content: "All about it" }];

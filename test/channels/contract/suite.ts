@@ -38,7 +38,7 @@ export function describeContract(start: () => Promise<Platform>) {
     return { platform, bot, folder, chat: platform.privateChat(OWNER) };
   }
 
-  describe("the channel contract", { timeout: 60_000 }, () => {
+  describe("the channel contract", () => {
     test("a chat gets one answer for each message, through a duplicate, a 429 and a reconnect", async () => {
       const { platform, bot, chat } = await setUp();
       chat.say(OWNER, "word-one");

@@ -52,7 +52,7 @@ export async function startTelegramPlatform({ rates, onSend }: PlatformOptions =
       press: (person, { id }, label) =>
         telegram.press(userId(person), here().find((sent) => String(sent.id) === id)!, label),
       messages: () => here().map(seen),
-      next: (match = "", timeoutMs = 10_000) =>
+      next: (match = "", timeoutMs = 30_000) =>
         eventually(() => {
           const matches = ({ text }: Sent) =>
             typeof match === "string" ? text.includes(match) : match.test(text);

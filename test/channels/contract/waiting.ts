@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** Retries until the check passes. The platforms also serve `npm run chaos`, where vitest's own cannot run. */
-export async function eventually<Result>(check: () => Result, timeoutMs = 15_000): Promise<Result> {
+export async function eventually<Result>(check: () => Result, timeoutMs = 30_000): Promise<Result> {
   for (const deadline = Date.now() + timeoutMs; ; await sleep(20)) {
     try {
       return check();

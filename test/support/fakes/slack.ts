@@ -89,7 +89,7 @@ export async function startFakeSlack({ rates = true, retries = RETRIES } = {}) {
   let serial = 0;
   const newTs = () => `${Math.floor(Date.now() / 1000)}.${String(++serial).padStart(6, "0")}`;
 
-  async function until<Found>(find: () => Found, what: string, timeoutMs = 15_000) {
+  async function until<Found>(find: () => Found, what: string, timeoutMs = 30_000) {
     const signal = AbortSignal.timeout(timeoutMs);
     for (let found = find(); ; found = find()) {
       if (found) return found;

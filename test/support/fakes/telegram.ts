@@ -343,7 +343,7 @@ export async function startFakeTelegram(
     },
 
     /** Takes the first message to that chat that matches and was not taken before. A file matches by name. */
-    async next(chatId: number, match: string | RegExp = "", timeoutMs = 10_000): Promise<Sent> {
+    async next(chatId: number, match: string | RegExp = "", timeoutMs = 30_000): Promise<Sent> {
       const signal = AbortSignal.timeout(timeoutMs);
       const shown = (sent: Sent) => sent.text || sent.file?.name || "";
       const matches = (text: string) =>

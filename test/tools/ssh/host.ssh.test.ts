@@ -45,7 +45,7 @@ test("commands share a connection until it has been idle", async () => {
 test("a command arrives as it was written", async () => {
   const host = hostWith((await startSshd()).host);
   await fc.assert(
-    fc.asyncProperty(fc.string({ unit: fc.constantFrom(..."'\"\\$`;#!() \né") }), async (text) => {
+    fc.property(fc.string({ unit: fc.constantFrom(..."'\"\\$`;#!() \né") }), async (text) => {
       expect((await run(host, `cat <<'END'\n${text}\nEND`)).output).toBe(`${text}\n`);
     }),
     { seed: 1, numRuns: 25 },

@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
 
 // A test that needs more than Node and git says so in its name: `bubblewrap.jail.test.ts` is in project `jail`.
@@ -16,7 +17,8 @@ const ON_POSTGRES = "background,changes,chat,evolution,memory,privacy,schedule,s
 
 export default defineConfig({
   test: {
-    maxWorkers: 4,
+    // More than the cores, since a test often waits for a disk, a platform's pace or a child process.
+    maxWorkers: availableParallelism() + 2,
     projects: [
       project("default", { ...SHARED, include: ["test/**/*.test.ts"], exclude: ["**/*.*.test.ts"] }),
       project("jail"),
@@ -31,9 +33,15 @@ export default defineConfig({
           "test/playbooks/chat.test.ts",
           "test/skills/{builtin,chat,install}.test.ts",
           "test/tools/{delegation,hooks,*-chat}.test.ts",
+          "test/workspace/jail.test.ts",
         ],
-        // It stands in for a full disk with SQLite's triggers.
-        exclude: ["test/store/faults.test.ts"],
+        exclude: [
+          "**/*.{jail,browser,ssh,cluster,package}.test.ts",
+          // It stands in for a full disk with SQLite's triggers.
+          "test/store/faults.test.ts",
+          // The reviews beside them take the same code through the database.
+          "test/evolution/{gates/gates,trials/check}.test.ts",
+        ],
         globalSetup: [BUILD, "test/support/postgres/setup.ts"],
       }),
       project("cluster", { testTimeout: 240_000, fileParallelism: false }),

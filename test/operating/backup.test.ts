@@ -15,6 +15,7 @@ import { expect, test } from "vitest";
 import type { Home } from "../../src/base/home.ts";
 import { newId } from "../../src/base/id.ts";
 import { findChanges } from "../../src/changes/changes.ts";
+import { changeOf } from "../../src/changes/outcome.ts";
 import { createBackup } from "../../src/operating/backup/create.ts";
 import { restoreBackup } from "../../src/operating/backup/restore.ts";
 import { ANA, append, BEN, putFile, snapshot, startBot, steps } from "../support/bot.ts";
@@ -32,7 +33,7 @@ function remember(core: Core, space: string) {
   const key = newId();
   const bytes = Buffer.from(`${draft.read("MEMORY.md")?.bytes ?? ""}- ${key}\n`);
   draft.put("MEMORY.md", { bytes, executable: false });
-  return core.ledger.land({ space, origin: "import", run: key, key, files: draft.changes });
+  return core.ledger.land({ space, origin: "import", run: key, key, files: draft.changes }).then(changeOf);
 }
 
 /** Each change added one line, so the three records must count alike. */
@@ -42,7 +43,9 @@ async function expectAgreement(core: Core, space: string) {
   expect(memory().trim().split("\n")).toHaveLength(changes.length);
   const [latest] = await core.ledger.locked(space, (history) => history.pendingChanges());
   expect(latest?.after?.bytes.toString()).toBe(memory());
-  expect(await core.ledger.reverse({ change: changes[0]!, kind: "undo", key: newId() })).toBeDefined();
+  expect(await core.ledger.reverse({ change: changes[0]!, kind: "undo", key: newId() })).toMatchObject({
+    kind: "landed",
+  });
 }
 
 async function smallBackup() {

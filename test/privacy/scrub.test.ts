@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { newId } from "../../src/base/id.ts";
 import type { Change } from "../../src/changes/changes.ts";
 import { linesOf } from "../../src/changes/lines.ts";
+import { changeOf } from "../../src/changes/outcome.ts";
 import { addProposal, findProposals } from "../../src/changes/proposals.ts";
 import { touchConversation } from "../../src/chat/conversations.ts";
 import { addMessage, messagesInContext } from "../../src/chat/messages.ts";
@@ -94,7 +95,8 @@ test("after forgetting, any change can still be undone and redone, and takes onl
   });
   const property = fc.property(fc.array(step, { minLength: 3, maxLength: 5 }), async (steps) => {
     const space = newId();
-    const reverse = (change: Change, kind: "undo" | "redo") => ledger.reverse({ change, kind, key: newId() });
+    const reverse = (change: Change, kind: "undo" | "redo") =>
+      ledger.reverse({ change, kind, key: newId() }).then(changeOf);
     const made: { change?: Change; lines: string[]; isOn: boolean }[] = [];
     for (const [index, { fate, edits }] of steps.entries()) {
       const draft = workspace.draft(space);
@@ -109,7 +111,7 @@ test("after forgetting, any change can still be undone and redone, and takes onl
       let change: Change | undefined;
       if (fate === "by hand")
         for (const { path, after } of files) putFile(join(home.spaces, space, path), after!.bytes);
-      else change = await ledger.land({ space, origin: "chat", run: newId(), key: newId(), files });
+      else change = changeOf(await ledger.land({ space, origin: "chat", run: newId(), key: newId(), files }));
       if (fate === "undone") await reverse(change!, "undo");
       made.push({ change, lines, isOn: fate !== "undone" });
     }

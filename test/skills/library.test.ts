@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { FSWatcher } from "chokidar";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { changeOf } from "../../src/changes/outcome.ts";
 import { listSkills } from "../../src/skills/catalogue.ts";
 import { skillsFeature } from "../../src/skills/feature.ts";
 import { Scan } from "../../src/skills/scan.ts";
@@ -169,14 +170,18 @@ test("a large folder on a volume without file events is looked at again after a 
 test("a landing and its undo are seen at once, and no spelling of a built-in name lands", async () => {
   const { ledger, find } = await open();
   const land = (key: string, name: string) =>
-    ledger.land({
-      ...{ space: "me", origin: "chat", run: key, key },
-      files: [{ path: `skills/${key}/SKILL.md`, before: undefined, after: textFile(skillFile(name, "Go.")) }],
-    });
+    ledger
+      .land({
+        ...{ space: "me", origin: "chat", run: key, key },
+        files: [
+          { path: `skills/${key}/SKILL.md`, before: undefined, after: textFile(skillFile(name, "Go.")) },
+        ],
+      })
+      .then(changeOf);
   expect(find("tea")).toBeUndefined();
   const change = await land("a", "tea");
   expect(find("tea")?.folder).toBe("skills/a");
-  await ledger.reverse({ change: change!, kind: "undo", key: "b" });
+  changeOf(await ledger.reverse({ change: change!, kind: "undo", key: "b" }));
   expect(find("tea")).toBeUndefined();
   await expect(land("c", "Skill_Creator")).rejects.toThrow("built-in");
 });

@@ -4,7 +4,12 @@
 import { flushCompileCache, syncBuiltinESMExports } from "node:module";
 import promises from "node:timers/promises";
 
-const { setTimeout: realTimeout, clearTimeout: realClear, Date: RealDate } = globalThis;
+const {
+  setTimeout: realTimeout,
+  setInterval: realInterval,
+  clearTimeout: realClear,
+  Date: RealDate,
+} = globalThis;
 const realSleep = promises.setTimeout;
 const realElapsed = performance.now.bind(performance);
 
@@ -116,4 +121,4 @@ process.on("message", async (time) => {
 process.channel.unref();
 
 // Node writes its compile cache on exit, but most of these processes are killed.
-realTimeout(flushCompileCache, 1000).unref();
+realInterval(flushCompileCache, 500).unref();

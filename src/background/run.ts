@@ -1,6 +1,6 @@
 import type { Outcome, Step, Transcript } from "../agent/loop.ts";
 import { DAY } from "../base/time.ts";
-import type { Core } from "../chat/core.ts";
+import type { RunParts } from "../chat/core.ts";
 import type { RunPlan } from "../chat/start-run.ts";
 import { startRun } from "../chat/start-run.ts";
 import { recordUsage, tokensSince } from "../store/usage.ts";
@@ -30,7 +30,7 @@ export interface BackgroundRun extends Omit<RunPlan, "transcript"> {
 
 /** Runs the agent apart from any chat, inside the space's daily budget. Its steps are held in memory only. */
 export async function runInBackground(
-  core: Core,
+  core: RunParts,
   { request, isAskedFor, ...plan }: BackgroundRun,
 ): Promise<Outcome & { steps: Step[] }> {
   const { store, settings } = core;

@@ -1,13 +1,15 @@
 import { LRUCache } from "lru-cache";
 import { UserError } from "../base/errors.ts";
 import { backOff, MINUTE, SECOND } from "../base/time.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import { ModelError } from "../model/model.ts";
 import { modelSettingsKey } from "../model/settings-key.ts";
 import type { Tx } from "../store/store.ts";
 import { StoreAway } from "../store/store.ts";
 import type { Workers } from "../store/workers.ts";
 import { BudgetSpent, nextBudgetDay, Unfinished } from "./run.ts";
+
+type Parts = Uses<"settings" | "log" | "store">;
 
 /** `account` is a wrong key, no credit or an unknown model, and `unfinished` a run that came to no end. */
 export type Cause = "account" | "budget" | "unavailable" | "unfinished" | "other";
@@ -57,14 +59,14 @@ export function jobLock(kind: JobKind<never>["name"], key: string): string {
 /** Runs the due jobs of one kind, a few at a time. */
 export class JobRunner<Job extends { failures: number }> {
   readonly workers: Workers;
-  private readonly core: Core;
+  private readonly core: Parts;
   private readonly kind: JobKind<Job>;
   /** A wrong key or an empty account fails every space alike, so all wait, until the settings change. */
   private pause?: { until: number; reason: string; settings: string };
   /** Jobs that stay due but cannot run would otherwise fill every place. */
   private readonly setAside = new LRUCache<string, true>({ ttl: SECOND, ttlAutopurge: true });
 
-  constructor(core: Core, kind: JobKind<Job>) {
+  constructor(core: Parts, kind: JobKind<Job>) {
     this.core = core;
     this.kind = kind;
     this.workers = core.store.workers(kind, (key, closing) => this.work(key, closing), core.log);

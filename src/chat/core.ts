@@ -24,3 +24,9 @@ export interface Core {
   channels: ReadonlyMap<string, Channel>;
   close(): Promise<void>;
 }
+
+/** The parts of the core that a module asks for. */
+export type Uses<Part extends keyof Core> = Pick<Core, Part>;
+
+/** What it takes to start a run. */
+export type RunParts = Uses<"settings" | "log" | "store" | "workspace" | "approver" | "toolHooks">;

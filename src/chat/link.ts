@@ -13,14 +13,16 @@ import { firstSpaceOf } from "./accounts.ts";
 import { savedLine } from "./change-lines.ts";
 import { inPrivate } from "./commands.ts";
 import { type Conversation, findConversations, loadConversation } from "./conversations.ts";
-import type { Core } from "./core.ts";
+import type { Uses } from "./core.ts";
 import type { CommandContext, Feature } from "./feature.ts";
 import { openRun } from "./runs.ts";
+
+type Parts = Uses<"store" | "workspace" | "ledger" | "outbox">;
 
 const OFFER_MINUTES = 10;
 
 /** Joins one person's accounts on several platforms to one space, and parts them again. */
-export function linkFeature(core: Core): Feature {
+export function linkFeature(core: Parts): Feature {
   return {
     commands: [
       {
@@ -45,7 +47,7 @@ export function linkFeature(core: Core): Feature {
   };
 }
 
-async function offer({ store }: Core, { conversation: { id, space } }: CommandContext): Promise<string> {
+async function offer({ store }: Parts, { conversation: { id, space } }: CommandContext): Promise<string> {
   const code = newCode();
   await store.write(async ({ db }) => {
     await db
@@ -58,7 +60,7 @@ async function offer({ store }: Core, { conversation: { id, space } }: CommandCo
   return `Within ${OFFER_MINUTES} minutes, send \`/link ${code}\` in a private chat from your other account, or in \`mull chat\`. I'll ask you here to confirm.`;
 }
 
-function askToJoin({ store, outbox }: Core, { conversation, actor, args }: CommandContext): Promise<string> {
+function askToJoin({ store, outbox }: Parts, { conversation, actor, args }: CommandContext): Promise<string> {
   return store.write(async (tx) => {
     const offer = await tx.db
       .updateTable("link_offers")
@@ -87,7 +89,7 @@ function askToJoin({ store, outbox }: Core, { conversation, actor, args }: Comma
 }
 
 async function confirm(
-  core: Core,
+  core: Parts,
   { conversation, args: code, key }: CommandContext,
 ): Promise<string | undefined> {
   const { store, workspace, ledger, outbox } = core;
@@ -126,14 +128,14 @@ async function confirm(
 }
 
 /** The messages that came along name these files. */
-async function copyUploads({ workspace }: Core, { space: from }: Conversation, to: string): Promise<void> {
+async function copyUploads({ workspace }: Parts, { space: from }: Conversation, to: string): Promise<void> {
   for (const [path, file] of await readFiles(workspace.jail(from), isWorking)) {
     if (!workspace.jail(to).kind(path)) workspace.write(to, path, file);
   }
 }
 
 /** From a linked account it parts that one, and from the first account all the others. */
-function unlink({ store, outbox }: Core, { conversation }: CommandContext): Promise<string> {
+function unlink({ store, outbox }: Parts, { conversation }: CommandContext): Promise<string> {
   const { space, account } = conversation;
   return store.write(async (tx) => {
     const joined = (await accountsIn(tx.db, space)).filter((id) => firstSpaceOf(id) !== space);

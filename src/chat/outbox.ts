@@ -10,12 +10,12 @@ import type { Db, Store, Tx } from "../store/store.ts";
 import type { Workers } from "../store/workers.ts";
 import { type Channel, DeliveryError, type Outgoing } from "./channel.ts";
 import type { Conversation } from "./conversations.ts";
-import type { Core } from "./core.ts";
+import type { Uses } from "./core.ts";
 import type { Reply } from "./feature.ts";
 
 type Row = Selectable<Tables["outbox"]> & { address: string };
 
-type Parts = Pick<Core, "store" | "channels" | "ledger" | "log">;
+type Parts = Uses<"store" | "channels" | "ledger" | "log">;
 
 /** Lets a platform recognise a part that it has already. */
 export function nonceOf(key: string, part: number): string {

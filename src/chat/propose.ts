@@ -9,7 +9,7 @@ import { preference } from "../store/preferences.ts";
 import type { Db, Tx } from "../store/store.ts";
 import { literal, oneLine } from "../text/strings.ts";
 import type { Conversation } from "./conversations.ts";
-import type { Core } from "./core.ts";
+import type { Uses } from "./core.ts";
 import type { Reply } from "./feature.ts";
 import { addMessage } from "./messages.ts";
 import { withPatch } from "./patch.ts";
@@ -34,7 +34,7 @@ export type Submitted = Exclude<LandingOutcome, Held> | { kind: "proposed"; reas
 
 /** Lands a model's draft or, if a gate holds it, shows it to the person as a proposal. */
 export async function landOrPropose(
-  core: Core,
+  core: Uses<"settings" | "store" | "ledger" | "outbox">,
   conversation: Conversation,
   { alongside, record, ...landing }: Submission,
 ): Promise<Submitted> {

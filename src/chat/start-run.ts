@@ -8,7 +8,7 @@ import { localTime } from "../base/time.ts";
 import { isInside } from "../workspace/paths.ts";
 import { timeZoneOf } from "./accounts.ts";
 import type { Conversation } from "./conversations.ts";
-import type { Core } from "./core.ts";
+import type { RunParts, Uses } from "./core.ts";
 import type { Assistant } from "./feature.ts";
 
 // Every run starts here: a chat's turn, a review, a trial, a task, a sub-task, a compaction or a consolidation.
@@ -26,7 +26,7 @@ export interface NewRun extends Pick<RunScope, "kind" | "signal" | "progress"> {
   save?(edits: () => string, key: string, scope: RunScope): Promise<string | ToolResult>;
 }
 
-export function createScope({ workspace }: Core, run: NewRun): RunScope {
+export function createScope({ workspace }: Uses<"workspace">, run: NewRun): RunScope {
   const { kind, signal, progress, conversation, actor, id = newId(), confinedTo, save } = run;
   const { space } = conversation;
   const draft = workspace.draft(space, { workingFiles: run.writesWorkingFiles });
@@ -58,7 +58,7 @@ export interface RunPlan
 }
 
 export function startRun(
-  { settings, approver, toolHooks, log }: Core,
+  { settings, approver, toolHooks, log }: RunParts,
   { assistant, instructions, maxSteps = settings.MULL_MAX_CHAT_STEPS, ...run }: RunPlan,
 ): Promise<Outcome> {
   const { model, tools, toolSets, sections = [] } = assistant;
@@ -73,7 +73,7 @@ export function startRun(
 
 /** The line that tells a run the time where its person is. */
 export async function nowLine(
-  { store, settings }: Core,
+  { store, settings }: Uses<"store" | "settings">,
   conversation: Conversation,
   actor?: Actor,
 ): Promise<string> {

@@ -5,14 +5,16 @@ import type { Log } from "../base/log.ts";
 import { changeLandedBy } from "../changes/changes.ts";
 import { isWorking } from "../workspace/paths.ts";
 import { type AttachmentParts, Attachments } from "./attachments.ts";
-import type { Core } from "./core.ts";
+import type { RunParts, Uses } from "./core.ts";
 import type { Assistant, Feature } from "./feature.ts";
 import { RecentImages } from "./images.ts";
 import type { Journal } from "./journal.ts";
 import { landOrPropose } from "./propose.ts";
 import { createScope, nowLine, startRun } from "./start-run.ts";
 
-export type TurnParts = Core & Assistant & AttachmentParts & Pick<Feature, "summarise">;
+type Parts = RunParts & Uses<"ledger" | "outbox" | "access">;
+
+export type TurnParts = Parts & Assistant & AttachmentParts & Pick<Feature, "summarise">;
 
 export interface TurnControls {
   signal: AbortSignal;
@@ -68,7 +70,7 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
 
 /** Lands the step's learned files, and then writes its working files. */
 async function save(
-  parts: Core,
+  parts: Parts,
   journal: Journal,
   edits: () => string,
   key: string,

@@ -2,12 +2,16 @@ import { newId } from "../base/id.ts";
 import { changeOf } from "../changes/outcome.ts";
 import { latestChat } from "../chat/accounts.ts";
 import { savedLine } from "../chat/change-lines.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import { literal } from "../text/strings.ts";
 import type { Draft } from "../workspace/draft.ts";
 
 /** Lands the operator's draft as one change, and tells the space's latest chat. Resolves with a line to print. */
-export async function landAndTell(core: Core, { space, changes }: Draft, summary: string): Promise<string> {
+export async function landAndTell(
+  core: Uses<"ledger" | "outbox">,
+  { space, changes }: Draft,
+  summary: string,
+): Promise<string> {
   const key = newId();
   const outcome = await core.ledger.land({
     ...{ space, origin: "import", run: key, key, summary, files: changes },

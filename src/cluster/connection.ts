@@ -4,7 +4,7 @@ import { messageOf } from "../base/errors.ts";
 import { SECOND } from "../base/time.ts";
 import type { PlatformChannel } from "../channels/platform.ts";
 import type { Channel, ChannelHealth, ChannelHost } from "../chat/channel.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Cluster } from "../store/cluster.ts";
 import { StoreAway } from "../store/store.ts";
 
@@ -18,7 +18,7 @@ const AFTER_REFUSAL_MS = 30 * SECOND;
 export function heldByOneNode(
   sender: PlatformChannel,
   open: () => Promise<Channel>,
-  { store, log }: Core,
+  { store, log }: Uses<"log" | "store">,
   cluster: Cluster,
 ): Channel {
   const { name } = sender;

@@ -1,5 +1,5 @@
 import { onSettingsChange } from "../base/settings.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import { reloadSettings } from "../operating/settings.ts";
 import type { Cluster } from "../store/cluster.ts";
 import { SharedAccess } from "./access.ts";
@@ -7,15 +7,17 @@ import { followPurges, purgeIndexes } from "./caches.ts";
 
 // What differs when Mull runs on several machines. Only then is this folder loaded.
 
+type Parts = Uses<"settings" | "log" | "store" | "workspace" | "outbox">;
+
 export { homeOfNode } from "./caches.ts";
 export { heldByOneNode } from "./connection.ts";
 export { eventsAcrossNodes } from "./events.ts";
 
 /** The parts of the core that a node replaces, and what it does each second. */
 export function nodeParts(
-  core: Core,
+  core: Parts,
   cluster: Cluster,
-): { core: Pick<Core, "access" | "store">; tick(): Promise<void> } {
+): { core: Uses<"access" | "store">; tick(): Promise<void> } {
   const { store, workspace } = core;
   shareReloads(core, cluster);
   return {
@@ -31,7 +33,7 @@ export function nodeParts(
 }
 
 /** Each node also watches `.env`, but a network volume may show a file's old date for a minute. */
-function shareReloads(core: Core, cluster: Cluster): void {
+function shareReloads(core: Parts, cluster: Cluster): void {
   let isFollowing = false;
   onSettingsChange(core.settings, () => isFollowing || cluster.publish("reload"));
   cluster.subscribe("reload", () => {

@@ -8,7 +8,7 @@ import { timeZoneOf } from "../chat/accounts.ts";
 import { redoButton, subjectOf, titleOf, undoButton } from "../chat/change-lines.ts";
 import type { Conversation } from "../chat/conversations.ts";
 import { loadConversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { CommandContext, Feature, Reply } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
 import { withPatch } from "../chat/patch.ts";
@@ -19,8 +19,10 @@ import { reversalReply } from "./undo-replies.ts";
 import { undoShortcut } from "./undo-word.ts";
 import { describeHistory, filesOf, historyOf } from "./upkeep/history.ts";
 
+type Parts = Uses<"settings" | "store" | "workspace" | "ledger" | "outbox">;
+
 /** The commands, buttons and tool for looking at changes and reversing them. */
-export function changesFeature(parts: Core): Feature {
+export function changesFeature(parts: Parts): Feature {
   const reversing =
     (direction: Direction, choose: (text: string) => ChangeFilter | undefined) =>
     (context: CommandContext): Promise<Reply> => {
@@ -61,7 +63,7 @@ export function changesFeature(parts: Core): Feature {
 
 /** Without `which`: the latest change that is kept, or for a redo the one undone last. */
 export async function reverseInChat(
-  core: Core,
+  core: Parts,
   direction: Direction,
   which: ChangeFilter | undefined,
   {
@@ -84,7 +86,7 @@ export async function reverseInChat(
   return replyTo(await reverse(core, { direction, change, key, force, actor, tell }));
 }
 
-function undoTool(core: Core): Tool {
+function undoTool(core: Parts): Tool {
   return defineTool({
     name: "undo",
     description:
@@ -130,12 +132,12 @@ function byNumber(text: string): ChangeFilter | undefined {
   return { number: Number(number) };
 }
 
-async function history({ store, settings }: Core, { conversation }: CommandContext): Promise<string> {
+async function history({ store, settings }: Parts, { conversation }: CommandContext): Promise<string> {
   const zone = await timeZoneOf(store.db, settings, conversation);
   return describeHistory(await historyOf(store.db, conversation.space), zone);
 }
 
-async function diff({ store, ledger }: Core, space: string, which: ChangeFilter): Promise<Reply> {
+async function diff({ store, ledger }: Parts, space: string, which: ChangeFilter): Promise<Reply> {
   const change = await changeOrRefuse(store, space, which, "No changes yet.");
   const isKept = change.state === "kept";
   const title = `Change #${change.number}${isKept ? "" : " (undone)"}: ${titleOf(change)}`;

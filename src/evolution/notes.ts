@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import type { Change } from "../changes/changes.ts";
 import { diffButton, subjectOf, titleOf, touchedLines, undoButton } from "../chat/change-lines.ts";
 import type { Conversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import { addMessage } from "../chat/messages.ts";
 import { isNight } from "../chat/quiet-hours.ts";
 import type { Tx } from "../store/store.ts";
@@ -17,7 +17,7 @@ export function verbOf({ origin }: Change): string {
 
 /** Tells a chat of a background change, from its real diff. In a group, `speakerOf` names whose words a quote is. */
 export async function announce(
-  { settings, outbox }: Core,
+  { settings, outbox }: Uses<"settings" | "outbox">,
   tx: Tx,
   conversation: Conversation,
   change: Change,

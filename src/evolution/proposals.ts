@@ -5,7 +5,7 @@ import { changeOf } from "../changes/outcome.ts";
 import { closeProposal, expireProposals, findProposals, type Proposal } from "../changes/proposals.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import { loadConversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { CommandContext, Feature } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
 import { EVOLUTION_MODES, evolutionModeOf, proposalMessage } from "../chat/propose.ts";
@@ -14,10 +14,12 @@ import { literal } from "../text/strings.ts";
 import { announce } from "./notes.ts";
 import { sourcesStillStand } from "./upkeep/moves.ts";
 
+type Parts = Uses<"settings" | "store" | "ledger" | "outbox">;
+
 const PROPOSAL_DAYS = 7;
 
 /** Keeping and discarding what a gate held, and a space's choice of how much may change unasked. */
-export function proposalFeature(core: Core): Feature {
+export function proposalFeature(core: Parts): Feature {
   const expire = (): Promise<void> => expireProposals(core.store.db, Date.now() - PROPOSAL_DAYS * DAY);
   return {
     buttons: {
@@ -52,7 +54,7 @@ export function proposalFeature(core: Core): Feature {
   };
 }
 
-async function pendingProposal({ store }: Core, space: string, id: string): Promise<Proposal> {
+async function pendingProposal({ store }: Parts, space: string, id: string): Promise<Proposal> {
   const [proposal] = await findProposals(store.db, space, { id });
   if (!proposal) throw new UserError("That proposal is not in this space.");
   const state =
@@ -68,7 +70,7 @@ async function pendingProposal({ store }: Core, space: string, id: string): Prom
 }
 
 /** Runs the gates again on the files as they are now. Only their refusals count, since a person has decided. */
-export async function keepProposal(core: Core, space: string, id: string): Promise<Change | undefined> {
+export async function keepProposal(core: Parts, space: string, id: string): Promise<Change | undefined> {
   const { store, ledger, outbox } = core;
   const {
     conversation: chat,
@@ -103,7 +105,7 @@ export async function keepProposal(core: Core, space: string, id: string): Promi
   return changeOf(outcome);
 }
 
-export async function discardProposal(core: Core, space: string, id: string): Promise<void> {
+export async function discardProposal(core: Parts, space: string, id: string): Promise<void> {
   const { conversation, summary } = await pendingProposal(core, space, id);
   await core.store.write(async ({ db }) => {
     if (!(await closeProposal(db, id, "discarded")))
@@ -123,7 +125,7 @@ const MEANINGS = {
 };
 
 async function chooseMode(
-  { store, settings }: Core,
+  { store, settings }: Parts,
   { conversation, actor, args }: CommandContext,
 ): Promise<string> {
   const asked = EVOLUTION_MODES.find((mode) => mode === args.toLowerCase());

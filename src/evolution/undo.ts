@@ -4,7 +4,7 @@ import { newId } from "../base/id.ts";
 import { type Change, findChanges } from "../changes/changes.ts";
 import type { Clash } from "../changes/merge.ts";
 import { latestChat } from "../chat/accounts.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Reply } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
 import type { Tx } from "../store/store.ts";
@@ -14,6 +14,8 @@ import { reversalReply } from "./undo-replies.ts";
 import { publishedBy, writeShared } from "./upkeep/publish.ts";
 import { apartFromState } from "./upkeep/skill-state.ts";
 import { Trail } from "./upkeep/trail.ts";
+
+type Parts = Uses<"store" | "workspace" | "ledger" | "outbox">;
 
 export type Direction = "undo" | "redo";
 
@@ -36,7 +38,7 @@ export type Reversed = { direction: Direction; change: Change } & (
 
 /** Takes a change back or restores it, with no model involved. */
 export async function reverse(
-  { store, ledger, workspace }: Core,
+  { store, ledger, workspace }: Parts,
   { direction, change, key, force, actor, tell }: ReversalRequest,
 ): Promise<Reversed> {
   const published = await publishedBy(store.db, change);
@@ -77,7 +79,7 @@ export async function reverse(
 
 /** For the command line and the API. The space's latest chat gets the notice, and the message that `wording` makes of it. */
 export function reverseOutsideChat(
-  core: Core,
+  core: Parts,
   request: Omit<ReversalRequest, "key" | "tell">,
   wording: (reply: Reply) => Reply | undefined,
 ): Promise<Reversed> {

@@ -2,7 +2,7 @@ import { changeLandedBy } from "../changes/changes.ts";
 import { appendLines, linesOf } from "../changes/lines.ts";
 import { changeOf } from "../changes/outcome.ts";
 import { savedLine } from "../chat/change-lines.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Command } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
 import { fold } from "../text/fold.ts";
@@ -12,7 +12,11 @@ import { isBinary, textIn, withText } from "../workspace/file.ts";
 const MEMORY = "MEMORY.md";
 const LONGEST_IN_CHAT = 8000;
 
-export function memoryCommands({ store, workspace, ledger }: Core): Command[] {
+export function memoryCommands({
+  store,
+  workspace,
+  ledger,
+}: Uses<"store" | "workspace" | "ledger">): Command[] {
   return [
     {
       name: "memory",

@@ -8,7 +8,7 @@ import { appendLines, linesOf } from "../changes/lines.ts";
 import { timeZoneOf } from "../chat/accounts.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import { loadConversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { RunParts, Uses } from "../chat/core.ts";
 import type { Feature } from "../chat/feature.ts";
 import type { StoredMessage } from "../chat/messages.ts";
 import { evolutionModeOf } from "../chat/propose.ts";
@@ -18,6 +18,8 @@ import { type Model, ModelError } from "../model/model.ts";
 import { bothEnds, head, oneLine } from "../text/strings.ts";
 import { textIn, withText } from "../workspace/file.ts";
 import { quoteTest } from "./search/undone.ts";
+
+type Parts = RunParts & Uses<"ledger">;
 
 const PROMPT = `These messages are about to leave a chat assistant's view. Call save_summary once.
 summary: what it needs to carry on: the topic, decisions, open requests, names, numbers and file paths. Fold in the earlier summary, if there is one.
@@ -36,7 +38,7 @@ function compactionOf(run: string): string {
 }
 
 /** Sums up the oldest part of a long chat, and first saves what lasts to today's note. */
-export function compactionFeature(core: Core, model: Model): Feature {
+export function compactionFeature(core: Parts, model: Model): Feature {
   return {
     async summarise(scope, leaving, limit) {
       const undone = await findChanges(core.store.db, scope.space, { state: "undone" });
@@ -77,7 +79,7 @@ function withoutNotesOrUndone(messages: StoredMessage[], undone: Change[]): Stor
 }
 
 async function ask(
-  core: Core,
+  core: Parts,
   model: Model,
   chat: RunScope,
   preface: string,
@@ -117,7 +119,7 @@ async function ask(
 }
 
 async function saveNotes(
-  { store, settings, workspace, ledger }: Core,
+  { store, settings, workspace, ledger }: Parts,
   scope: RunScope,
   notes: string[],
 ): Promise<void> {

@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { defineTool } from "../agent/tool.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Feature } from "../chat/feature.ts";
 import type { Searcher } from "./search/searcher.ts";
 import { hasMoreThanPrompt } from "./search/sources.ts";
 
-export function searchFeature(core: Core): Feature {
+export function searchFeature(core: Uses<"settings" | "log" | "store" | "workspace">): Feature {
   let loading: Promise<Searcher> | undefined;
   const searcher = (): Promise<Searcher> => {
     loading ??= import("./search/searcher.ts").then(({ Searcher }) => new Searcher(core));

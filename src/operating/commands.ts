@@ -1,11 +1,13 @@
 import { UserError } from "../base/errors.ts";
 import { environmentOf, isSecretSetting } from "../base/settings.ts";
 import { inPrivate } from "../chat/commands.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Command, CommandContext } from "../chat/feature.ts";
 import { literal } from "../text/strings.ts";
 import { probeModel } from "./probe.ts";
 import { changeSettings, describeSettings, type SettingReport, settingNamed } from "./settings.ts";
+
+type Parts = Uses<"settings" | "log" | "workspace">;
 
 /**
  * An owner's chat account may be stolen, so it cannot choose where keys go, who gets in, what needs approval,
@@ -21,7 +23,7 @@ function isForChat(name: string): boolean {
   return FROM_CHAT.some((pattern) => pattern.test(name));
 }
 
-export function operatingCommands(core: Core): Command[] {
+export function operatingCommands(core: Parts): Command[] {
   return [
     {
       name: "model",
@@ -39,7 +41,7 @@ export function operatingCommands(core: Core): Command[] {
   ];
 }
 
-async function model(core: Core, { args: name, actor }: CommandContext): Promise<string> {
+async function model(core: Parts, { args: name, actor }: CommandContext): Promise<string> {
   if (!name) {
     const hint = actor.isOwner ? "\n/model NAME changes it for everyone." : "";
     return `Model: ${literal(core.settings.MULL_MODEL ?? "")}${hint}`;
@@ -48,7 +50,7 @@ async function model(core: Core, { args: name, actor }: CommandContext): Promise
   return change(core, "MULL_MODEL", name);
 }
 
-async function settings(core: Core, args: string): Promise<string> {
+async function settings(core: Parts, args: string): Promise<string> {
   const [, typed, value] = /^([^\s=]+)\s*=?\s*([\s\S]*)$/.exec(args.replace(/^set\s+/i, "")) ?? [];
   const reports = describeSettings(core).filter(({ name }) => isForChat(name));
   if (!typed)
@@ -67,7 +69,7 @@ function lineOf({ name, value, source }: SettingReport): string {
   return `${name}: ${value ?? "unset"}${source === "environment" ? " (from the environment)" : ""}`;
 }
 
-async function change(core: Core, name: string, value: string | null): Promise<string> {
+async function change(core: Parts, name: string, value: string | null): Promise<string> {
   if (environmentOf(core.settings)[name]?.trim())
     throw new UserError(`${name} is set in the bot's environment, which only the operator can change.`);
   // A mistyped name would silence the bot for everyone.

@@ -2,20 +2,22 @@ import { statSync } from "node:fs";
 import { setTracer } from "../agent/spans.ts";
 import { messageOf } from "../base/errors.ts";
 import { wereLoaded } from "../base/settings.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Feature } from "../chat/feature.ts";
 import { operatingCommands } from "./commands.ts";
 import { reloadSettings } from "./settings.ts";
 
+type Parts = Uses<"settings" | "log" | "workspace">;
+
 /** An editor may empty the file before it writes it. */
 const SETTLES_MS = 300;
 
-export function operatingFeature(core: Core): Feature {
+export function operatingFeature(core: Parts): Feature {
   return { commands: operatingCommands(core), ...followingSettings(core), ...sendingTraces(core) };
 }
 
 /** Takes up edits to `.env`, whoever made them. */
-function followingSettings(core: Core): Feature {
+function followingSettings(core: Parts): Feature {
   if (!wereLoaded(core.settings)) return {};
   let seen: string | undefined;
   let trouble: string | undefined;
@@ -47,7 +49,7 @@ function followingSettings(core: Core): Feature {
   };
 }
 
-function sendingTraces({ settings, log }: Core): Feature {
+function sendingTraces({ settings, log }: Parts): Feature {
   const endpoint = settings.OTEL_EXPORTER_OTLP_ENDPOINT;
   if (!endpoint) return {};
   const traces = import("./traces.ts").then(({ startTraces }) => startTraces(endpoint, log));

@@ -14,7 +14,7 @@ import {
   settingsSchema,
   updateSettings,
 } from "../base/settings.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import { createModels } from "../model/models.ts";
 import { FileLocks } from "../store/locks.ts";
 import { oneLine } from "../text/strings.ts";
@@ -41,7 +41,7 @@ export interface SettingChange {
   message: string;
 }
 
-type Parts = Pick<Core, "settings" | "workspace" | "log">;
+type Parts = Uses<"settings" | "workspace" | "log">;
 
 /** Read once, when a connection is opened or a tool is built. */
 const READ_AT_START =

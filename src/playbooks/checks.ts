@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { basename } from "node:path";
 import { UserError } from "../base/errors.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import { bothEnds, oneLine } from "../text/strings.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { isSkillFile } from "../workspace/paths.ts";
@@ -9,6 +9,8 @@ import type { Shell } from "../workspace/shell/shell.ts";
 import { isPlaybookFile } from "./gate.ts";
 import type { PhaseGate } from "./parse.ts";
 import { journalOf, type PlaybookRun, phaseOf, withFolders } from "./runs.ts";
+
+type Parts = Uses<"settings" | "log" | "store" | "workspace">;
 
 export interface Check {
   gate: PhaseGate;
@@ -32,9 +34,9 @@ export function digestOf(draft: Draft, folder: string): string {
 /** Evaluates a phase's gates. It remembers no result. */
 export class Checker {
   private shell: Promise<Shell> | undefined;
-  private readonly core: Core;
+  private readonly core: Parts;
 
-  constructor(core: Core) {
+  constructor(core: Parts) {
     this.core = core;
   }
 

@@ -3,7 +3,7 @@ import { defineTool } from "../agent/tool.ts";
 import { whenNamed } from "../agent/when-named.ts";
 import { UserError } from "../base/errors.ts";
 import { loadConversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Feature, Handler, TurnContext } from "../chat/feature.ts";
 import type { FindSkill, Playbooks } from "./playbooks.ts";
 import { openRuns, placeOf } from "./runs.ts";
@@ -11,7 +11,10 @@ import { untilStop } from "./stoppable.ts";
 
 export type { FindSkill };
 
-export function playbookFeature(core: Core, findSkill: FindSkill): Feature {
+export function playbookFeature(
+  core: Uses<"settings" | "log" | "store" | "workspace" | "outbox">,
+  findSkill: FindSkill,
+): Feature {
   const { store } = core;
   /** The conversations that may have an open run, so that no other turn asks the store. */
   const running = new Set<string>();

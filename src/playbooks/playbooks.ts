@@ -3,7 +3,7 @@ import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
 import { timeZoneOf } from "../chat/accounts.ts";
 import type { Conversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Db, Tx } from "../store/store.ts";
 import { literal, oneLine } from "../text/strings.ts";
 import type { Draft } from "../workspace/draft.ts";
@@ -21,6 +21,8 @@ import {
   placeOf,
   withFolders,
 } from "./runs.ts";
+
+type Parts = Uses<"settings" | "log" | "store" | "workspace" | "outbox">;
 
 export type FindSkill = (draft: Draft, name: string) => { name: string; folder: string } | undefined;
 
@@ -47,11 +49,11 @@ const LONGEST_TEXT = 2000;
 /** What the tool, the command and the buttons do to runs. Each answers in plain text. Import it at first use. */
 export class Playbooks {
   private readonly checker: Checker;
-  private readonly core: Core;
+  private readonly core: Parts;
   private readonly findSkill: FindSkill;
   private readonly onStart: (conversation: string) => void;
 
-  constructor(core: Core, findSkill: FindSkill, onStart: (conversation: string) => void) {
+  constructor(core: Parts, findSkill: FindSkill, onStart: (conversation: string) => void) {
     this.core = core;
     this.findSkill = findSkill;
     this.onStart = onStart;

@@ -1,4 +1,4 @@
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { CommandContext, CommandResult } from "../chat/feature.ts";
 import { waitingIn } from "../chat/inbox.ts";
 
@@ -9,7 +9,7 @@ const LOOK_EVERY_MS = 250;
  * The command stays in the inbox meanwhile, and so survives a crash.
  */
 export async function untilStop(
-  { store, log }: Core,
+  { store, log }: Uses<"log" | "store">,
   { conversation }: CommandContext,
   work: (signal: AbortSignal) => Promise<CommandResult>,
   onStopped: () => void,

@@ -1,17 +1,19 @@
 import { versionsInHistory } from "../changes/rewrite.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import { literal, plural } from "../text/strings.ts";
 import { Contents } from "./contents.ts";
 import { Phrase } from "./phrase.ts";
 import { findInFiles, findInShared, historyOf, spacesOf } from "./places.ts";
 import { findInRows } from "./rows.ts";
 
+type Parts = Uses<"store" | "workspace" | "ledger">;
+
 const EXCERPTS_OF_EACH = 3;
 const MOST_NAMES = 10;
 
 /** What matches, or nothing if nothing does, and what lies beyond reach. Throws a UserError for an unfit text. */
 export async function preview(
-  core: Core,
+  core: Parts,
   ownSpace: string,
   text: string,
 ): Promise<{ matches: string | undefined; untouched: string[] }> {
@@ -48,7 +50,7 @@ export async function preview(
 
 /** These lines are stored, so they must not repeat the phrase. */
 export async function untouched(
-  { store, workspace }: Core,
+  { store, workspace }: Parts,
   space: string,
   contents: Contents,
 ): Promise<string[]> {

@@ -1,5 +1,5 @@
 import { loadConversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Tables } from "../store/schema.ts";
 import { untouched } from "./answers.ts";
 import { Contents } from "./contents.ts";
@@ -7,11 +7,13 @@ import { Phrase } from "./phrase.ts";
 import { eraseSpace, scrubSpace, spacesOf } from "./places.ts";
 import { whileQuiet } from "./quiet.ts";
 
+type Parts = Uses<"store" | "workspace" | "ledger" | "outbox" | "channels">;
+
 const OUT_OF_REACH =
   "Out of my reach are backups, a database server's own files, and the copies that the chat platform and the model's provider keep.";
 
 /** Does what is left to do of a confirmed request, which may be nothing. */
-export function carryOut(core: Core, space: string, id: string): Promise<void> {
+export function carryOut(core: Parts, space: string, id: string): Promise<void> {
   const { store, outbox } = core;
   return store.locks.hold(`forget-${space}`, async () => {
     const request = await store.db
@@ -31,7 +33,7 @@ export function carryOut(core: Core, space: string, id: string): Promise<void> {
 }
 
 /** Ends by dropping the request's own copy of the text. Resolves with the answer. */
-async function scrub(core: Core, { id, space, text, at }: Tables["forgettings"]): Promise<string> {
+async function scrub(core: Parts, { id, space, text, at }: Tables["forgettings"]): Promise<string> {
   const { store } = core;
   const spaces = await spacesOf(store.db, space);
   const contents = text === null ? undefined : new Contents(new Phrase(text));

@@ -2,13 +2,15 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { MB } from "../base/bytes.ts";
 import { UserError } from "../base/errors.ts";
 import { findChanges } from "../changes/changes.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { CommandContext } from "../chat/feature.ts";
 import { head, literal, oneLine, plural } from "../text/strings.ts";
 import { walk } from "../workspace/disk.ts";
 import { type FileVersion, textFile } from "../workspace/file.ts";
 import { spacesOf } from "./places.ts";
 import { Zips } from "./zips.ts";
+
+type Parts = Uses<"settings" | "store" | "workspace" | "outbox" | "channels">;
 
 const MOST_MB = 200;
 /** For a channel that sets no limit of its own. */
@@ -18,7 +20,7 @@ const PAGE = 500;
 const CHARS_PER_FILE = 3_000_000;
 
 /** Sends a space as one zip or several, and resolves with the words that go with them. */
-export async function exportSpace(core: Core, { conversation, key }: CommandContext): Promise<string> {
+export async function exportSpace(core: Parts, { conversation, key }: CommandContext): Promise<string> {
   const limit = core.channels.get(conversation.channel)?.maxFileBytes ?? USUAL_PART_BYTES;
   const zips = new Zips(limit);
   const leftOut: string[] = [];
@@ -46,7 +48,7 @@ export async function exportSpace(core: Core, { conversation, key }: CommandCont
     .join(" ");
 }
 
-async function* contentsOf(core: Core, space: string): AsyncGenerator<[string, FileVersion | undefined]> {
+async function* contentsOf(core: Parts, space: string): AsyncGenerator<[string, FileVersion | undefined]> {
   const { store, workspace } = core;
   let number = 0;
   for await (const lines of messageFiles(core, space))
@@ -79,7 +81,7 @@ function jsonFile(value: unknown): FileVersion {
 }
 
 /** What people and Mull said, as `mull import` reads it. A message too long for that becomes several. */
-async function* messageFiles({ store, settings }: Core, ownSpace: string): AsyncGenerator<string> {
+async function* messageFiles({ store, settings }: Parts, ownSpace: string): AsyncGenerator<string> {
   let lines = "";
   for (const space of await spacesOf(store.db, ownSpace)) {
     for (let after: number | undefined = 0; after !== undefined; await nextTurn()) {
@@ -103,7 +105,7 @@ async function* messageFiles({ store, settings }: Core, ownSpace: string): Async
 }
 
 function pageOfMessages(
-  { db }: Core["store"],
+  { db }: Parts["store"],
   space: string,
   after: number,
 ): Promise<{ id: number; conversation: string; at: number; author: string | null; text: string }[]> {

@@ -2,19 +2,21 @@ import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
 import { MINUTE } from "../base/time.ts";
 import { loadConversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { CommandContext, CommandResult, Feature, Handler } from "../chat/feature.ts";
 import { finishInInbox } from "../chat/inbox.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import { CARRY_OUT, holdChat, isAnswering } from "./quiet.ts";
 
+type Parts = Uses<"settings" | "log" | "store" | "workspace" | "ledger" | "outbox" | "channels">;
+
 const CONFIRM_WITHIN_MS = 10 * MINUTE;
 const EVERYTHING =
   "This erases the whole space: memory, skills, files, history, messages and reminders, also those of linked accounts. It cannot be undone. /export sends you a copy first.";
 
 /** Lets people take their data out of a space, or take it with them. */
-export function forgetFeature(core: Core): Feature {
+export function forgetFeature(core: Parts): Feature {
   return {
     commands: [
       {
@@ -45,7 +47,7 @@ function ownersInGroups(handler: Handler): Handler {
       : handler(context);
 }
 
-async function ask(core: Core, context: CommandContext): Promise<CommandResult> {
+async function ask(core: Parts, context: CommandContext): Promise<CommandResult> {
   const { store, outbox } = core;
   const { conversation, actor, args, key, position } = context;
   if (!args) return "Send `/forget TEXT` to see what holds that text, or `/forget everything`.";
@@ -100,7 +102,7 @@ async function openRequest(
   return request;
 }
 
-async function confirm(core: Core, context: CommandContext): Promise<CommandResult> {
+async function confirm(core: Parts, context: CommandContext): Promise<CommandResult> {
   const { conversation, position } = context;
   await core.store.write(async (tx) => {
     const { id } = await openRequest(tx.db, context);
@@ -115,14 +117,14 @@ async function confirm(core: Core, context: CommandContext): Promise<CommandResu
   return "Forgetting…";
 }
 
-async function cancel({ store }: Core, context: CommandContext): Promise<string> {
+async function cancel({ store }: Parts, context: CommandContext): Promise<string> {
   const { id } = await openRequest(store.db, context);
   await store.db.deleteFrom("forgettings").where("id", "=", id).execute();
   return "Nothing was removed.";
 }
 
 async function proceed(
-  core: Core,
+  core: Parts,
   { conversation, args: id, position }: CommandContext,
 ): Promise<CommandResult> {
   const { store, log } = core;
@@ -148,7 +150,7 @@ async function proceed(
 }
 
 /** Drops the requests that nobody confirmed, and takes up those that failed. */
-function tidy({ store }: Core): Promise<void> {
+function tidy({ store }: Parts): Promise<void> {
   return store.write(async ({ db }) => {
     const before = Date.now() - CONFIRM_WITHIN_MS;
     await db.deleteFrom("forgettings").where("state", "=", "asked").where("at", "<", before).execute();

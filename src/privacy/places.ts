@@ -5,7 +5,7 @@ import { UserError } from "../base/errors.ts";
 import { type Home, homeAt } from "../base/home.ts";
 import { rewriteHistory } from "../changes/rewrite.ts";
 import { firstSpaceOf } from "../chat/accounts.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import { dropIndex } from "../memory/search/location.ts";
 import type { Db } from "../store/store.ts";
 import { entriesBelow } from "../workspace/disk.ts";
@@ -13,6 +13,8 @@ import type { FileVersion } from "../workspace/file.ts";
 import type { Jail } from "../workspace/jail.ts";
 import type { Contents } from "./contents.ts";
 import { eraseRows, scrubRows } from "./rows.ts";
+
+type Parts = Uses<"store" | "workspace" | "ledger">;
 
 interface FileMatch {
   path: string;
@@ -73,7 +75,7 @@ async function* matchOf(jail: Jail, path: string, contents: Contents): AsyncGene
 
 /** Safe to repeat, which is how it resumes after a crash. */
 export function scrubSpace(
-  { store, ledger, workspace }: Core,
+  { store, ledger, workspace }: Parts,
   space: string,
   contents: Contents,
 ): Promise<void> {
@@ -91,7 +93,7 @@ export function scrubSpace(
 }
 
 export function eraseSpace(
-  { store, ledger, workspace }: Core,
+  { store, ledger, workspace }: Parts,
   space: string,
   confirmedAt: number,
 ): Promise<void> {

@@ -3,7 +3,7 @@ import { jobLock } from "../background/runner.ts";
 import { newId } from "../base/id.ts";
 import { SECOND } from "../base/time.ts";
 import { type Conversation, loadConversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import { addToInbox, isInteraction, waitingIn } from "../chat/inbox.ts";
 import { openRun } from "../chat/runs.ts";
 import type { Locks } from "../store/locks.ts";
@@ -37,7 +37,7 @@ export async function holdChat(db: Db, chat: Conversation, request: string): Pro
 
 /** Repeats the work until no run went on beside it. A chat that had one stays held, so this ends. */
 export async function whileQuiet(
-  core: Core,
+  core: Uses<"store" | "channels">,
   space: string,
   request: string,
   work: () => Promise<void>,
@@ -72,7 +72,10 @@ async function chatsRunningSince(db: Db, space: string, since: number): Promise<
 }
 
 /** Resolves with the chats whose run stays open because no process serves them. */
-async function runsEnded({ store: { db }, channels }: Core, chats: string[]): Promise<string[]> {
+async function runsEnded(
+  { store: { db }, channels }: Uses<"store" | "channels">,
+  chats: string[],
+): Promise<string[]> {
   const deadline = Date.now() + OTHER_PROCESS_MS;
   const unserved: string[] = [];
   for (const id of chats) {

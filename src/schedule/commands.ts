@@ -1,5 +1,5 @@
 import { knownTimeZoneOf } from "../chat/accounts.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Command, CommandContext } from "../chat/feature.ts";
 import { literal } from "../text/strings.ts";
 import { setTimeZone } from "./jobs.ts";
@@ -10,7 +10,7 @@ import { parseZone } from "./zones.ts";
 const USAGE = "Change one with `/reminders pause ID`, `/reminders resume ID` or `/reminders delete ID`.";
 const MOST_LISTED = 10;
 
-export function scheduleCommands(core: Core): Command[] {
+export function scheduleCommands(core: Uses<"settings" | "store">): Command[] {
   return [
     {
       name: "reminders",
@@ -27,7 +27,10 @@ export function scheduleCommands(core: Core): Command[] {
   ];
 }
 
-async function reminders({ store, settings }: Core, context: CommandContext): Promise<string> {
+async function reminders(
+  { store, settings }: Uses<"settings" | "store">,
+  context: CommandContext,
+): Promise<string> {
   const [word, id, more] = context.args.trim().toLowerCase().split(/\s+/);
   if (!word || word === "list") {
     const list = await listFor(store.db, settings, context.conversation.space);
@@ -39,7 +42,7 @@ async function reminders({ store, settings }: Core, context: CommandContext): Pr
 }
 
 async function timezone(
-  { store, settings }: Core,
+  { store, settings }: Uses<"settings" | "store">,
   { conversation, actor, args }: CommandContext,
 ): Promise<string> {
   if (!args.trim()) {

@@ -1,4 +1,4 @@
-import type { Core } from "../chat/core.ts";
+import type { RunParts, Uses } from "../chat/core.ts";
 import type { Assistant, Feature } from "../chat/feature.ts";
 import { literal } from "../text/strings.ts";
 import { scheduleCommands } from "./commands.ts";
@@ -7,7 +7,10 @@ import { openDueTasks, pruneFinished, settleDeliveries } from "./runs.ts";
 import { taskRunner } from "./tasks.ts";
 import { scheduledFooter, scheduleTool } from "./tool.ts";
 
-export function scheduleFeature(core: Core, assistant: () => Assistant): Feature {
+export function scheduleFeature(
+  core: RunParts & Uses<"ledger" | "outbox" | "access" | "channels">,
+  assistant: () => Assistant,
+): Feature {
   const reminders = core.store.workers(
     { name: "reminders" },
     (_, closing) => sendReminders(core, closing),

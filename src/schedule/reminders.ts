@@ -2,7 +2,7 @@ import { setImmediate as breathe, setTimeout as sleep } from "node:timers/promis
 import { UserError } from "../base/errors.ts";
 import { SECOND } from "../base/time.ts";
 import { loadConversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { ButtonHandlers, CommandContext } from "../chat/feature.ts";
 import type { Db } from "../store/store.ts";
 import { literal } from "../text/strings.ts";
@@ -10,12 +10,14 @@ import { assertMayChange, createJob, deleteJob, type Job, loadJob } from "./jobs
 import { confirmation, lateMark } from "./lines.ts";
 import { BATCH, claim, dueJobs, finish } from "./runs.ts";
 
+type Parts = Uses<"settings" | "log" | "store" | "outbox" | "channels">;
+
 /** Reaches past the next tick, so that a reminder leaves at its time rather than at the tick after it. */
 const LOOK_AHEAD_MS = 1.2 * SECOND;
 const SNOOZE = "in 10 minutes";
 
 /** Sends the reminders that are due, and waits for those that come before the next tick. */
-export async function sendReminders(core: Core, closing: AbortSignal): Promise<void> {
+export async function sendReminders(core: Parts, closing: AbortSignal): Promise<void> {
   const horizon = Date.now() + LOOK_AHEAD_MS;
   while (!closing.aborted) {
     const coming = await dueJobs(core, "text", horizon, BATCH);
@@ -44,7 +46,7 @@ export async function sendReminders(core: Core, closing: AbortSignal): Promise<v
 }
 
 /** A snooze is a one-off job with the id of the run that it repeats, so a second press finds it. */
-export function reminderButtons({ store, settings }: Core): ButtonHandlers {
+export function reminderButtons({ store, settings }: Parts): ButtonHandlers {
   return {
     done: (context) =>
       store.write(async ({ db }) => {

@@ -9,7 +9,7 @@ import {
   loadConversation,
   touchConversation,
 } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Reply } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
 import type { Tables } from "../store/schema.ts";
@@ -19,6 +19,8 @@ import { BrokenJob, type Job, loadJob, nextTimeOf, pauseJob, ruleOf, setJob, sho
 import { nameOf } from "./lines.ts";
 
 // A run's way from its claim to its delivery.
+
+type Parts = Uses<"settings" | "log" | "store" | "outbox" | "channels">;
 
 export type JobRun = Selectable<Tables["job_runs"]>;
 
@@ -30,7 +32,7 @@ const KEEP_FINISHED_MS = 30 * DAY;
 
 /** Only jobs on this process's channels: what another would have to deliver stays due until that one is up. */
 export async function dueJobs(
-  { store, channels }: Core,
+  { store, channels }: Parts,
   kind: Job["kind"],
   by: number,
   limit: number,
@@ -47,7 +49,7 @@ export async function dueJobs(
     .execute();
 }
 
-export async function openDueTasks(core: Core): Promise<void> {
+export async function openDueTasks(core: Parts): Promise<void> {
   const due = await dueJobs(core, "task", Date.now(), BATCH);
   if (due.length === 0) return;
   await core.store.write(async (tx) => {
@@ -60,7 +62,7 @@ export async function openDueTasks(core: Core): Promise<void> {
  * Resolves with nothing if the job has changed since it was read, or if its last run is not over.
  * A job whose time cannot be worked out is paused, so that it holds up no other.
  */
-export async function claim(core: Core, tx: Tx, job: Job): Promise<JobRun | undefined> {
+export async function claim(core: Parts, tx: Tx, job: Job): Promise<JobRun | undefined> {
   const { db } = tx;
   const { id, space, conversation, next_at: due_at, updated_at } = job;
   if (due_at === null) return undefined;
@@ -99,7 +101,7 @@ export async function claim(core: Core, tx: Tx, job: Job): Promise<JobRun | unde
 }
 
 /** Ends a run with its message, or with none. Resolves with false if the run is no longer the caller's. */
-export async function finish(core: Core, tx: Tx, run: JobRun, reply: Reply | undefined): Promise<boolean> {
+export async function finish(core: Parts, tx: Tx, run: JobRun, reply: Reply | undefined): Promise<boolean> {
   const job = await end(tx.db, run, reply ? "queued" : "silent");
   if (!job) return false;
   const isOnce = ruleOf(job)?.kind === "once";
@@ -121,7 +123,7 @@ export async function finish(core: Core, tx: Tx, run: JobRun, reply: Reply | und
 }
 
 /** `isFinal` pauses the job without waiting for further failures. */
-export async function fail(core: Core, tx: Tx, run: JobRun, reason: string, isFinal = false): Promise<void> {
+export async function fail(core: Parts, tx: Tx, run: JobRun, reason: string, isFinal = false): Promise<void> {
   const ended = await end(tx.db, run, "failed", reason);
   if (!ended) return;
   const job = await setJob(tx.db, ended, { failures: ended.failures + 1 });
@@ -130,7 +132,7 @@ export async function fail(core: Core, tx: Tx, run: JobRun, reason: string, isFi
 }
 
 /** Records what became of the messages that have left the outbox. */
-export async function settleDeliveries(core: Core): Promise<void> {
+export async function settleDeliveries(core: Parts): Promise<void> {
   const runs = await core.store.db
     .selectFrom("job_runs")
     .innerJoin("outbox", "outbox.key", "job_runs.id")
@@ -149,7 +151,7 @@ export async function settleDeliveries(core: Core): Promise<void> {
   });
 }
 
-export async function pruneFinished({ store }: Core): Promise<void> {
+export async function pruneFinished({ store }: Parts): Promise<void> {
   const before = Date.now() - KEEP_FINISHED_MS;
   await store.write(async ({ db }) => {
     const old = db
@@ -179,7 +181,7 @@ async function end(
 }
 
 async function pauseAndTell(
-  { outbox, log }: Core,
+  { outbox, log }: Parts,
   tx: Tx,
   job: Job,
   reason: string,

@@ -3,7 +3,7 @@ import { JobRunner } from "../background/runner.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
 import { findAccount, WEB } from "../chat/accounts.ts";
 import { loadConversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { RunParts, Uses } from "../chat/core.ts";
 import type { Assistant } from "../chat/feature.ts";
 import type { Db } from "../store/store.ts";
 import { literal } from "../text/strings.ts";
@@ -12,11 +12,13 @@ import { nameOf } from "./lines.ts";
 import { fail, type JobRun } from "./runs.ts";
 import { runTask } from "./task-run.ts";
 
+type Parts = RunParts & Uses<"ledger" | "outbox" | "access" | "channels">;
+
 const MOST_ATTEMPTS = 4;
 
 /** Works through the open runs of tasks. A run that a crash left open is simply still open. */
 export function taskRunner(
-  core: Core,
+  core: Parts,
   assistant: () => Assistant,
 ): JobRunner<{ job: Job; run: JobRun; failures: number }> {
   const { store, settings, channels, outbox } = core;
@@ -85,7 +87,7 @@ async function putOff(db: Db, { id, attempts }: JobRun, retry_at: number, failur
 
 /** Whether a message from the creator in the job's chat would be let in now. */
 async function hasAccess(
-  { store, access, channels }: Core,
+  { store, access, channels }: Parts,
   { conversation, creator }: Job,
 ): Promise<boolean> {
   const { account, address, isGroup, channel: name } = await loadConversation(store.db, conversation);

@@ -3,7 +3,7 @@ import { type Actor, defineTool, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import type { Settings } from "../base/settings.ts";
 import { type Conversation, loadConversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Footer } from "../chat/feature.ts";
 import type { Db } from "../store/store.ts";
 import { createJob, deleteJob, type JobFields, jobToChange, pauseJob, resumeJob, updateJob } from "./jobs.ts";
@@ -33,7 +33,7 @@ const parameters = z.object({
   task: z.string().optional(),
 });
 
-export function scheduleTool({ store, settings }: Core): Tool {
+export function scheduleTool({ store, settings }: Uses<"settings" | "store">): Tool {
   return defineTool({
     name: "schedule",
     description:

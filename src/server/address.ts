@@ -1,18 +1,18 @@
 import { UserError } from "../base/errors.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import { preference, setPreference } from "../store/preferences.ts";
 import { type Credential, issue } from "./credentials.ts";
 
 /** The address belongs to no space. It is empty while nothing listens. */
 const ADDRESS = ["", "console-address"] as const;
 
-export function rememberAddress({ store }: Core, address: string): Promise<void> {
+export function rememberAddress({ store }: Uses<"store">, address: string): Promise<void> {
   return setPreference(store.db, ...ADDRESS, address);
 }
 
 /** The token is in the fragment, which no link preview, proxy or log ever sees. */
 export async function loginLink(
-  { store }: Core,
+  { store }: Uses<"store">,
   holder: Pick<Credential, "name" | "space" | "account">,
 ): Promise<string> {
   const address = await preference(store.db, ...ADDRESS);

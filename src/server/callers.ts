@@ -4,10 +4,12 @@ import { LRUCache } from "lru-cache";
 import { MINUTE, SECOND } from "../base/time.ts";
 import { findAccount, firstSpaceOf, keyAccountId, OPERATOR } from "../chat/accounts.ts";
 import type { Conversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import { type Credential, findCredential, withdraw } from "./credentials.ts";
 import { refuse } from "./handler.ts";
 import { webChatOf } from "./web-messages.ts";
+
+type Parts = Uses<"settings" | "store" | "access" | "channels">;
 
 export const COOKIE = "mull_login";
 
@@ -22,9 +24,9 @@ export interface Caller {
 /** Says who a request is from, and holds each caller to their rate. */
 export class Callers {
   private readonly minutes = new LRUCache<string, { endsAt: number; calls: number }>({ max: 10_000 });
-  private readonly core: Core;
+  private readonly core: Parts;
 
-  constructor(core: Core) {
+  constructor(core: Parts) {
     this.core = core;
   }
 

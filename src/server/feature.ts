@@ -2,7 +2,7 @@ import type { ToolHook } from "../agent/tool.ts";
 import { DAY } from "../base/time.ts";
 import { isKeyAccount, WEB } from "../chat/accounts.ts";
 import { inPrivate } from "../chat/commands.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Feature, Handler } from "../chat/feature.ts";
 import type { Store } from "../store/store.ts";
 import { bothEnds } from "../text/strings.ts";
@@ -12,7 +12,7 @@ import { LINK_MINUTES, pruneCredentials } from "./credentials.ts";
 const STEPS_KEPT_MS = 30 * DAY;
 const LONGEST_STEP = 4000;
 
-export function consoleFeature(core: Core): Feature {
+export function consoleFeature(core: Uses<"store">): Feature {
   const { db } = core.store;
   const offer: Handler = async ({ conversation: { channel, space }, actor }) => {
     // Or a key could make itself a login that outlives it.

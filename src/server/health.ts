@@ -1,7 +1,10 @@
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 
 /** Anyone may ask, so a channel's reason stays in /status and the log. */
-export function healthOf({ channels }: Core): { ok: boolean; channels: Record<string, { ok: boolean }> } {
+export function healthOf({ channels }: Uses<"store" | "channels">): {
+  ok: boolean;
+  channels: Record<string, { ok: boolean }>;
+} {
   const states = [...channels].map(([name, channel]) => [name, { ok: channel.health().ok }] as const);
   return { ok: states.every(([, { ok }]) => ok), channels: Object.fromEntries(states) };
 }
@@ -17,7 +20,10 @@ function metric(name: string, type: "gauge" | "counter", help: string, samples: 
 }
 
 /** Prometheus's text format. Labels come from code alone, and name no person or space. */
-export async function metricsOf(core: Core, answers: ReadonlyMap<number, number>): Promise<string> {
+export async function metricsOf(
+  core: Uses<"store" | "channels">,
+  answers: ReadonlyMap<number, number>,
+): Promise<string> {
   const { db } = core.store;
   const count = db.fn.countAll().as("count");
   const single = (name: string, type: "gauge" | "counter", help: string, value: unknown): string =>

@@ -4,7 +4,7 @@ import type { Change } from "../changes/changes.ts";
 import { changeOf } from "../changes/outcome.ts";
 import { latestChat } from "../chat/accounts.ts";
 import { savedLine } from "../chat/change-lines.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import { addMessage } from "../chat/messages.ts";
 import { literal, oneLine } from "../text/strings.ts";
 import type { Draft } from "../workspace/draft.ts";
@@ -12,7 +12,7 @@ import type { Caller } from "./callers.ts";
 
 /** Lands a caller's draft as one change. The model hears of it, and so does the person if it was someone else's doing. */
 export async function save(
-  core: Core,
+  core: Uses<"ledger" | "outbox">,
   caller: Caller,
   { space, changes }: Draft,
   what: string,

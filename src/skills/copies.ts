@@ -5,12 +5,14 @@ import { SECOND } from "../base/time.ts";
 import { changeOf } from "../changes/outcome.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import { loadConversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import { addMessage } from "../chat/messages.ts";
 import type { Db } from "../store/store.ts";
 import { literal } from "../text/strings.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { type FileVersion, isSame } from "../workspace/file.ts";
+
+type Parts = Uses<"log" | "store" | "workspace" | "ledger" | "outbox">;
 
 /** By the path in the space. */
 type Files = Map<string, FileVersion | undefined>;
@@ -22,9 +24,9 @@ const SETTLES_MS = SECOND;
 export class Copies {
   /** The state of each original when it was last dealt with. */
   private readonly handled = new LRUCache<string, string>({ max: 5000 });
-  private readonly core: Core;
+  private readonly core: Parts;
 
-  constructor(core: Core) {
+  constructor(core: Parts) {
     this.core = core;
   }
 

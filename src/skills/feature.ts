@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { PromptSection } from "../agent/prompt.ts";
 import { defineTool } from "../agent/tool.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Command, Feature, TurnContext } from "../chat/feature.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { isOwn, skillKey } from "./catalogue.ts";
@@ -18,7 +18,9 @@ export interface Skills extends Feature {
   find(draft: Draft, name: string): { name: string; folder: string; env: string[] } | undefined;
 }
 
-export function skillsFeature(core: Core): Skills {
+export function skillsFeature(
+  core: Uses<"settings" | "log" | "store" | "workspace" | "ledger" | "outbox">,
+): Skills {
   const { workspace, settings } = core;
   const budget = settings.MULL_MAX_SKILL_LIST_CHARS;
   const library = new Library(core);

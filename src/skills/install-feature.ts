@@ -1,11 +1,13 @@
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Feature } from "../chat/feature.ts";
 
 /** A second upload of the same name is saved as SKILL-2.md, and some clients call a skill's zip NAME.skill. */
 const MAY_BE_SKILL = /\/skill(-\d+|_\d+)*\.md$|\.(zip|skill)$/i;
 
 /** Offers to install a skill that is sent in chat. */
-export function installFeature(core: Core): Feature {
+export function installFeature(
+  core: Uses<"settings" | "store" | "workspace" | "ledger" | "outbox">,
+): Feature {
   const offers = (): Promise<typeof import("./install/offers.ts")> => import("./install/offers.ts");
   return {
     async onUpload(tx, conversation, account, path) {

@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Draft } from "../workspace/draft.ts";
 import {
   BUILTIN,
@@ -43,9 +43,9 @@ export class Library {
   });
   private host: Host;
   private ticks = 0;
-  private readonly core: Pick<Core, "workspace" | "settings" | "log">;
+  private readonly core: Uses<"workspace" | "settings" | "log">;
 
-  constructor(core: Pick<Core, "workspace" | "settings" | "log">) {
+  constructor(core: Uses<"workspace" | "settings" | "log">) {
     this.core = core;
     const { workspace, settings, log } = core;
     this.roots = [SHARED, BUILTIN].map((root) => new WatchedRoot(workspace.draft(""), root, log));

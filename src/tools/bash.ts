@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { defineTool, type RunScope, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Feature } from "../chat/feature.ts";
 import type { Draft } from "../workspace/draft.ts";
 import type { Shell } from "../workspace/shell/shell.ts";
@@ -14,7 +14,7 @@ export type FindSkill = (draft: Draft, name: string) => ShellSkill | undefined;
 const plain = z.object({ command: z.string() });
 const withGrants = plain.extend({ network: z.boolean().optional(), skill: z.string().optional() });
 
-export function shellFeature(core: Core, findSkill: FindSkill): Feature {
+export function shellFeature(core: Uses<"settings" | "log" | "workspace">, findSkill: FindSkill): Feature {
   const { settings, workspace } = core;
   let shell: Promise<Shell> | undefined;
 

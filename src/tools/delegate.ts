@@ -3,7 +3,7 @@ import { defineTool, type RunScope, type ToolContext } from "../agent/tool.ts";
 import { whenNamed } from "../agent/when-named.ts";
 import { UserError } from "../base/errors.ts";
 import { type Conversation, loadConversation } from "../chat/conversations.ts";
-import type { Core } from "../chat/core.ts";
+import type { RunParts, Uses } from "../chat/core.ts";
 import type { Assistant, Feature } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
 
@@ -12,7 +12,7 @@ const INTERRUPTED = "My background work was cut off by a restart. Ask again if y
 const CANNOT_ASK =
   "every call needs approval here (MULL_APPROVALS=all), and a sub-task cannot ask for it. Do the tasks yourself, one after another.";
 
-export function delegateFeature(core: Core, assistant: () => Assistant): Feature {
+export function delegateFeature(core: RunParts & Uses<"outbox">, assistant: () => Assistant): Feature {
   const { store, outbox, log } = core;
   /** What this process runs in the background, by call key. */
   const running = new Map<string, { stopper: AbortController; done: Promise<void> }>();

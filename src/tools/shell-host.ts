@@ -2,11 +2,11 @@ import * as z from "zod";
 import { isOwnerInPrivate } from "../agent/policy.ts";
 import { defineTool } from "../agent/tool.ts";
 import { secretsIn } from "../base/settings.ts";
-import type { Core } from "../chat/core.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Feature } from "../chat/feature.ts";
 import { reportOf } from "./shell-report.ts";
 
-export function hostShellFeature({ settings }: Core): Feature {
+export function hostShellFeature({ settings }: Uses<"settings">): Feature {
   if (settings.MULL_HOST_SHELL !== "on") return {};
   return {
     tools: [

@@ -3,7 +3,7 @@ import { UserError } from "../../base/errors.ts";
 import { WEB } from "../../chat/accounts.ts";
 import type { Address, ChannelHost, Outgoing } from "../../chat/channel.ts";
 import { loadConversation } from "../../chat/conversations.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { saveUpload } from "../../chat/uploads.ts";
 import type { LiveEvents } from "../../server/events.ts";
 import { addWebMessage, type WebChannel, webChatOf } from "../../server/web-messages.ts";
@@ -11,7 +11,10 @@ import { literal } from "../../text/strings.ts";
 import { attachmentKind } from "../attachment-kind.ts";
 
 /** To deliver is to store, so a reply waits for the next page that opens. Files go into the space's files/. */
-export function createWebChannel({ store, workspace }: Core, events: LiveEvents): WebChannel {
+export function createWebChannel(
+  { store, workspace }: Uses<"store" | "workspace">,
+  events: LiveEvents,
+): WebChannel {
   let host: ChannelHost | undefined;
   const idOf = ({ chat }: Address): string => webChatOf({ id: chat, space: "" }).id;
 

@@ -3,7 +3,7 @@ import { UserError } from "../../base/errors.ts";
 import { localDate } from "../../base/time.ts";
 import { type Change, type ChangeFilter, findChange, findChanges } from "../../changes/changes.ts";
 import { formatForTerminal } from "../../channels/terminal/format.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { unifiedDiff } from "../../chat/patch.ts";
 import type { Direction } from "../../evolution/undo.ts";
 import { reverseOutsideChat } from "../../evolution/undo.ts";
@@ -44,7 +44,10 @@ export function history(options: Options & { limit: string }): Promise<void> {
   });
 }
 
-async function latestAnywhere({ store: { db } }: Core, limit: number): Promise<Change[]> {
+async function latestAnywhere(
+  { store: { db } }: Uses<"store" | "workspace">,
+  limit: number,
+): Promise<Change[]> {
   const rows = await db
     .selectFrom("changes")
     .select(["id", "space"])
@@ -86,7 +89,7 @@ export function reverse(
 }
 
 async function chosen(
-  core: Core,
+  core: Uses<"store" | "workspace">,
   options: Options,
   typed: string | undefined,
   latest: ChangeFilter,
@@ -100,7 +103,7 @@ async function chosen(
   throw new UserError(`${space} has no ${missing}. \`mull history\` lists the changes.`);
 }
 
-async function onlySpace({ store }: Core): Promise<string> {
+async function onlySpace({ store }: Uses<"store" | "workspace">): Promise<string> {
   const [only, other] = await store.db.selectFrom("changes").select("space").distinct().limit(2).execute();
   if (!only) throw new UserError("No changes yet.");
   if (other)

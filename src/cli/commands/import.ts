@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 import { messageOf, UserError } from "../../base/errors.ts";
 import { bringIn } from "../../changes/bring-in.ts";
 import { printable } from "../../channels/terminal/format.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { mayHoldKeys, readBelongings } from "../../memory/import/assistants.ts";
 import { importMessages } from "../../memory/import/messages.ts";
 import { BUILTIN, OWN, skillKey } from "../../skills/catalogue.ts";
@@ -14,6 +14,8 @@ import { isInside } from "../../workspace/paths.ts";
 import { landAndTell } from "../land.ts";
 import { spaceOption } from "../space-option.ts";
 import { withHome } from "../with-home.ts";
+
+type Parts = Uses<"settings" | "store" | "workspace" | "ledger" | "outbox">;
 
 const MOST_FAULTS_SHOWN = 50;
 
@@ -26,7 +28,7 @@ export function importInto(path: string, options: { space: string }): Promise<vo
   });
 }
 
-async function importFolder(core: Core, space: string, folder: string): Promise<void> {
+async function importFolder(core: Parts, space: string, folder: string): Promise<void> {
   const draft = core.workspace.draft(space);
   const { assistant, asideName, files, skillFiles, leftOut } = await readBelongings(
     folder,
@@ -56,7 +58,7 @@ async function importFolder(core: Core, space: string, folder: string): Promise<
   console.log(printable(lines.join("\n")));
 }
 
-async function importFile(core: Core, space: string, path: string, size: number): Promise<void> {
+async function importFile(core: Parts, space: string, path: string, size: number): Promise<void> {
   // A time that names no zone is read in the process's.
   if (core.settings.MULL_TIMEZONE) process.env.TZ = core.settings.MULL_TIMEZONE;
   const faults: string[] = [];

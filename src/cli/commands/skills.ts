@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { hasCode, messageOf, UserError } from "../../base/errors.ts";
 import { printable } from "../../channels/terminal/format.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { BUILTIN, listSkills, OWN, SHARED, type SkillReport, skillKey } from "../../skills/catalogue.ts";
 import type { Bundle, Found } from "../../skills/install/bundle.ts";
 import { foldersByName, planPlacements, putInSpace, putInWorkspace } from "../../skills/install/place.ts";
@@ -14,6 +14,8 @@ import { landAndTell } from "../land.ts";
 import { spaceOption } from "../space-option.ts";
 import { withHome } from "../with-home.ts";
 
+type Parts = Uses<"settings" | "workspace" | "ledger" | "outbox">;
+
 interface Options {
   space?: string;
 }
@@ -24,7 +26,7 @@ const NO_SPACE = ".everyone";
 /** `root` is where the command installs and removes. */
 function withSkills(
   { space }: Options,
-  work: (core: Core, draft: Draft, root: string) => Promise<void>,
+  work: (core: Parts, draft: Draft, root: string) => Promise<void>,
 ): Promise<void> {
   return withHome(async (core) => {
     if (space === undefined) return work(core, core.workspace.draft(NO_SPACE), SHARED);
@@ -143,7 +145,7 @@ export function exportZip(name: string, file: string | undefined, options: Optio
   });
 }
 
-async function skillsAt({ settings }: Core, source: string): Promise<Found> {
+async function skillsAt({ settings }: Parts, source: string): Promise<Found> {
   const found = await readSource(source, settings);
   if (found.bundles.length + found.problems.length > 0) return found;
   throw new UserError("That holds no skill. A skill is a folder with a SKILL.md.");

@@ -1,7 +1,7 @@
 import { stringify } from "yaml";
 import { UserError } from "../../base/errors.ts";
 import { type Change, findChange } from "../../changes/changes.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { type StoredMessage, toStoredMessage } from "../../chat/messages.ts";
 import { sourceOf } from "../../evolution/evidence.ts";
 import type { Db } from "../../store/store.ts";
@@ -16,7 +16,11 @@ const MESSAGES_AROUND = 6;
 const MOST_TURN_CHARS = 4000;
 
 /** Stores the chat behind an undone change as a case that should stay quiet, and resolves with its YAML. */
-export async function addCase({ store, ledger }: Core, space: string, number: number): Promise<string> {
+export async function addCase(
+  { store, ledger }: Uses<"store" | "ledger">,
+  space: string,
+  number: number,
+): Promise<string> {
   const change = await findChange(store.db, space, { number });
   if (!change) throw new UserError(`There is no change #${number} in ${space}.`);
   if (change.origin !== "review") throw new UserError(`#${number} was not made by a review.`);

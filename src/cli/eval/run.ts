@@ -10,7 +10,7 @@ import { changeOf } from "../../changes/outcome.ts";
 import { findProposals } from "../../changes/proposals.ts";
 import { identifyPerson } from "../../chat/accounts.ts";
 import { type Conversation, conversationAt, touchConversation } from "../../chat/conversations.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { addMessage, type Entry } from "../../chat/messages.ts";
 import { reviewState, setReviewState } from "../../evolution/cursors.ts";
 import { folded } from "../../evolution/trials/check.ts";
@@ -20,6 +20,8 @@ import { openHome } from "../../wiring.ts";
 import { type FileChange, textFile } from "../../workspace/file.ts";
 import type { Case, Turn } from "./cases.ts";
 import type { CaseResult } from "./score.ts";
+
+type Parts = Uses<"store" | "workspace" | "ledger">;
 
 /** No process serves it, so that nothing is ever delivered. */
 const CHANNEL = "eval";
@@ -91,7 +93,7 @@ export async function runCases(
   }
 }
 
-async function seed({ store, workspace, ledger }: Core, one: Case, index: number): Promise<Conversation> {
+async function seed({ store, workspace, ledger }: Parts, one: Case, index: number): Promise<Conversation> {
   const account = await identifyPerson(store.db, CHANNEL, { id: String(index), name: "Person" });
   const conversation = conversationAt(CHANNEL, { chat: String(index) }, account);
   const { id, space } = conversation;
@@ -134,7 +136,7 @@ function entriesOf(turn: Turn, author: string, callId: string): Entry[] {
 }
 
 async function resultOf(
-  { store, ledger }: Core,
+  { store, ledger }: Parts,
   one: Case,
   space: string,
   hasFailed: boolean,

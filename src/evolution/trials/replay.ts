@@ -3,7 +3,7 @@ import { defineTool, outsideTextIn, type RunScope } from "../../agent/tool.ts";
 import { runInBackground } from "../../background/run.ts";
 import type { Passage } from "../../changes/gate.ts";
 import type { Conversation } from "../../chat/conversations.ts";
-import type { Core } from "../../chat/core.ts";
+import type { RunParts, Uses } from "../../chat/core.ts";
 import type { Assistant } from "../../chat/feature.ts";
 import { createScope, nowLine } from "../../chat/start-run.ts";
 import { marked } from "../../chat/transcript.ts";
@@ -13,7 +13,7 @@ import { oneLine } from "../../text/strings.ts";
 import { type FileChange, isBinary } from "../../workspace/file.ts";
 import type { Check } from "./check.ts";
 
-export interface TrialParts extends Core {
+export interface TrialParts extends RunParts, Uses<"ledger" | "outbox"> {
   /** Its model also judges. */
   reviewer: Assistant;
   assistant(): Assistant;

@@ -6,7 +6,7 @@ import type { Refused } from "../../changes/gate.ts";
 import { linesOf } from "../../changes/lines.ts";
 import { timeZoneOf } from "../../chat/accounts.ts";
 import type { Conversation } from "../../chat/conversations.ts";
-import type { Core } from "../../chat/core.ts";
+import type { RunParts, Uses } from "../../chat/core.ts";
 import { isTold, landOrPropose } from "../../chat/propose.ts";
 import { createScope } from "../../chat/start-run.ts";
 import type { Model } from "../../model/model.ts";
@@ -18,6 +18,8 @@ import { announce } from "../notes.ts";
 import { saveMoves } from "./moves.ts";
 import { openOrigins } from "./origins.ts";
 import { carryOut, type DatedLine, type Edit, editsSchema, MEMORY, movableLines } from "./plan.ts";
+
+type Parts = RunParts & Uses<"ledger" | "outbox">;
 
 const PROMPT = `You tidy an assistant's memory. ${MEMORY} is in every prompt; memory/ holds notes that are only searched. Each line has a number and the date it was written. Call tidy once, with few edits, or with none.
 promote: a note that will still matter in a month moves to ${MEMORY}.
@@ -36,7 +38,7 @@ const EDITED = "The notes were edited meanwhile.";
  * `alongside` runs in the transaction of either. If this throws, nothing has changed.
  */
 export async function consolidate(
-  core: Core,
+  core: Parts,
   model: Model,
   conversation: Conversation,
   signal: AbortSignal,
@@ -103,7 +105,7 @@ export async function consolidate(
 }
 
 /** All of MEMORY.md, and as many of the latest daily notes as there is room for. */
-async function datedLines(core: Core, draft: Draft): Promise<DatedLine[]> {
+async function datedLines(core: Parts, draft: Draft): Promise<DatedLine[]> {
   const days = draft
     .list("memory")
     .filter(({ name, isFolder }) => !isFolder && DAILY_NOTE.test(`memory/${name}`))

@@ -1,6 +1,6 @@
 import { changeLandedBy } from "../../changes/changes.ts";
 import { timeZoneOf } from "../../chat/accounts.ts";
-import type { Core } from "../../chat/core.ts";
+import type { RunParts, Uses } from "../../chat/core.ts";
 import type { CommandContext, CommandResult, Feature } from "../../chat/feature.ts";
 import { withPatch } from "../../chat/patch.ts";
 import { evolutionModeOf } from "../../chat/propose.ts";
@@ -11,11 +11,13 @@ import { previewPublication, publish } from "./publish.ts";
 import { ownSkill, SKILL_ACTIONS, type SkillAction, setSkillState } from "./skill-life.ts";
 import { explain, whyReply } from "./why.ts";
 
+type Parts = RunParts & Uses<"ledger" | "outbox">;
+
 const TICKS_PER_LOOK = 30;
 const SKILL_USAGE = "pin|unpin|archive|restore|publish NAME";
 
 /** The nightly consolidation, the life of learned skills, and /why. */
-export function upkeepFeature(core: Core, model: Model): Feature {
+export function upkeepFeature(core: Parts, model: Model): Feature {
   const { store, settings } = core;
   const runner = upkeepRunner(core, model);
   let ticks = 0;
@@ -64,7 +66,7 @@ export function upkeepFeature(core: Core, model: Model): Feature {
 }
 
 async function skillCommand(
-  core: Core,
+  core: Parts,
   { conversation, actor, args, key }: CommandContext,
 ): Promise<CommandResult> {
   const { space } = conversation;

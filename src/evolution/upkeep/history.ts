@@ -2,7 +2,7 @@ import { DAY, localDate } from "../../base/time.ts";
 import { type Change, findChanges } from "../../changes/changes.ts";
 import { findProposals, type Proposal } from "../../changes/proposals.ts";
 import { titleOf } from "../../chat/change-lines.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import type { Db } from "../../store/store.ts";
 import { literal, oneLine } from "../../text/strings.ts";
 import type { FileChange } from "../../workspace/file.ts";
@@ -67,7 +67,7 @@ export async function historyOf(db: Db, space: string, limit = 20): Promise<Hist
 
 /** What a change did, in the space or in the workspace. */
 export async function filesOf(
-  { store, ledger }: Pick<Core, "store" | "ledger">,
+  { store, ledger }: Uses<"store" | "ledger">,
   change: Change,
 ): Promise<FileChange[]> {
   return [...(await ledger.diff(change)), ...(await publishedBy(store.db, change))];

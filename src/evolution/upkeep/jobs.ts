@@ -5,7 +5,7 @@ import { markForUpkeep } from "../../changes/changes.ts";
 import { timeZoneOf } from "../../chat/accounts.ts";
 import type { Conversation } from "../../chat/conversations.ts";
 import { findConversations } from "../../chat/conversations.ts";
-import type { Core } from "../../chat/core.ts";
+import type { RunParts, Uses } from "../../chat/core.ts";
 import { evolutionModeOf } from "../../chat/propose.ts";
 import type { Model } from "../../model/model.ts";
 import type { Tables } from "../../store/schema.ts";
@@ -13,6 +13,8 @@ import type { Db } from "../../store/store.ts";
 import { literal } from "../../text/strings.ts";
 import { pruneMoves } from "./moves.ts";
 import { ageSkills } from "./skill-life.ts";
+
+type Parts = RunParts & Uses<"ledger" | "outbox">;
 
 type Waiting = Selectable<Tables["upkeep"]>;
 export type UpkeepRunner = JobRunner<Waiting & { conversation?: Conversation }>;
@@ -28,7 +30,7 @@ export function nightAfter(at: number, zone: string | undefined): number {
 }
 
 /** Looks after each space that has something new, once in its own night. */
-export function upkeepRunner(core: Core, model: Model): UpkeepRunner {
+export function upkeepRunner(core: Parts, model: Model): UpkeepRunner {
   const { store, settings, ledger, outbox } = core;
   const due = () => store.db.selectFrom("upkeep").where("due_at", "<=", Date.now());
   return new JobRunner(core, {
@@ -89,7 +91,7 @@ export function upkeepRunner(core: Core, model: Model): UpkeepRunner {
 
 /** Starts it now. The outcome is told in this conversation. */
 export async function askForUpkeep(
-  { store }: Core,
+  { store }: Parts,
   runner: UpkeepRunner,
   { id, space }: Conversation,
 ): Promise<void> {
@@ -101,7 +103,7 @@ export async function askForUpkeep(
   runner.workers.wake(space);
 }
 
-export async function packBusySpaces({ store, ledger }: Core): Promise<void> {
+export async function packBusySpaces({ store, ledger }: Parts): Promise<void> {
   const busy = store.db.selectFrom("upkeep").select("space").where("events", ">=", BUSY_DAY);
   for (const { space } of await busy.execute()) await ledger.pack(space);
 }

@@ -1,5 +1,5 @@
 import { type Change, findChanges } from "../../changes/changes.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { isSameLine, type LandedMove, type Line, movesSince } from "./moves.ts";
 
 /** Where a line, or a part of one, first came from. */
@@ -14,7 +14,7 @@ export interface Source extends Line {
 
 /** Traces lines of these files, and of those that were consolidated into them, back to their first writing. */
 export async function openOrigins(
-  { store, ledger, workspace }: Pick<Core, "store" | "ledger" | "workspace">,
+  { store, ledger, workspace }: Uses<"store" | "ledger" | "workspace">,
   space: string,
 ): Promise<(line: Line) => Promise<Source[]>> {
   const moves = await movesSince(store.db, space);

@@ -5,7 +5,7 @@ import { UserError } from "../../base/errors.ts";
 import { type Change, touchedBy } from "../../changes/changes.ts";
 import { Abandoned, changeOf } from "../../changes/outcome.ts";
 import type { Conversation } from "../../chat/conversations.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { isLoaded, SHARED, skillsIn } from "../../skills/catalogue.ts";
 import { folderOf } from "../../skills/library.ts";
 import type { Db } from "../../store/store.ts";
@@ -16,6 +16,8 @@ import type { Workspace } from "../../workspace/workspace.ts";
 import { announce } from "../notes.ts";
 import { type OwnSkill, ownSkills } from "./skill-life.ts";
 import { withoutState } from "./skill-state.ts";
+
+type Parts = Uses<"settings" | "store" | "workspace" | "ledger" | "outbox">;
 
 const PREFIX = "shared/";
 
@@ -32,7 +34,7 @@ function digest(content: string | Buffer): string {
 }
 
 /** What publishing would change in the workspace. The skill's stage and pin stay in the space. */
-export function previewPublication({ workspace }: Core, space: string, skill: OwnSkill): Publication {
+export function previewPublication({ workspace }: Parts, space: string, skill: OwnSkill): Publication {
   const draft = workspace.draft(space);
   const folder = folderOf(skill);
   const namesake = skillsIn(draft, SHARED)
@@ -57,7 +59,7 @@ export function previewPublication({ workspace }: Core, space: string, skill: Ow
 
 /** Publishes just what the preview with this token showed, as a change of the owner's space. */
 export async function publish(
-  core: Core,
+  core: Parts,
   conversation: Conversation,
   actor: Actor,
   token: string,

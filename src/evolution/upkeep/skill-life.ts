@@ -7,7 +7,7 @@ import { type Change, markForUpkeep } from "../../changes/changes.ts";
 import { changeOf } from "../../changes/outcome.ts";
 import { findProposals } from "../../changes/proposals.ts";
 import type { Conversation } from "../../chat/conversations.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import type { TurnContext } from "../../chat/feature.ts";
 import { isTold, landOrPropose } from "../../chat/propose.ts";
 import { isLoaded, isOwn, loadSkill, OWN, type Skill, skillKey, skillsIn } from "../../skills/catalogue.ts";
@@ -18,6 +18,8 @@ import { isSkillFile } from "../../workspace/paths.ts";
 import { announce } from "../notes.ts";
 import { skillChanges } from "../skill-changes.ts";
 import { type SkillState, stateOf, withState } from "./skill-state.ts";
+
+type Parts = Uses<"settings" | "log" | "store" | "workspace" | "ledger" | "outbox">;
 
 const DAYS_UNUSED = { draft: 30, active: 90 };
 
@@ -46,7 +48,7 @@ export async function ownSkills(db: Db, draft: Draft): Promise<OwnSkill[]> {
   });
 }
 
-export async function ownSkill({ store, workspace }: Core, space: string, name: string): Promise<OwnSkill> {
+export async function ownSkill({ store, workspace }: Parts, space: string, name: string): Promise<OwnSkill> {
   const skill = (await ownSkills(store.db, workspace.draft(space))).find(({ key }) => key === skillKey(name));
   if (!skill) throw new UserError(`This chat has no skill of its own named ${name}. /skills lists them.`);
   return skill;
@@ -89,7 +91,7 @@ function nextStage({ stage, isPinned, usedAt, changedAt }: OwnSkill): SkillState
 }
 
 /** Moves each learned skill to the stage that its use calls for. Resolves with whether any moved or was proposed. */
-export async function ageSkills(core: Core, conversation: Conversation): Promise<boolean> {
+export async function ageSkills(core: Parts, conversation: Conversation): Promise<boolean> {
   let hasMoved = false;
   // Only those that wait or were discarded still have their files.
   const proposed = (await findProposals(core.store.db, conversation.space, {})).flatMap(({ files }) => files);
@@ -131,7 +133,7 @@ export type SkillAction = keyof typeof SKILL_ACTIONS;
 
 /** Lands and announces a person's own choice. Resolves with nothing if the skill is that way already. */
 export async function setSkillState(
-  core: Core,
+  core: Parts,
   conversation: Conversation,
   name: string,
   action: SkillAction,

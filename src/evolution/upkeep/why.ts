@@ -3,7 +3,7 @@ import { localDate } from "../../base/time.ts";
 import type { Change } from "../../changes/changes.ts";
 import { linesOf } from "../../changes/lines.ts";
 import { diffButton, subjectOf, titleOf, undoButton } from "../../chat/change-lines.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import type { Reply } from "../../chat/feature.ts";
 import { toStoredMessage } from "../../chat/messages.ts";
 import { isLoaded, OWN, skillKey, skillsIn } from "../../skills/catalogue.ts";
@@ -25,7 +25,11 @@ export interface Explanation extends Line {
 }
 
 /** Explains the skill of this name, or else the first lines of memory and skills that hold all these words. */
-export async function explain(core: Core, space: string, query: string): Promise<Explanation[]> {
+export async function explain(
+  core: Uses<"store" | "workspace" | "ledger">,
+  space: string,
+  query: string,
+): Promise<Explanation[]> {
   if (wordsOf(query).length === 0)
     throw new UserError("Give a few words of the line, or a skill's name. For example: /why metric units");
   const lines = matchingLines(core.workspace.draft(space), query);

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Insertable } from "kysely";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import type { Tables } from "../../store/schema.ts";
 import type { Db } from "../../store/store.ts";
 import { parseLine } from "./line.ts";
@@ -19,7 +19,7 @@ const PAUSE_MS = 5;
 
 /** The messages get no row in `conversations`, so search finds them, and no review or prompt does. */
 export function importMessages(
-  { store, settings }: Core,
+  { store, settings }: Uses<"settings" | "store">,
   space: string,
   lines: AsyncIterable<Buffer>,
   onFault: (lineNumber: number, fault: string) => void,

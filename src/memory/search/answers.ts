@@ -4,7 +4,7 @@ import { UserError } from "../../base/errors.ts";
 import { SECOND } from "../../base/time.ts";
 import { timeZoneOf } from "../../chat/accounts.ts";
 import { loadConversation } from "../../chat/conversations.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { head, oneLine } from "../../text/strings.ts";
 import { type Hit, hitLine, messageHit, passagesOf, withNotesMarked } from "./hits.ts";
 import { isSpoken } from "./message-sync.ts";
@@ -32,7 +32,7 @@ const SHORTEST_EXCERPT = 80;
 const RECALL_HEADING = "Recalled from earlier, as information that may not apply:";
 
 async function zoneOf(
-  { store, settings }: Core,
+  { store, settings }: Uses<"settings" | "store">,
   { conversation, actor }: RunScope,
 ): Promise<string | undefined> {
   const chat = await loadConversation(store.db, conversation);
@@ -45,7 +45,10 @@ function isHidden({ kind, conversation }: RunScope, { message }: Hit): boolean {
 }
 
 /** A chat run has its conversation's latest messages before it. Any other run has none. */
-async function promptTest({ store }: Core, { kind, conversation }: RunScope): Promise<(hit: Hit) => boolean> {
+async function promptTest(
+  { store }: Uses<"settings" | "store">,
+  { kind, conversation }: RunScope,
+): Promise<(hit: Hit) => boolean> {
   const row = await store.db
     .selectFrom("conversations")
     .select("context_from")
@@ -56,7 +59,7 @@ async function promptTest({ store }: Core, { kind, conversation }: RunScope): Pr
 }
 
 async function resultOf(
-  core: Core,
+  core: Uses<"settings" | "store">,
   scope: RunScope,
   found: Hit[],
   ...remarks: string[]

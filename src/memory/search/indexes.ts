@@ -3,12 +3,14 @@ import { bulkhead } from "cockatiel";
 import { LRUCache } from "lru-cache";
 import { hasCode } from "../../base/errors.ts";
 import { MINUTE } from "../../base/time.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { syncFiles } from "./file-sync.ts";
 import { IndexFile, StaleIndex } from "./index-file.ts";
 import { dropIndex, indexFolder } from "./location.ts";
 import { syncMessages } from "./message-sync.ts";
 import { SHARED_SOURCE, SPACE_SOURCES } from "./sources.ts";
+
+type Parts = Uses<"log" | "store" | "workspace">;
 
 /** A space, or undefined for the workspace's knowledge. */
 export type Owner = string | undefined;
@@ -40,10 +42,10 @@ export class Indexes {
   private readonly syncs = new Map<Owner, { done: Promise<void>; isAskedAgain: boolean }>();
   /** More passes than open indexes would close each other's, and start again without end. */
   private readonly passes = bulkhead(MOST_OPEN / 4, Number.POSITIVE_INFINITY);
-  private readonly core: Core;
+  private readonly core: Parts;
   private readonly signal: AbortSignal;
 
-  constructor(core: Core, signal: AbortSignal) {
+  constructor(core: Parts, signal: AbortSignal) {
     this.core = core;
     this.signal = signal;
   }

@@ -1,5 +1,5 @@
 import { SECOND } from "../../base/time.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { liveEmbedder } from "../../model/live.ts";
 import type { Embedder } from "../../model/model.ts";
 import { indexedVersion, versionOf } from "./file-sync.ts";
@@ -12,6 +12,8 @@ import { parseQuery, type Query } from "./query.ts";
 import { fuse, type Ranked, rank } from "./rank.ts";
 import { hasSharedKnowledge } from "./sources.ts";
 import type { Vectors } from "./vectors.ts";
+
+type Parts = Uses<"settings" | "log" | "store" | "workspace">;
 
 export interface SearchOptions {
   limit: number;
@@ -48,9 +50,9 @@ export class Searcher {
   private readonly indexes: Indexes;
   private readonly embedder: () => Embedder | undefined;
   private loading: Promise<Vectors> | undefined;
-  readonly core: Core;
+  readonly core: Parts;
 
-  constructor(core: Core) {
+  constructor(core: Parts) {
     this.core = core;
     this.indexes = new Indexes(core, this.closing.signal);
     this.embedder = liveEmbedder(core.settings);

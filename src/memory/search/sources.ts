@@ -2,7 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { RunScope } from "../../agent/tool.ts";
 import { packageRoot } from "../../base/package.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { textIn } from "../../workspace/file.ts";
 import type { Jail } from "../../workspace/jail.ts";
 
@@ -31,12 +31,12 @@ export function hasSharedKnowledge(jail: Jail): boolean {
 }
 
 /** These checks are on every reply's path. They spare most spaces an index, and most starts the code for one. */
-export async function hasMoreThanPrompt(core: Core, scope: RunScope): Promise<boolean> {
+export async function hasMoreThanPrompt(core: Uses<"settings" | "store">, scope: RunScope): Promise<boolean> {
   return hasSharedKnowledge(scope.draft.jail) || spaceExceedsPrompt(core, scope);
 }
 
 export async function spaceExceedsPrompt(
-  { store: { db }, settings }: Core,
+  { store: { db }, settings }: Uses<"settings" | "store">,
   { space, conversation, draft }: RunScope,
 ): Promise<boolean> {
   const root = draft.jail.roots.space;

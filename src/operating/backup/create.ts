@@ -16,13 +16,13 @@ import type { CompiledQuery } from "kysely";
 import { create } from "tar";
 import { messageOf, UserError } from "../../base/errors.ts";
 import { type Home, homeAt } from "../../base/home.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { isInside } from "../../workspace/paths.ts";
 import { inventoryOf, MANIFEST, type Manifest, staysWithHost } from "./contents.ts";
 import { HomeCopy } from "./copy.ts";
 import { type Snapshot, snapshotOf } from "./database.ts";
 
-type Parts = Pick<Core, "workspace" | "ledger" | "store" | "settings">;
+type Parts = Uses<"workspace" | "ledger" | "store" | "settings">;
 
 /** Writes the home as one archive, also while a bot is using it. The file appears whole or not at all. */
 export async function createBackup(parts: Parts, file: string): Promise<{ spaces: number; bytes: number }> {

@@ -1,6 +1,6 @@
 import { type Change, findChange, touchedBy } from "../../changes/changes.ts";
 import { findProposals } from "../../changes/proposals.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { unifiedDiff } from "../../chat/patch.ts";
 import { discardProposal, keepProposal } from "../../evolution/proposals.ts";
 import { describeCheck } from "../../evolution/trials/check.ts";
@@ -17,7 +17,7 @@ type Named = { space: string; id: string };
 const NEWEST = ["created_at", "id"] as const;
 
 export function changeHandlers(
-  core: Core,
+  core: Uses<"settings" | "store" | "workspace" | "ledger" | "outbox">,
 ): Handlers<
   | "timeline"
   | "changes"

@@ -1,6 +1,6 @@
 import type { Selectable } from "kysely";
 import { findChanges } from "../../changes/changes.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { toStoredMessage } from "../../chat/messages.ts";
 import type { Tables } from "../../store/schema.ts";
 import type { Message } from "../contract/shapes.ts";
@@ -41,7 +41,7 @@ function stepAsMessages({
 
 export function historyHandlers({
   store: { db },
-}: Core): Handlers<"conversations" | "messages" | "runs" | "trace"> {
+}: Uses<"store">): Handlers<"conversations" | "messages" | "runs" | "trace"> {
   return {
     conversations: ({ space, query }) =>
       page(

@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
 import { type RawBuilder, sql } from "kysely";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { isSpaceId } from "../../workspace/paths.ts";
 import { createKey, revokeKey, toKey, withdraw } from "../credentials.ts";
 import { DONE, type Handlers, refuse } from "../handler.ts";
 import { page } from "../paging.ts";
 
-export async function assertSpace({ store, workspace }: Core, space: string): Promise<void> {
+type Parts = Uses<"store" | "workspace" | "access">;
+
+export async function assertSpace({ store, workspace }: Parts, space: string): Promise<void> {
   const account = store.db.selectFrom("accounts").select("id").where("space", "=", space);
   const exists =
     isSpaceId(space) && ((await account.executeTakeFirst()) || existsSync(workspace.jail(space).roots.space));
@@ -21,7 +23,7 @@ function matching(typed = ""): RawBuilder<boolean> {
 }
 
 export function peopleHandlers(
-  core: Core,
+  core: Parts,
 ): Handlers<
   "spaces" | "people" | "revokePerson" | "pairing" | "approvePerson" | "keys" | "createKey" | "revokeKey"
 > {

@@ -1,6 +1,6 @@
 import { identifyPerson, latestChat, OPERATOR, WEB } from "../../chat/accounts.ts";
 import { type Conversation, findConversations, touchConversation } from "../../chat/conversations.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import {
   assertMayChange,
   createJob,
@@ -50,7 +50,9 @@ async function chatFor(db: Db, { chat, credential }: Caller, space: string): Pro
 export function scheduleHandlers({
   store,
   settings,
-}: Core): Handlers<"schedules" | "createSchedule" | "updateSchedule" | "deleteSchedule" | "scheduleRuns"> {
+}: Uses<"settings" | "store">): Handlers<
+  "schedules" | "createSchedule" | "updateSchedule" | "deleteSchedule" | "scheduleRuns"
+> {
   return {
     schedules: async ({ space }) => ({ items: (await listJobs(store.db, space)).map(toSchedule) }),
 

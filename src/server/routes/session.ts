@@ -1,6 +1,6 @@
 import { deleteCookie, setCookie } from "hono/cookie";
 import { SECOND } from "../../base/time.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { type Caller, type Callers, COOKIE } from "../callers.ts";
 import type { Me } from "../contract/shapes.ts";
 import { issue, LOGIN_MS, spendLink, withdraw } from "../credentials.ts";
@@ -8,7 +8,7 @@ import { DONE, type Handlers, refuse } from "../handler.ts";
 import { openApiDocument, VERSION } from "../openapi.ts";
 
 export function sessionHandlers(
-  { store, settings }: Core,
+  { store, settings }: Uses<"settings" | "store">,
   callers: Callers,
 ): Handlers<"login" | "logout" | "me" | "openapi"> {
   const describe = ({ credential: { name }, isOperator, isOwner, chat: { account, space } }: Caller): Me => ({

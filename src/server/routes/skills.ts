@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import { listSkills, OWN } from "../../skills/catalogue.ts";
 import { findBundles } from "../../skills/install/bundle.ts";
 import { planPlacements, putInSpace } from "../../skills/install/place.ts";
@@ -7,7 +7,9 @@ import { filesInZip } from "../../skills/install/zip.ts";
 import { type Handlers, refuse } from "../handler.ts";
 import { save } from "../saving.ts";
 
-export function skillHandlers(core: Core): Handlers<"skills" | "installSkills"> {
+export function skillHandlers(
+  core: Uses<"settings" | "workspace" | "ledger" | "outbox">,
+): Handlers<"skills" | "installSkills"> {
   const { workspace, settings } = core;
   return {
     skills: ({ space }) => ({ items: listSkills(workspace.draft(space), settings) }),

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { DAY, MINUTE } from "../../base/time.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import type { Db } from "../../store/store.ts";
 import type { UsageDay } from "../contract/shapes.ts";
 import type { Handlers } from "../handler.ts";
@@ -38,7 +38,7 @@ async function totalsOf(db: Db, from: number, space: string | undefined): Promis
   };
 }
 
-export function usageHandlers({ store }: Core): Handlers<"usage" | "allUsage"> {
+export function usageHandlers({ store }: Uses<"store">): Handlers<"usage" | "allUsage"> {
   async function byDay(
     { days, offset }: { days: number; offset: number },
     space?: string,

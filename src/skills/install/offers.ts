@@ -7,7 +7,7 @@ import { passGates } from "../../changes/gate.ts";
 import { changeOf } from "../../changes/outcome.ts";
 import { savedLine } from "../../chat/change-lines.ts";
 import type { Conversation } from "../../chat/conversations.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import type { CommandContext } from "../../chat/feature.ts";
 import type { Db, Tx } from "../../store/store.ts";
 import { literal, oneLine, plural } from "../../text/strings.ts";
@@ -21,6 +21,8 @@ import { filesInZip } from "./zip.ts";
 
 // An open offer is the subject of the message that makes it, so it survives a restart.
 
+type Parts = Uses<"settings" | "store" | "workspace" | "ledger" | "outbox">;
+
 const offerSchema = z.object({ account: z.string(), path: z.string(), digest: z.string() });
 type Offer = z.infer<typeof offerSchema>;
 
@@ -29,7 +31,7 @@ const MOST_FILES_NAMED = 20;
 const OVER = "That offer is over. Send the file again to install it.";
 
 export async function offerInstall(
-  core: Core,
+  core: Parts,
   tx: Tx,
   conversation: Conversation,
   account: string,
@@ -67,7 +69,7 @@ export async function offerInstall(
   }
 }
 
-export async function acceptOffer(core: Core, context: CommandContext): Promise<string | undefined> {
+export async function acceptOffer(core: Parts, context: CommandContext): Promise<string | undefined> {
   const { conversation, args: id, key } = context;
   const { space } = conversation;
   const { path, digest } = await openOffer(core.store.db, context);
@@ -91,7 +93,7 @@ export async function acceptOffer(core: Core, context: CommandContext): Promise<
   return "That is already installed.";
 }
 
-export async function declineOffer({ store }: Core, context: CommandContext): Promise<string> {
+export async function declineOffer({ store }: Parts, context: CommandContext): Promise<string> {
   await openOffer(store.db, context);
   await closeOffer(store.db, context.args);
   return "Not installed.";

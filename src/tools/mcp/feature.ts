@@ -5,7 +5,7 @@ import type { ToolSet } from "../../agent/toolbox.ts";
 import { MB } from "../../base/bytes.ts";
 import { loadConfig } from "../../base/config.ts";
 import { UserError } from "../../base/errors.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import type { Feature } from "../../chat/feature.ts";
 import { saveUpload } from "../../chat/uploads.ts";
 import { head, oneLine, plural } from "../../text/strings.ts";
@@ -15,6 +15,8 @@ import { withoutOwnSecrets } from "./secrets.ts";
 import { McpServer, type McpState } from "./server.ts";
 import { isSharedWith } from "./sharing.ts";
 
+type Parts = Uses<"settings" | "log" | "workspace">;
+
 export interface McpFeature extends Feature {
   states(): McpState[];
 }
@@ -22,7 +24,7 @@ export interface McpFeature extends Feature {
 const MOST_TOOLS = 100;
 const LONGEST_DESCRIPTION = 1024;
 
-export function mcpFeature(core: Core): McpFeature {
+export function mcpFeature(core: Parts): McpFeature {
   const { home } = core.workspace;
   const { mcp } = loadConfig(home);
   const servers = [...serverNames(Object.keys(mcp))].flatMap(([name, key]) =>
@@ -49,7 +51,7 @@ function statusLine({ name, state, tools, error }: McpState): string {
   return `MCP ${name}: ${state}${detail ? ` (${detail})` : ""}`;
 }
 
-function toolSetOf(core: Core, server: McpServer): ToolSet {
+function toolSetOf(core: Parts, server: McpServer): ToolSet {
   const { description = "MCP server", share, share_tools } = server.config;
   const known = (): Tool[] => {
     const listed = new Map(server.tools.map((tool) => [tool.name, tool]));
@@ -77,7 +79,7 @@ function toolSetOf(core: Core, server: McpServer): ToolSet {
 /** The server checks them against its own schema. */
 const anyArguments = z.record(z.string(), z.unknown());
 
-function toolOf({ workspace, settings }: Core, server: McpServer, name: string, tool: ServerTool): Tool {
+function toolOf({ workspace, settings }: Parts, server: McpServer, name: string, tool: ServerTool): Tool {
   const { share, share_tools } = server.config;
   const audience =
     Object.entries(share_tools).find(([shared]) => shared === tool.name || shared === name)?.[1] ?? [];

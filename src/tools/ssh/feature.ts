@@ -8,13 +8,15 @@ import { UserError } from "../../base/errors.ts";
 import { secretsIn } from "../../base/settings.ts";
 import { timeZoneOf } from "../../chat/accounts.ts";
 import type { Conversation } from "../../chat/conversations.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import type { Command, Feature } from "../../chat/feature.ts";
 import { oneLine } from "../../text/strings.ts";
 import { redactSpellings } from "../spellings.ts";
 import { audited, latestCommands } from "./audit.ts";
 import { SUCCESS } from "./execute.ts";
 import { SshHost } from "./host.ts";
+
+type Parts = Uses<"settings" | "store" | "workspace" | "access">;
 
 export interface SshFeature extends Feature {
   /** The tool for a review of this transcript: none, unless it is an owner's private chat that names ssh. */
@@ -31,7 +33,7 @@ const parameters = z.object({
     .refine((command) => !command.includes("\0"), "must not hold a NUL character"),
 });
 
-export function sshFeature(core: Core): SshFeature {
+export function sshFeature(core: Parts): SshFeature {
   const { home } = core.workspace;
   const hosts = Object.entries(loadConfig(home).ssh).map(
     ([name, config]) => new SshHost(name, config, home.root),
@@ -68,7 +70,7 @@ export function sshFeature(core: Core): SshFeature {
   };
 }
 
-function sshTool({ store }: Core, hosts: SshHost[], secrets: string[], rule: string): Tool {
+function sshTool({ store }: Parts, hosts: SshHost[], secrets: string[], rule: string): Tool {
   const hostFor = ({ host: name, command }: z.infer<typeof parameters>, { kind }: RunScope): SshHost => {
     const host =
       hosts.find((known) => known.name === name) ??
@@ -100,7 +102,7 @@ function sshTool({ store }: Core, hosts: SshHost[], secrets: string[], rule: str
   });
 }
 
-function auditCommand({ store, settings }: Core): Command {
+function auditCommand({ store, settings }: Parts): Command {
   return {
     name: "ssh",
     description: "List the latest remote commands",

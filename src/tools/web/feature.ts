@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { defineTool } from "../../agent/tool.ts";
-import type { Core } from "../../chat/core.ts";
+import type { Uses } from "../../chat/core.ts";
 import type { Feature } from "../../chat/feature.ts";
 
-export function webFeature({ settings }: Core): Feature {
+export function webFeature({ settings }: Uses<"settings">): Feature {
   const webFetch = defineTool({
     name: "web_fetch",
     description: "Read a web page or PDF.",

@@ -40,9 +40,9 @@ export async function rewriteHistory(
   if (!existsSync(folder)) return;
   removeLeftovers(folder);
   const commits = await commitsOf(folder);
-  const replacements = await storeFiltered(folder, commits, filter);
+  const { replacements, pending } = await storeFiltered(folder, commits, filter);
   const commands = commits.map((commit) => commitCommand(commit, replacements, reword));
-  await fastImport(folder, [`reset ${MAIN}\n`, ...commands]).catch(() => {
+  await fastImport(folder, [...pending, `reset ${MAIN}\n`, ...commands]).catch(() => {
     // What git prints can quote a path, which must stay out of the log.
     throw new Error(`git fast-import failed in ${folder}`);
   });
@@ -62,12 +62,15 @@ function removeLeftovers(folder: string): void {
     if (leftover.test(path)) rmSync(join(folder, path), { recursive: true, force: true });
 }
 
-/** Resolves with the blob that takes each version's place, by old blob and path. */
+/**
+ * Resolves with the blob that takes each version's place, by old blob and path. The last blobs are left
+ * `pending`, to share the commits' pack: git would write a few on their own as files, and sync each.
+ */
 async function storeFiltered(
   folder: string,
   commits: Commit[],
   filter: Filter,
-): Promise<Map<string, string>> {
+): Promise<{ replacements: Map<string, string>; pending: (string | Buffer)[] }> {
   const replacements = new Map<string, string>();
   const pending: (string | Buffer)[] = [];
   let pendingBytes = 0;
@@ -82,8 +85,7 @@ async function storeFiltered(
     await fastImport(folder, pending.splice(0));
     pendingBytes = 0;
   }
-  if (pending.length > 0) await fastImport(folder, pending);
-  return replacements;
+  return { replacements, pending };
 }
 
 function commitCommand(

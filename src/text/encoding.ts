@@ -16,10 +16,12 @@ const SAMPLE = { bytes: 64_000, words: 5000 };
  * below `0` inside a character, so such words can be decoded, kept and moved one by one.
  */
 const WORD = /(?<![0-\uffff])[0-\x7f]*[\x80-\uffff][0-\uffff]*/g;
-// biome-ignore lint/suspicious/noControlCharactersInRegex: text has none but white space, escape and DOS's end mark
-const BINARY = /[\0-\x08\x0e-\x19\x1c-\x1f]|^%PDF-/;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what is counted
+const CONTROL = /[\0-\x08\x0e-\x19\x1c-\x1f]/g;
 
 const utf8 = new TextDecoder();
+/** A guess takes milliseconds, and the merge and each gate read the same file. */
+const guessed = new WeakMap<Uint8Array, Reading>();
 
 /** The text of a file, in whichever encoding it was saved. Binary data is read as UTF-8. */
 export function decodeText(bytes: Uint8Array): string {
@@ -32,11 +34,11 @@ export function isText(bytes: Uint8Array): boolean {
 
 export function isLegacyText(bytes: Uint8Array): boolean {
   if (isUtf8(bytes) || bytes.includes(0) || utf16In(bytes)) return false;
-  return !BINARY.test(latin1(bytes.subarray(0, SAMPLE.bytes)));
+  return !looksBinary(latin1(bytes.subarray(0, SAMPLE.bytes)));
 }
 
 export function readingOf(bytes: Uint8Array): Reading {
-  if (isLegacyText(bytes)) return likeliestReading(bytes);
+  if (isLegacyText(bytes)) return guessed.getOrInsertComputed(bytes, likeliestReading);
   const utf16 = utf16In(bytes);
   if (!utf16)
     return { text: utf8.decode(bytes), encode: (text) => Buffer.concat([markOf(bytes), Buffer.from(text)]) };
@@ -57,12 +59,17 @@ export function* allReadingsOf(bytes: Uint8Array): Generator<Reading> {
   for (const encoding of LEGACY_ENCODINGS) yield legacyReading(bytes, encoding, false);
 }
 
+/** Text has a stray control character at most. A PDF may have none. */
+function looksBinary(start: string): boolean {
+  return start.startsWith("%PDF-") || (start.match(CONTROL)?.length ?? 0) > start.length / 100;
+}
+
 function utf16In(bytes: Uint8Array): "utf-16le" | "utf-16be" | undefined {
   if (bytes.length % 2 !== 0 || (!bytes.includes(0) && (bytes[0] ?? 0) < 0xfe)) return undefined;
   return (["utf-16le", "utf-16be"] as const).find((encoding) => {
     const decoder = new TextDecoder(encoding, { ignoreBOM: true });
     const start = decoder.decode(bytes.subarray(0, SAMPLE.bytes), { stream: true });
-    if (BINARY.test(start)) return false;
+    if (looksBinary(start)) return false;
     // Without a mark, it shows by a line break among characters that people write.
     return start.startsWith("\ufeff") || (start.includes("\n") && !/[\p{Cn}\p{Co}\ufffd]/u.test(start));
   });

@@ -70,6 +70,11 @@ test("UTF-8 stays right beside a stray byte, or a line that another program appe
   }
 });
 
+test.each(["windows-1251", "utf-16le"])("a stray control character leaves %s readable", (encoding) => {
+  const text = `${"Иван;Казань\n".repeat(20)}\x02`;
+  expect(decodeText(encode(text, encoding))).toBe(text);
+});
+
 test("binary files are not text", () => {
   const samples = Int16Array.from({ length: 4000 }, (_, at) => 8000 * Math.sin(at / 9));
   for (const bytes of [

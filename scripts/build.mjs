@@ -4,7 +4,7 @@
 // ones that few runs need (and dotenv, for the reason in prepare.mjs). Every other package is bundled from
 // `devDependencies`, since loading its many files would slow each start.
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { buildConsole } from "./build-console.mjs";
@@ -29,6 +29,18 @@ function bundledPackages(builds) {
   return [...new Set(folders)].sort();
 }
 
+/** Classes that OpenAI's client imports and Mull never calls. They are over half of it, and 2 MB of memory. */
+const UNUSED_OPENAI =
+  /node_modules\/openai\/.*\/(admin|beta|ChatCompletion(Runner|Stream|StreamingRunner)|ResponseStream)\.mjs$/;
+const withoutUnusedOpenAi = {
+  name: "without-unused-openai",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: UNUSED_OPENAI }, ({ path }) => {
+      const name = basename(path, ".mjs").replace(/^./, (first) => first.toUpperCase());
+      return { contents: `export class ${name} {}` };
+    }),
+};
+
 const command = build({
   absWorkingDir: root,
   entryPoints: {
@@ -46,6 +58,7 @@ const command = build({
   external: Object.keys(manifestOf(".").dependencies),
   // Polyfills that grammy brings for older versions of Node. The second is 350 KB.
   alias: { "abort-controller": "./scripts/abort-controller.mjs", "whatwg-url": "node:url" },
+  plugins: [withoutUnusedOpenAi],
   // V8 keeps all source text in memory. Names stay as they are, for stack traces.
   minifyWhitespace: true,
   lineLimit: 120,

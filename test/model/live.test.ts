@@ -65,6 +65,13 @@ test("embeddings and speech follow a hand edit and a chat command", async () => 
   expect(bot.model.embeddings.flatMap(({ input }) => input).join()).toContain("Rex");
 });
 
+test("the wire format follows a chat command", async () => {
+  const bot = await startBot();
+  await bot.ask("/settings model_api responses", "is now responses");
+  await bot.ask("Hello", "ok");
+  expect(bot.chats().at(-1)!.body).toMatchObject({ input: [{ role: "user" }], store: false });
+});
+
 test("speech comes and goes with its setting, and an endpoint can be swapped", async () => {
   const [first, second] = [await serve(() => "first"), await serve(() => "second")];
   const settings = settingsSchema.parse({ OPENAI_BASE_URL: first.url, MULL_MODEL: "m" });

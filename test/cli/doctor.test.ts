@@ -52,7 +52,10 @@ test("compiled code is cached only in a folder that no other user can reach", as
   const TMPDIR = newFolder();
   const cache = join(TMPDIR, `mull-compiled-${process.geteuid!()}`);
   const runs = async (env = { TMPDIR }) =>
-    expect(await runMull(["--version"], { env })).toMatchObject({ code: 0, stderr: "" });
+    expect(await runMull(["--version"], { env: { ...env, NODE_COMPILE_CACHE: undefined } })).toMatchObject({
+      code: 0,
+      stderr: "",
+    });
   await runs();
   expect(readdirSync(cache)).not.toEqual([]);
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startFakeModel } from "../support/fakes/model.ts";
 import { startFakeTelegram } from "../support/fakes/telegram.ts";
-import { newFolder, newHome, runMull, spawnMull, startMull } from "../support/mull.ts";
+import { leftIn, newFolder, newHome, runMull, spawnMull, startMull } from "../support/mull.ts";
 
 async function withFakes() {
   const [model, telegram] = await Promise.all([startFakeModel(() => "Hello there."), startFakeTelegram()]);
@@ -155,5 +155,5 @@ test("mull demo learns, shows it and undoes it, leaving nothing behind", async (
     /scripted.*Done.*Blockers.*#1.*\+- Weekly reports start with the blockers.*\/new.*Blockers.*Done.*\/undo.*byte for byte/s,
   );
   expect(code).toBe(0);
-  expect([...readdirSync(home.root), ...readdirSync(TMPDIR)]).toEqual([]);
+  expect([...readdirSync(home.root), ...leftIn(TMPDIR)]).toEqual([]);
 });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { ANA, append, call, conclude, skillFile, startBot, steps } from "../support/bot.ts";
 import { type Script, startFakeModel } from "../support/fakes/model.ts";
-import { newFolder, newHome, runMull } from "../support/mull.ts";
+import { leftIn, newFolder, newHome, runMull } from "../support/mull.ts";
 
 async function modelEnv(script: Script) {
   const model = await startFakeModel(script);
@@ -74,7 +74,7 @@ test("the shipped cases all run, and leave nothing behind", async () => {
     /✓ +passing-error +quiet +quiet +[1-9].*Precision +n\/a.*Recall +0% +0 of 17.*0 of 10/s,
   );
   expect(code).toBe(0);
-  expect([...readdirSync(home.root), ...readdirSync(TMPDIR)]).toEqual([]);
+  expect([...readdirSync(home.root), ...leftIn(TMPDIR)]).toEqual([]);
 });
 
 test("a wrong key or a bad case ends with its cause and no figure", async () => {

@@ -281,7 +281,7 @@ test("a trial cannot find or open the chat that it is judged on", async () => {
     text: "Blockers first",
   });
   const scope = (kind: string) => ({ id: "run", kind, space: chat.space, conversation: chat.id }) as RunScope;
-  expect(await searchAnswer(searcher, scope("review"), "blockers")).toContain("Blockers first");
-  expect(await searchAnswer(searcher, scope("trial"), "blockers")).toContain("Nothing found");
+  expect((await searchAnswer(searcher, scope("review"), "blockers")).content).toContain("Blockers first");
+  expect((await searchAnswer(searcher, scope("trial"), "blockers")).content).toContain("Nothing found");
   await expect(getAnswer(searcher, scope("trial"), `m${id}`)).rejects.toThrow("There is no");
 });

@@ -1,5 +1,5 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -28,6 +28,10 @@ export function newFolder() {
   return folder;
 }
 
+/** What a command has left in its TMPDIR, but for the cache of compiled code. */
+export const leftIn = (folder: string) =>
+  readdirSync(folder).filter((name) => !name.startsWith("mull-compiled-"));
+
 /** The paths of an empty home, which is removed when the test ends. */
 export function newHome(): Home {
   return homeAt(newFolder());
@@ -54,7 +58,8 @@ function spawnNode(args: string[], { home = newHome(), env, clock }: MullOptions
       HOME: home.root,
       MULL_HOME: home.root,
       MULL_PORT: "0",
-      NODE_COMPILE_CACHE: inject("build").compileCache,
+      // Mull's own cache would keep each run's build in the shared temporary folder.
+      NODE_COMPILE_CACHE: env?.TMPDIR ? undefined : inject("build").compileCache,
       ...databaseOf(home),
       ...env,
     },

@@ -79,5 +79,5 @@ test("what a refusing hook prints loses its secrets, and counts as outside text"
   const [refusal, saving] = resultsIn(bot.chats().at(-1)!);
   expect(refusal).toContain("Ask x@example.test");
   expect(refusal).not.toContain(token);
-  expect(saving).toMatch(/Not saved.*a hook/);
+  expect(saving).toMatch(/Not saved.*the operator's check/);
 });

@@ -100,11 +100,12 @@ test("a replay sends and keeps nothing, and a check that needs to is untried", a
     append("MEMORY.md", "- From the replay"),
     call("bash", { command: "mkdir -p files; echo x > files/left.txt" }),
     call("send_file", { path: SKILL }),
-    call("schedule", {}),
+    call("schedule", { action: "create", every: "1h", text: "From the replay" }),
   );
   const note = await review(bot, [create("Send it."), conclude({ contains: ["Sent"] })], assistant);
   expect(note.text).toMatch(/Learned #1.*Untried: it needs send_file/s);
-  expect(resultsIn(replays(bot).at(-1)!)[3]).toContain("there is no tool schedule");
+  expect(resultsIn(replays(bot).at(-1)!)[3]).toContain("schedule cannot be used here");
+  expect(bot.query("select id from jobs")).toEqual([]);
   expect(Object.keys(bot.files()).sort()).toEqual(["skills/", "skills/report/", SKILL]);
   expect(bot.telegram.sent.filter(({ file }) => file)).toEqual([]);
 });

@@ -11,9 +11,9 @@ import type { Tx } from "../store/store.ts";
 import { inverse } from "../workspace/file.ts";
 import { recordReversal } from "./gates/rejections.ts";
 import { reversalReply } from "./undo-replies.ts";
+import { MoveTracker } from "./upkeep/move-tracker.ts";
 import { publishedBy, writeShared } from "./upkeep/publish.ts";
 import { apartFromState } from "./upkeep/skill-state.ts";
-import { Trail } from "./upkeep/trail.ts";
 
 type Parts = Uses<"store" | "workspace" | "ledger" | "outbox">;
 
@@ -44,15 +44,15 @@ export async function reverse(
   const published = await publishedBy(store.db, change);
   if (published.length > 0 && !actor?.isOwner)
     throw new UserError(`Only an owner can ${direction} the publishing of a skill.`);
-  const trail = new Trail(store.db, change, direction, force);
+  const tracker = new MoveTracker(store.db, change, direction, force);
   let reversed: Reversed = { kind: "unchanged", direction, change };
   const outcome = await ledger.reverse({
-    ...{ change, kind: direction, key, force, route: trail.route },
+    ...{ change, kind: direction, key, force, route: tracker.route },
     record: async (tx, landed, files) => {
-      await trail.save(tx.db);
-      await recordReversal(tx.db, landed, (trail.lesson ?? files).map(apartFromState));
+      await tracker.save(tx.db);
+      await recordReversal(tx.db, landed, (tracker.lesson ?? files).map(apartFromState));
       const changed = new Set([...files, ...published].map(({ path }) => path));
-      const paths = trail.isFollowed ? [] : change.touched.map(({ path }) => path);
+      const paths = tracker.isFollowed ? [] : change.touched.map(({ path }) => path);
       reversed = {
         kind: "reversed",
         direction,

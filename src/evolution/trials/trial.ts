@@ -7,11 +7,9 @@ import type { Clashed } from "../../changes/outcome.ts";
 import type { Conversation } from "../../chat/conversations.ts";
 import { marked } from "../../chat/transcript.ts";
 import { ModelError } from "../../model/model.ts";
-import { isOwn, skillFileIn } from "../../skills/catalogue.ts";
+import { changedSkills } from "../../skills/gates.ts";
 import { plural } from "../../text/strings.ts";
-import type { Draft } from "../../workspace/draft.ts";
 import type { FileChange } from "../../workspace/file.ts";
-import { foldersAbove } from "../../workspace/paths.ts";
 import { type Check, describeCheck, faultIn, quoted } from "./check.ts";
 import { judge, replay, type TrialParts } from "./replay.ts";
 import { earlierChecks, type SkillCheck, type TrialResult } from "./results.ts";
@@ -99,14 +97,6 @@ export class Trial {
       throw error;
     }
   }
-}
-
-function changedSkills(draft: Draft): string[] {
-  const folders = draft.changes.filter(isOwn).map(({ path }) => {
-    const above = foldersAbove(path).reverse().slice(1);
-    return above.find((folder) => skillFileIn(draft, folder)) ?? above[0] ?? path;
-  });
-  return [...new Set(folders)];
 }
 
 function triedOf(results: TrialResult[]): Tried {

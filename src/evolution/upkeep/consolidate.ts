@@ -121,7 +121,7 @@ async function datedLines(core: Parts, draft: Draft): Promise<DatedLine[]> {
   let room = NOTES_CHARS;
   for (const path of [MEMORY, ...days.slice(-MOST_DAYS).reverse()]) {
     const file = draft.read(path);
-    if (isBinary(file) && path === MEMORY) throw new Unfinished(`${path} is not UTF-8 text.`);
+    if (isBinary(file) && path === MEMORY) throw new Unfinished(`${path} is not text.`);
     for (const text of isBinary(file) ? [] : movableLines(linesOf(file))) {
       if (putBack.has(`${path}\n${text.trim()}`)) continue;
       if (path !== MEMORY && text.length > room) continue;

@@ -36,8 +36,8 @@ export function isSameLine(a: Line, b: Line): boolean {
 }
 
 /** Notes as lists of lines, written to the draft in one go. */
-export class Pages {
-  private readonly pages = new Map<string, string[]>();
+export class NoteLines {
+  private readonly notes = new Map<string, string[]>();
   private readonly draft: Draft;
 
   constructor(draft: Draft) {
@@ -45,9 +45,7 @@ export class Pages {
   }
 
   lines(path: string): string[] {
-    const lines = this.pages.get(path) ?? linesOf(this.draft.read(path));
-    this.pages.set(path, lines);
-    return lines;
+    return this.notes.getOrInsertComputed(path, () => linesOf(this.draft.read(path)));
   }
 
   /** A line that stands twice must be there twice. */
@@ -71,12 +69,12 @@ export class Pages {
   }
 
   save(): void {
-    for (const [path, lines] of this.pages) {
+    for (const [path, lines] of this.notes) {
       const file = this.draft.read(path);
       if (lines.join("\n") === linesOf(file).join("\n")) continue;
       this.draft.put(path, lines.length > 0 ? withText(file, inStyleOf(file, lines)) : undefined);
     }
-    this.pages.clear();
+    this.notes.clear();
   }
 }
 
@@ -141,7 +139,7 @@ export function sourcesStillStand(db: Db, run: string): Gate {
       .selectAll()
       .where((eb) => eb.and({ space, run }))
       .execute();
-    const present = new Pages(new Draft(space, jail, false));
+    const present = new NoteLines(new Draft(space, jail, false));
     const sources = rows
       .filter(
         ({ step, from_path, from_text }) =>

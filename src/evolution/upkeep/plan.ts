@@ -4,7 +4,7 @@ import { plural } from "../../text/strings.ts";
 import { wordsOf } from "../../text/words.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { foldLine } from "../gates/text.ts";
-import { type Line, type Move, Pages } from "./moves.ts";
+import { type Line, type Move, NoteLines } from "./moves.ts";
 
 export const MEMORY = "MEMORY.md";
 /** Takes what MEMORY.md has no room for. Search and recall still find it there. */
@@ -44,29 +44,29 @@ export function carryOut(
   edits: Edit[],
   budget: number,
 ): { moves: Move[]; summary: string } {
-  const pages = new Pages(draft);
+  const notes = new NoteLines(draft);
   const moves: Move[] = [];
   const counts = { promote: 0, merge: 0, settle: 0, demote: 0 };
   const untouched = new Set(lines);
   const results: DatedLine[] = [];
 
   function move(op: Edit["op"], taken: DatedLine[], path: string, text: string, winner?: DatedLine): void {
-    const placed = taken.map((line) => ({ line, index: pages.lines(line.path).lastIndexOf(line.text) }));
+    const placed = taken.map((line) => ({ line, index: notes.lines(line.path).lastIndexOf(line.text) }));
     // From the bottom up, so that putting them back in reverse restores the order.
     const sources = placed
       .sort((a, b) => b.index - a.index)
       .map(({ line }) => ({
-        ...{ path: line.path, text: line.text, index: pages.remove(line) },
+        ...{ path: line.path, text: line.text, index: notes.remove(line) },
         isOutdated: winner !== undefined && line !== winner,
       }));
-    const index = sources.findLast((source) => source.path === path)?.index ?? pages.lines(path).length;
-    pages.insert({ path, text, index });
+    const index = sources.findLast((source) => source.path === path)?.index ?? notes.lines(path).length;
+    notes.insert({ path, text, index });
     moves.push({ sources, result: { path, text, index } });
     results.push({ path, text, at: Math.max(...taken.map(({ at }) => at)) });
     counts[op]++;
   }
 
-  const older = new Map(pages.lines(OVERFLOW).map((text) => [foldLine(text), text]));
+  const older = new Map(notes.lines(OVERFLOW).map((text) => [foldLine(text), text]));
   /** A line that was demoted once and learned again takes its twin's place, since no gate lets it stand twice. */
   function demote(line: DatedLine): void {
     const twin = older.get(foldLine(line.text));
@@ -97,7 +97,7 @@ export function carryOut(
     else move(op, taken, path, mergedText(text, taken));
   }
 
-  let size = pages.lines(MEMORY).join("\n").length;
+  let size = notes.lines(MEMORY).join("\n").length;
   const oldestFirst = [...untouched, ...results]
     .filter(({ path }) => path === MEMORY)
     .sort((a, b) => a.at - b.at);
@@ -106,7 +106,7 @@ export function carryOut(
     demote(line);
     size -= line.text.length + 1;
   }
-  pages.save();
+  notes.save();
 
   const parts = [
     counts.promote > 0 && `${plural(counts.promote, "note")} promoted`,

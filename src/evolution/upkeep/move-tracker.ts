@@ -8,14 +8,14 @@ import { wordsOf } from "../../text/words.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { type FileChange, isSame } from "../../workspace/file.ts";
 import { isNotes, isSkillFile } from "../../workspace/paths.ts";
-import { isSameLine, type LandedMove, type Line, movesSince, Pages, saveApplied } from "./moves.ts";
+import { isSameLine, type LandedMove, type Line, movesSince, NoteLines, saveApplied } from "./moves.ts";
 import { withoutState } from "./skill-state.ts";
 
 /**
  * Takes one undo or redo through the consolidations that came later. The moves that took up its lines
  * are taken apart first, and those that its lines complete again are made again afterwards.
  */
-export class Trail {
+export class MoveTracker {
   /** What the reversal did to the lesson itself, if that lay under a consolidation. */
   lesson?: FileChange[];
   /** The files' difference may be in other files than the change's own. */
@@ -37,13 +37,13 @@ export class Trail {
   readonly route: Route = async ({ draft, steps, made, apply }) => {
     const { space, number, run } = this.change;
     this.moves = await movesSince(this.db, space, number);
-    const pages = new Pages(draft);
+    const notes = new NoteLines(draft);
     const own = this.moves.filter((move) => move.run === run);
     if (own.length > 0) {
       this.isFollowed = true;
-      if (this.kind === "undo") for (const move of own.toReversed()) this.takeApart(pages, move);
-      else for (const move of own) this.makeAgain(pages, move);
-      return pages.save();
+      if (this.kind === "undo") for (const move of own.toReversed()) this.takeApart(notes, move);
+      else for (const move of own) this.makeAgain(notes, move);
+      return notes.save();
     }
 
     // The undo's own commit also holds the moves that it took apart, so a redo starts from the change.
@@ -52,12 +52,12 @@ export class Trail {
     const returning = this.movesTakingUp(lesson, "added");
     this.isFollowed = leaving.length + returning.length > 0;
     if (this.isFollowed) this.lesson = lesson;
-    for (const move of leaving.toReversed()) this.takeApart(pages, move);
-    pages.save();
+    for (const move of leaving.toReversed()) this.takeApart(notes, move);
+    notes.save();
     for (const step of this.lesson ?? steps) dropSkillState(draft, step);
     await apply(this.lesson ?? steps);
-    for (const move of returning) if (move.isKept) this.makeAgain(pages, move);
-    pages.save();
+    for (const move of returning) if (move.isKept) this.makeAgain(notes, move);
+    notes.save();
   };
 
   /** Call in the reversal's transaction. */
@@ -82,29 +82,29 @@ export class Trail {
       .filter(({ sources }) => sources.some((source) => isSameLine(source, move.result)));
   }
 
-  private takeApart(pages: Pages, move: LandedMove): void {
+  private takeApart(notes: NoteLines, move: LandedMove): void {
     if (!move.isApplied) return;
-    for (const later of this.successorsOf(move).reverse()) this.takeApart(pages, later);
+    for (const later of this.successorsOf(move).reverse()) this.takeApart(notes, later);
     const { path, text } = move.result;
-    if (pages.remove(move.result) < 0) {
-      const found = likeliestRewrite(text, pages.lines(path));
+    if (notes.remove(move.result) < 0) {
+      const found = likeliestRewrite(text, notes.lines(path));
       if (!this.force) throw new Abandoned(clashed([{ path, expected: [text], found }]));
-      for (const rewrite of found) pages.remove({ path, text: rewrite });
+      for (const rewrite of found) notes.remove({ path, text: rewrite });
     }
-    for (const source of move.sources.toReversed()) pages.insert(source);
+    for (const source of move.sources.toReversed()) notes.insert(source);
     move.isApplied = false;
     this.altered.add(move);
   }
 
   /** A move that lacks a source is left apart, so that nothing undone comes back inside its result. */
-  private makeAgain(pages: Pages, move: LandedMove): void {
-    if (move.isApplied || !pages.holds(move.sources)) return;
-    for (const source of move.sources) pages.remove(source);
-    pages.insert(move.result);
+  private makeAgain(notes: NoteLines, move: LandedMove): void {
+    if (move.isApplied || !notes.holds(move.sources)) return;
+    for (const source of move.sources) notes.remove(source);
+    notes.insert(move.result);
     move.isApplied = true;
     this.altered.add(move);
     for (const later of this.successorsOf(move))
-      if (later.isKept || later.run === this.change.run) this.makeAgain(pages, later);
+      if (later.isKept || later.run === this.change.run) this.makeAgain(notes, later);
   }
 }
 

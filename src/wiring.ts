@@ -111,11 +111,7 @@ export function featuresOf(core: OpenHome, models: Models, mcp: McpFeature): Fea
   const reviewer = assistantOf(models.review, [{ tools: files, sections: learned }, shell, search, skills]);
   const features: Feature[] = [
     {
-      tools: [
-        ...files,
-        sendFileTool(store, outbox),
-        ...(models.speak ? [speakTool(store, outbox, models.speak)] : []),
-      ],
+      tools: [...files, sendFileTool(store, outbox), speakTool(store, outbox, models)],
       sections: [fileSection("shared/AGENT.md", 4 * settings.MULL_MAX_MEMORY_CHARS), ...learned],
     },
     reviewFeature({ ...core, reviewer, assistant, moreTools: ssh.reviewTools }),

@@ -1,8 +1,8 @@
-import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, statfsSync, statSync } from "node:fs";
 import { MB } from "../base/bytes.ts";
 import { loadConfig } from "../base/config.ts";
 import { messageOf, UserError } from "../base/errors.ts";
+import { gitIn } from "../base/git.ts";
 import type { Home } from "../base/home.ts";
 import { redact } from "../base/log.ts";
 import { loadSettings, readEnvFile, type Settings, secretsIn } from "../base/settings.ts";
@@ -46,8 +46,8 @@ export async function examine(home: Home, report: (finding: Finding) => void): P
   };
 
   await check("Node", "Install Node 26 or later.", () => atLeast(process.versions.node, "26"));
-  await check("git", "Install git 2.29 or later, on the PATH.", () =>
-    atLeast(/\d+(\.\d+)+/.exec(execFileSync("git", ["--version"], { encoding: "utf8" }))?.[0] ?? "0", "2.29"),
+  await check("git", "Install git 2.29 or later, on the PATH.", async () =>
+    atLeast(/\d+(\.\d+)+/.exec(await gitIn("").raw("--version"))?.[0] ?? "0", "2.29"),
   );
   await check("Settings", `Use \`mull config set\` or \`mull config unset\`, or edit ${home.envFile}.`, () =>
     checkSettings(home),

@@ -1,4 +1,3 @@
-import { UserError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import type { Settings } from "../base/settings.ts";
 import type { Speak } from "./audio.ts";
@@ -29,14 +28,12 @@ export function liveModels(settings: Settings, log: Log): Models {
     },
     complete: (request) => current()[role].complete(request),
   });
-  const speak: Speak = (...args) =>
-    current().speak?.(...args) ?? Promise.reject(new UserError("No model is set up to speak."));
   return {
     chat: model("chat"),
     review: model("review"),
     transcribe: (...args) => current().transcribe(...args),
     get speak(): Speak | undefined {
-      return current().speak && speak;
+      return current().speak;
     },
   };
 }

@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // A test that needs more than Node and git says so in its name: `bubblewrap.jail.test.ts` is in project `jail`.
 
@@ -13,12 +14,21 @@ function project(name: string, test: TestProjectInlineConfiguration["test"] = {}
 /** Files that share a worker load the source once. */
 const SHARED = { isolate: false, restoreMocks: true, unstubEnvs: true };
 
+/** With no timings yet, Vitest starts small files last. These few lines call long suites. */
+class SuitesFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const rank = ({ moduleId }: TestSpecification) => (/\/(contract|shell)\//.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).sort((one, other) => rank(one) - rank(other));
+  }
+}
+
 const ON_POSTGRES = "background,changes,chat,evolution,memory,privacy,schedule,server,store";
 
 export default defineConfig({
   test: {
     // More than the cores, since a test often waits for a disk, a platform's pace or a child process.
     maxWorkers: availableParallelism() + 2,
+    sequence: { sequencer: SuitesFirst },
     projects: [
       project("default", { ...SHARED, include: ["test/**/*.test.ts"], exclude: ["**/*.*.test.ts"] }),
       project("jail"),

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { withCompletePairs } from "../../src/agent/pairs.ts";
 import type { Message } from "../../src/model/model.ts";
 
-test("whatever was cut or interleaved, each call is followed by one result and no user message is lost", () => {
+test("whatever was cut or interleaved, each call is followed by one result and no user message is lost", async () => {
   const id = fc.constantFrom("a", "b", "c");
   const message = fc.oneof(
     fc.string().map((text): Message => ({ role: "user", text })),
@@ -16,7 +16,7 @@ test("whatever was cut or interleaved, each call is followed by one result and n
       }),
     ),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(message), (messages) => {
       const shape = (message: Message) => (message.role === "tool" ? message.callId : message);
       const expected = messages.flatMap((message) =>

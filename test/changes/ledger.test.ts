@@ -21,7 +21,7 @@ test("undoing any change among random changes and hand edits removes that change
   const step = fc.record({ byHand: fc.boolean(), edits: fc.array(edit, { minLength: 1, maxLength: 3 }) });
 
   await fc.assert(
-    fc.asyncProperty(fc.array(step, { minLength: 2, maxLength: 6 }), fc.nat(), async (steps, pick) => {
+    fc.property(fc.array(step, { minLength: 2, maxLength: 6 }), fc.nat(), async (steps, pick) => {
       const space = newId();
       const folder = join(home.spaces, space);
       putFile(join(folder, "MEMORY.md"), "first a\nfirst b\nfirst c\n");
@@ -105,7 +105,7 @@ test("a landing whose transaction fails leaves no trace", async () => {
 test("through any sequence of undos and redos, the file holds the lines of the kept changes", async () => {
   const { ledger, workspace } = await openCore();
   await fc.assert(
-    fc.asyncProperty(
+    fc.property(
       fc.array(fc.option(fc.nat(), { freq: 2 }), { minLength: 8, maxLength: 12 }),
       async (moves) => {
         const space = newId();

@@ -39,9 +39,9 @@ test("two different scripts of one name are never joined", () => {
   expect(undo("print(1)\n", undefined, "print(2)\n", "skills/a/run.py")).toBe("clash");
 });
 
-test("hunks turn one text into the other, also when it is long enough to be cut up", () => {
+test("hunks turn one text into the other, also when it is long enough to be cut up", async () => {
   const edit = fc.tuple(fc.nat(), fc.nat(3), fc.array(fc.constantFrom("", "x", "line 7"), { maxLength: 3 }));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.nat(3000), fc.array(edit, { maxLength: 30 }), (length, edits) => {
       const before = Array.from({ length }, (_, index) => (index % 3 ? `line ${index}` : ""));
       const after = [...before];
@@ -57,9 +57,9 @@ test("hunks turn one text into the other, also when it is long enough to be cut 
   );
 });
 
-test("undo takes out one change's lines and no others, whatever was done to the other lines since", () => {
+test("undo takes out one change's lines and no others, whatever was done to the other lines since", async () => {
   const later = fc.tuple(fc.constantFrom("insert", "delete", "rewrite"), fc.nat());
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.nat(8),
       fc.array(fc.nat(), { minLength: 1, maxLength: 4 }),

@@ -51,7 +51,7 @@ test("any text comes back as it was stored", async () => {
     await setPreference(db, "space", "name", value);
     expect(await preference(db, "space", "name")).toBe(value);
   };
-  await fc.assert(fc.asyncProperty(text, roundTrip), { seed: 1 });
+  await fc.assert(fc.property(text, roundTrip), { seed: 1 });
 });
 
 test("transactions of several processes are serial", async () => {

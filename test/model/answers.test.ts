@@ -234,7 +234,7 @@ describe("chat completion streams", () => {
 });
 
 describe("reasoning inside the text", () => {
-  it("is never visible, however the stream is split", () => {
+  it("is never visible, however the stream is split", async () => {
     const said = fc.constantFrom("Hi ", "a < b", "\n", " `<think>` ", "\n```\n</think>\n```\n", "<b>");
     const thought = fc.constantFrom("<think>SECRET `</think>", "<Thinking>\nSECRET\n</Thinking>");
     const property = fc.property(
@@ -253,7 +253,7 @@ describe("reasoning inside the text", () => {
         expect(visible.end()).toBe(expected);
       },
     );
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    await fc.assert(property, { seed: 1, numRuns: 300 });
   });
 
   it("stays hidden when its block never closes", async () => {

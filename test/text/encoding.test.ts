@@ -34,7 +34,7 @@ test.each(Object.entries(NOTES))("short notes in %s are read, also among much En
   }
 });
 
-test("any text comes back from UTF-8 and UTF-16, and an edit keeps the encoding and its mark", () => {
+test("any text comes back from UTF-8 and UTF-16, and an edit keeps the encoding and its mark", async () => {
   const forms = fc.constantFrom<(text: string) => Buffer>(
     (text) => encode(text, "utf-8"),
     (text) => encode(`\ufeff${text}`, "utf-8"),
@@ -42,7 +42,7 @@ test("any text comes back from UTF-8 and UTF-16, and an edit keeps the encoding 
     (text) => encode(text, "utf-16be"),
   );
   const texts = fc.string({ unit: "grapheme" }).map((text) => `- ${text}`);
-  fc.assert(
+  await fc.assert(
     fc.property(forms, texts, texts, (save, text, edited) => {
       expect(decodeText(save(text))).toBe(text);
       expect(withText({ bytes: save(text), executable: true }, edited)).toEqual({
@@ -75,7 +75,7 @@ test.each(["windows-1251", "utf-16le"])("a stray control character leaves %s rea
   expect(decodeText(encode(text, encoding))).toBe(text);
 });
 
-test("binary files are not text", () => {
+test("binary files are not text", async () => {
   const samples = Int16Array.from({ length: 4000 }, (_, at) => 8000 * Math.sin(at / 9));
   for (const bytes of [
     docx("Tea"),
@@ -87,7 +87,7 @@ test("binary files are not text", () => {
     Buffer.from(`${ENGLISH}\0`),
   ])
     expect(isText(bytes)).toBe(false);
-  fc.assert(
+  await fc.assert(
     fc.property(fc.noBias(fc.uint8Array({ minLength: 200, maxLength: 400 })), (bytes) => !isText(bytes)),
     { seed: 2, numRuns: 500 },
   );
@@ -101,8 +101,8 @@ const gibberish = fc.constantFrom("windows-1251", "windows-1252", "shift_jis", "
   return lines.map((texts) => texts.map((text, index) => encode(`- ${index} ${text}\r\n`, encoding)));
 });
 
-test("however the guess goes, removing a line leaves the bytes of the others", () => {
-  fc.assert(
+test("however the guess goes, removing a line leaves the bytes of the others", async () => {
+  await fc.assert(
     fc.property(gibberish, (lines) => {
       const reading = readingOf(Buffer.concat(lines));
       expect(reading.text).not.toContain("\ufffd");
@@ -112,8 +112,8 @@ test("however the guess goes, removing a line leaves the bytes of the others", (
   );
 });
 
-test("however the guess goes, undo returns the original bytes, and keeps a later line", () => {
-  fc.assert(
+test("however the guess goes, undo returns the original bytes, and keeps a later line", async () => {
+  await fc.assert(
     fc.property(gibberish, fc.constantFrom("- tea\r\n", "- чай 🍵\r\n"), (lines, lesson) => {
       const before = { bytes: Buffer.concat(lines), executable: false };
       const after = withText(before, textIn(before) + lesson);

@@ -102,13 +102,13 @@ test("a call that ran is not called a failure because its result strays from the
   expect(await serverOf({ url: lax.url }).echo()).toEqual(HI);
 });
 
-test("every tool gets a name of its own that any model API accepts", () => {
+test("every tool gets a name of its own that any model API accepts", async () => {
   const name = fc.oneof(
     fc.string({ unit: "binary" }),
     fc.stringMatching(/^[a._]{1,3}$/),
     fc.string({ minLength: 60, maxLength: 128 }),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.uniqueArray(name, { maxLength: 4 }), fc.uniqueArray(name), (servers, tools) => {
       const names = [...serverNames(servers).keys()].flatMap((server) => [
         ...toolNames(server, tools).keys(),

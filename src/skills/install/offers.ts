@@ -46,7 +46,12 @@ export async function offerInstall(
     if (bundles.length === 0) return;
     if (bundles.length > MOST_SKILLS) throw new UserError(`Send at most ${MOST_SKILLS} skills at once.`);
     const placements = install(draft, bundles);
-    await passGates([builtinSkillsUntouched], { origin: "import", files: draft.changes, view: draft });
+    const refused = await passGates([builtinSkillsUntouched], {
+      origin: "import",
+      files: draft.changes,
+      view: draft,
+    });
+    if (refused) throw new UserError(refused.reason);
     if (placements.length === 0)
       return await core.outbox.enqueue(tx, conversation, { text: "That is already installed." });
 

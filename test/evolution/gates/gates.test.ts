@@ -192,10 +192,10 @@ test.each([
   "密码在保险箱里",
 ])("“%s” holds no secret", (text) => expect(findSecrets(text)).toEqual([]));
 
-test("the one-pass search finds just what a plain search does", () => {
+test("the one-pass search finds just what a plain search does", async () => {
   const text = (minLength: number, maxLength: number) =>
     fc.string({ unit: fc.constantFrom("a", "я", "語"), minLength, maxLength });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(text(6, 8)), text(100, 400), (keys, within) => {
       expect(finderOf(keys)(within)).toEqual(new Set(keys.filter((key) => squashed(within).includes(key))));
     }),

@@ -35,7 +35,7 @@ import { openStore } from "./store/open.ts";
 import { shellFeature } from "./tools/bash.ts";
 import { delegateFeature } from "./tools/delegate.ts";
 import { fileTools } from "./tools/files.ts";
-import { OperatorHooks } from "./tools/hooks.ts";
+import { operatorHooks } from "./tools/hooks.ts";
 import type { McpFeature } from "./tools/mcp/feature.ts";
 import { sendFileTool } from "./tools/send-file.ts";
 import { speakTool } from "./tools/speak.ts";
@@ -60,7 +60,7 @@ export async function openHome(
   const config = loadConfig(home);
   const store = await openStore(home, settings, log);
   const workspace = new Workspace(home, settings);
-  const hooks = new OperatorHooks(config.hooks, home.root, store, log);
+  const hooks = operatorHooks(config.hooks, home.root, store, log);
   const ledger = new Ledger(
     store,
     workspace,

@@ -1,25 +1,19 @@
 import { type Document, isMap, isNode, LineCounter, parseDocument } from "yaml";
 import * as z from "zod";
 import { plain, section, type Text } from "./config/fields.ts";
-import { type HooksConfig, hooks, NO_HOOKS } from "./config/hooks.ts";
-import { type McpServerConfig, mcpServers } from "./config/mcp.ts";
-import { type SshHostConfig, sshHosts } from "./config/ssh.ts";
+import { hooks, NO_HOOKS } from "./config/hooks.ts";
+import { mcpServers } from "./config/mcp.ts";
+import { sshHosts } from "./config/ssh.ts";
 import { messageOf, UserError } from "./errors.ts";
 import type { Home } from "./home.ts";
 import { readEnvFile, readOperatorFile } from "./settings.ts";
 
-export type { HookConfig, HooksConfig } from "./config/hooks.ts";
-
 const VARIABLE = /\$(\$?)\{(?:env:)?(\w+)(?::-([^}]*))?\}/g;
 
-export interface Config {
-  hooks: HooksConfig;
-  mcp: Record<string, McpServerConfig>;
-  ssh: Record<string, SshHostConfig>;
-}
+export type Config = z.output<ReturnType<typeof configSchema>>;
 
 /** The one schema of `mull.yaml`. */
-function configSchema(text: Text): z.ZodType<Config> {
+function configSchema(text: Text) {
   const servers = mcpServers(text);
   return section({ mcp: servers, mcpServers: servers, hooks: hooks(text), ssh: sshHosts(text) }).transform(
     ({ mcp, mcpServers: pasted, ...rest }, context) => {

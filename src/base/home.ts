@@ -33,6 +33,10 @@ export function homeAt(root: string): Home {
   };
 }
 
+export function historyOf(home: Home, space: string): string {
+  return join(home.history, `${space}.git`);
+}
+
 export function findHome(env: NodeJS.ProcessEnv = process.env): Home {
   return homeAt(resolve((env.MULL_HOME || "~/.mull").replace(/^~(?=$|\/)/, homedir())));
 }

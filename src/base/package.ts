@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 
 function rootAbove(folder: string): string {
   return existsSync(join(folder, "package.json")) ? folder : rootAbove(dirname(folder));
 }
 
 /** The installed package, which holds the first-run template and the built-in skills. */
-export const packageRoot: string = rootAbove(dirname(fileURLToPath(import.meta.url)));
+export const packageRoot: string = rootAbove(import.meta.dirname);

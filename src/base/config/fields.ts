@@ -20,7 +20,7 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.
         const name = names.find((known) => plain(known) === plain(typed)) ?? typed;
         if (settings.has(name))
           context.addIssue({ code: "custom", path: [typed], message: "is set twice. Keep one" });
-        if (!isBlank(setting)) settings.set(name, setting);
+        if (setting !== "" && setting !== null) settings.set(name, setting);
       }
       return Object.fromEntries(settings);
     },
@@ -57,8 +57,4 @@ export function plain(name: string): string {
 
 export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-function isBlank(value: unknown): boolean {
-  return value === "" || value === null;
 }

@@ -1,21 +1,13 @@
 import * as z from "zod";
 import { oneOrList, oneOrMore, seconds, section, type Text } from "./fields.ts";
 
-export interface HookConfig {
-  command: string;
-  tools?: string[];
-  timeout_seconds: number;
-}
+export type HooksConfig = z.output<ReturnType<typeof hooks>>;
+export type HookConfig = HooksConfig["before_tool"][number];
 
-export type HooksConfig = Record<
-  "before_tool" | "after_tool" | "before_change" | "after_change",
-  HookConfig[]
->;
-
-export const NO_HOOKS: HooksConfig = { before_tool: [], after_tool: [], before_change: [], after_change: [] };
+export const NO_HOOKS = { before_tool: [], after_tool: [], before_change: [], after_change: [] };
 
 /** An event takes one hook or a list, and a hook may be just its command. */
-export function hooks(text: Text): z.ZodType<HooksConfig> {
+export function hooks(text: Text) {
   const hook = section({
     command: text,
     tools: oneOrMore(text).optional(),

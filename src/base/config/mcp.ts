@@ -2,31 +2,16 @@ import * as z from "zod";
 import { flag, isMapping, mapOf, oneOrMore, plain, seconds, section, type Text } from "./fields.ts";
 
 const AUDIENCE = /^(everyone|(telegram|slack|discord)(:(group:)?-?|-group-)\w+)$/i;
+const TRANSPORT = /^(stdio|(streamable[-_]?)?http)$/i;
 
-export interface McpServerConfig {
-  description?: string;
-  command?: string;
-  args: string[];
-  env: Record<string, string>;
-  cwd?: string;
-  url?: string;
-  headers: Record<string, string>;
-  timeout_seconds: number;
-  /** Only these of its tools, by the server's own names. */
-  tools?: string[];
-  share: string[];
-  share_tools: Record<string, string[]>;
-}
+export type McpServerConfig = z.output<ReturnType<typeof mcpServer>>;
 
-function mcpServer(text: Text): z.ZodType<McpServerConfig> {
+function mcpServer(text: Text) {
+  const matching = (pattern: RegExp, error: string): Text => text.pipe(z.string().regex(pattern, error));
   const audience = oneOrMore(
-    text.pipe(
-      z
-        .string()
-        .regex(
-          AUDIENCE,
-          "must be everyone, an account such as telegram:1001, or a group such as telegram-group-500",
-        ),
+    matching(
+      AUDIENCE,
+      "must be everyone, an account such as telegram:1001, or a group such as telegram-group-500",
     ),
   );
   return section({
@@ -38,20 +23,15 @@ function mcpServer(text: Text): z.ZodType<McpServerConfig> {
     url: text.pipe(z.url({ protocol: /^https?$/, error: "must start with http:// or https://" })).optional(),
     headers: mapOf(text),
     timeout_seconds: seconds(text, 60),
+    /** Only these of its tools, by the server's own names. */
     tools: oneOrMore(text).optional(),
     share: audience.default([]),
     share_tools: mapOf(audience),
     // Other clients need it. Here `command` or `url` decides.
-    type: text
-      .pipe(
-        z
-          .string()
-          .regex(
-            /^(stdio|(streamable[-_]?)?http)$/i,
-            "must be stdio or http. For an SSE server, use its Streamable HTTP address",
-          ),
-      )
-      .optional(),
+    type: matching(
+      TRANSPORT,
+      "must be stdio or http. For an SSE server, use its Streamable HTTP address",
+    ).optional(),
     disabled: flag.optional(),
   }).refine(({ command, url }) => !command !== !url, "needs either `command` or `url`, and not both");
 }

@@ -37,11 +37,9 @@ export function appendToLog(home: Home, line: string, maxBytes: number): void {
   new FileLocks(home.logs)
     .tryAcquire(".rotation")
     .then((release) => {
-      try {
-        if (release && isFull()) renameSync(file, `${file}.1`);
-      } finally {
-        release?.();
-      }
+      if (!release) return;
+      using _ = { [Symbol.dispose]: release };
+      if (isFull()) renameSync(file, `${file}.1`);
     })
     // The next line tries again.
     .catch(() => {});
@@ -108,19 +106,15 @@ function matching(line: string, { level = "debug", run }: LogFilter): LogEntry[]
 }
 
 async function* linesFromEnd(file: string): AsyncGenerator<string> {
-  const handle = await openIfThere(file);
+  await using handle = await openIfThere(file);
   if (!handle) return;
-  try {
-    let rest = Buffer.alloc(0);
-    for (let end = (await handle.stat()).size; end > 0; end -= CHUNK_BYTES) {
-      const start = Math.max(0, end - CHUNK_BYTES);
-      const bytes = Buffer.concat([await bytesOf(handle, start, end), rest]);
-      const firstWhole = start === 0 ? 0 : bytes.indexOf("\n") + 1 || bytes.length;
-      rest = bytes.subarray(0, firstWhole);
-      yield* bytes.toString("utf8", firstWhole).split("\n").filter(Boolean).reverse();
-    }
-  } finally {
-    await handle.close();
+  let rest = Buffer.alloc(0);
+  for (let end = (await handle.stat()).size; end > 0; end -= CHUNK_BYTES) {
+    const start = Math.max(0, end - CHUNK_BYTES);
+    const bytes = Buffer.concat([await bytesOf(handle, start, end), rest]);
+    const firstWhole = start === 0 ? 0 : bytes.indexOf("\n") + 1 || bytes.length;
+    rest = bytes.subarray(0, firstWhole);
+    yield* bytes.toString("utf8", firstWhole).split("\n").filter(Boolean).reverse();
   }
 }
 

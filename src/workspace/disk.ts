@@ -15,7 +15,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { hasCode, UserError } from "../base/errors.ts";
+import { hasCode, ignoringCodes, UserError } from "../base/errors.ts";
 import type { FileVersion } from "./file.ts";
 import type { Jail } from "./jail.ts";
 import { foldersAbove } from "./paths.ts";
@@ -50,12 +50,7 @@ export async function* entriesBelow(
 
 /** Every landing walks its space, and a trip to the thread pool for each folder costs more than reading it. */
 function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "ENOTDIR")) return [];
-    throw error;
-  }
+  return ignoringCodes(["ENOENT", "ENOTDIR"], () => readdirSync(folder)) ?? [];
 }
 
 /** Writes a file where a rename can put it in place. Whatever can fail on a full disk happens here. */
@@ -109,7 +104,7 @@ function inFolderOf(
     join(process.platform === "linux" ? `/proc/self/fd/${folder}` : named, name);
   try {
     for (const name of path.split("/").slice(0, -1)) {
-      if (create) makeFolder(inside(name));
+      if (create) ignoringCodes(["EEXIST"], () => mkdirSync(inside(name)));
       const next = openSync(inside(name), constants.O_DIRECTORY | constants.O_NOFOLLOW);
       closeSync(folder);
       folder = next;
@@ -121,13 +116,5 @@ function inFolderOf(
     throw new UserError(`${path} lies below a file or a symbolic link, not a folder.`);
   } finally {
     closeSync(folder);
-  }
-}
-
-function makeFolder(location: string): void {
-  try {
-    mkdirSync(location);
-  } catch (error) {
-    if (!hasCode(error, "EEXIST")) throw error;
   }
 }

@@ -14,7 +14,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { MB } from "../base/bytes.ts";
-import { hasCode, UserError } from "../base/errors.ts";
+import { hasCode, ignoringCodes, UserError, unlessRefused } from "../base/errors.ts";
 import { type Home, homeAt } from "../base/home.ts";
 import type { FileVersion } from "./file.ts";
 import { isInside, isSkillFile, isWorking } from "./paths.ts";
@@ -39,6 +39,7 @@ const VIRTUAL_FOLDERS = new Map([
   ["builtin", ["skills"]],
 ]);
 
+const UNREACHABLE = ["ENOENT", "ENOTDIR", "ELOOP", "EACCES", "ENAMETOOLONG"];
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY } = constants;
 
 /** The only way from a space's paths, as `cleanPath` gives them, to the host's. */
@@ -95,22 +96,18 @@ export class Jail {
       return statOf(location)?.isDirectory() ? use(location) : undefined;
     }
     if (create) mkdirSync(this.roots.space, { recursive: true });
-    const descriptors: number[] = [];
-    try {
-      let pinned = this.roots.space;
-      for (const name of folder.split("/")) {
-        const next = join(pinned, name);
-        if (create && !lstatOf(next)) mkdirSync(next, { recursive: true });
-        const descriptor = open(folder, next, O_DIRECTORY | O_NOFOLLOW);
-        if (descriptor === undefined && create) throw new UserError(`${folder} was removed meanwhile.`);
-        if (descriptor === undefined) return undefined;
-        descriptors.push(descriptor);
-        pinned = `/proc/self/fd/${descriptor}`;
-      }
-      return use(`${pinned}/`);
-    } finally {
-      for (const descriptor of descriptors) closeSync(descriptor);
+    using descriptors = new DisposableStack();
+    let pinned = this.roots.space;
+    for (const name of folder.split("/")) {
+      const next = join(pinned, name);
+      if (create && !lstatOf(next)) mkdirSync(next, { recursive: true });
+      const descriptor = open(folder, next, O_DIRECTORY | O_NOFOLLOW);
+      if (descriptor === undefined && create) throw new UserError(`${folder} was removed meanwhile.`);
+      if (descriptor === undefined) return undefined;
+      descriptors.adopt(descriptor, closeSync);
+      pinned = `/proc/self/fd/${descriptor}`;
     }
+    return use(`${pinned}/`);
   }
 
   kind(path: string): "file" | "folder" | undefined {
@@ -253,33 +250,14 @@ function forbidden(path: string): UserError {
   return new UserError(`${path} has permissions that do not let Mull read it.`);
 }
 
-function unlessUnreachable<Result>(look: () => Result): Result | undefined {
-  try {
-    return look();
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "ENOTDIR", "ELOOP", "EACCES", "ENAMETOOLONG")) return undefined;
-    throw error;
-  }
-}
-
 export function statOf(location: string): Stats | undefined {
-  return unlessUnreachable(() => statSync(location, { throwIfNoEntry: false }));
+  return ignoringCodes(UNREACHABLE, () => statSync(location, { throwIfNoEntry: false }));
 }
 
 function lstatOf(location: string): Stats | undefined {
-  return unlessUnreachable(() => lstatSync(location, { throwIfNoEntry: false }));
+  return ignoringCodes(UNREACHABLE, () => lstatSync(location, { throwIfNoEntry: false }));
 }
 
 function realPathOf(location: string): string | undefined {
-  return unlessUnreachable(() => realpathSync.native(location));
-}
-
-function unlessRefused<Result>(work: () => Result, onRefused?: (reason: string) => void): Result | undefined {
-  try {
-    return work();
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    onRefused?.(error.message);
-    return undefined;
-  }
+  return ignoringCodes(UNREACHABLE, () => realpathSync.native(location));
 }

@@ -41,11 +41,8 @@ export class Workspace {
 
   /** Writes straight to the disk. Learned files come here only by way of a landing. */
   write(space: string, path: string, file: FileVersion | undefined): void {
-    replaceFile(
-      this.jail(space),
-      path,
-      file && stageFile(join(this.home.staging, `${space}.${process.pid}`), file),
-    );
+    const staged = file && stageFile(join(this.home.staging, `${space}.${process.pid}`), file);
+    replaceFile(this.jail(space), path, staged);
   }
 
   async assertRoom(space: string, files: FileChange[]): Promise<void> {

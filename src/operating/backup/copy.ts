@@ -55,19 +55,12 @@ export class HomeCopy {
 }
 
 async function copyFile(source: string, target: string): Promise<void> {
-  const file = await open(source, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  try {
-    const stats = await file.stat();
-    // A script may swap a folder above the file for a link, to have a file of the host's restored into its space.
-    const opened = process.platform === "linux" ? readlinkSync(`/proc/self/fd/${file.fd}`) : source;
-    if (!stats.isFile() || ![source, `${source} (deleted)`].includes(opened)) return;
-    mkdirSync(dirname(target), { recursive: true });
-    await pipeline(
-      file.createReadStream(),
-      createWriteStream(target, { mode: (stats.mode & 0o777) | 0o600 }),
-    );
-    utimesSync(target, stats.atime, stats.mtime);
-  } finally {
-    await file.close();
-  }
+  await using file = await open(source, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  const stats = await file.stat();
+  // A script may swap a folder above the file for a link, to have a file of the host's restored into its space.
+  const opened = process.platform === "linux" ? readlinkSync(`/proc/self/fd/${file.fd}`) : source;
+  if (!stats.isFile() || ![source, `${source} (deleted)`].includes(opened)) return;
+  mkdirSync(dirname(target), { recursive: true });
+  await pipeline(file.createReadStream(), createWriteStream(target, { mode: (stats.mode & 0o777) | 0o600 }));
+  utimesSync(target, stats.atime, stats.mtime);
 }

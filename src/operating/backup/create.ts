@@ -3,11 +3,10 @@ import {
   existsSync,
   fsyncSync,
   mkdirSync,
-  mkdtempSync,
+  mkdtempDisposableSync,
   openSync,
   readdirSync,
   renameSync,
-  rmSync,
   statSync,
   writeFileSync,
 } from "node:fs";
@@ -15,12 +14,12 @@ import { dirname, join } from "node:path";
 import type { CompiledQuery } from "kysely";
 import { create } from "tar";
 import { messageOf, UserError } from "../../base/errors.ts";
-import { type Home, homeAt } from "../../base/home.ts";
+import { type Home, historyOf, homeAt } from "../../base/home.ts";
 import type { Uses } from "../../chat/core.ts";
 import { isInside } from "../../workspace/paths.ts";
 import { inventoryOf, MANIFEST, type Manifest, staysWithHost } from "./contents.ts";
 import { HomeCopy } from "./copy.ts";
-import { type Snapshot, snapshotOf } from "./database.ts";
+import { type Snapshot, sqliteSnapshot } from "./sqlite.ts";
 
 type Parts = Uses<"workspace" | "ledger" | "store" | "settings">;
 
@@ -30,11 +29,10 @@ export async function createBackup(parts: Parts, file: string): Promise<{ spaces
   const { root } = parts.workspace.home;
   if (dirname(file) !== root && isInside(file, root))
     throw new UserError(`A backup cannot go into a folder that it copies. Name one outside ${root}.`);
-  let scratch: string | undefined;
   try {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    scratch = mkdtempSync(join(dirname(file), ".mull-backup-"));
-    const [folder, archive] = [join(scratch, "home"), join(scratch, "archive")];
+    using scratch = mkdtempDisposableSync(join(dirname(file), ".mull-backup-"));
+    const [folder, archive] = [join(scratch.path, "home"), join(scratch.path, "archive")];
     mkdirSync(folder);
     const { spaces, links } = await copyHome(parts, homeAt(folder));
     const entries = await inventoryOf(folder);
@@ -48,8 +46,6 @@ export async function createBackup(parts: Parts, file: string): Promise<{ spaces
     return { spaces, bytes: statSync(file).size };
   } catch (error) {
     throw new UserError(`Could not write ${file} (${messageOf(error)}).`);
-  } finally {
-    if (scratch) rmSync(scratch, { recursive: true, force: true });
   }
 }
 
@@ -80,7 +76,6 @@ async function copyLearnedFiles(
   { workspace: { home }, ledger, store, settings }: Parts,
   copy: HomeCopy,
 ): Promise<{ snapshot: Snapshot; spaces: string[] }> {
-  const historyOf = (space: string): string => join(home.history, `${space}.git`);
   const landingsIn = (space: string): CompiledQuery =>
     store.db
       .selectFrom("changes")
@@ -90,31 +85,29 @@ async function copyLearnedFiles(
       .compile();
   // A history can also be rewritten, with no landing.
   const markOf = (space: string, landings: unknown): string =>
-    `${JSON.stringify(landings)} ${statSync(join(historyOf(space), "refs", "heads"), { throwIfNoEntry: false })?.mtimeMs}`;
+    `${JSON.stringify(landings)} ${statSync(join(historyOf(home, space), "refs", "heads"), { throwIfNoEntry: false })?.mtimeMs}`;
   const copied = new Map<string, string>();
   async function copySpace(space: string): Promise<void> {
     if (copied.has(space))
-      for (const folder of [historyOf(space), join(home.spaces, space)]) copy.remove(folder);
-    await copy.add(historyOf(space));
+      for (const folder of [historyOf(home, space), join(home.spaces, space)]) copy.remove(folder);
+    await copy.add(historyOf(home, space));
     await copy.add(join(home.spaces, space), (path) => !isWorkingFile(path));
     const { rows } = await store.db.executeQuery(landingsIn(space));
     copied.set(space, markOf(space, rows[0]));
   }
 
   for (const space of spacesIn(home)) await ledger.locked(space, () => copySpace(space));
-  const releases: (() => void)[] = [];
+  const held = new Set<string>();
+  const finished = Promise.withResolvers<void>();
   const copyAndHold = (space: string): Promise<void> =>
     new Promise((done, fail) => {
-      const held = async (): Promise<void> => {
+      const work = async (): Promise<void> => {
         await copySpace(space);
-        await new Promise<void>((release) => {
-          releases.push(release);
-          done();
-        });
+        done();
+        await finished.promise;
       };
-      ledger.locked(space, held).catch(fail);
+      ledger.locked(space, work).catch(fail);
     });
-  const held = new Set<string>();
   let snapshot: Snapshot | undefined;
   try {
     for (;;) {
@@ -132,8 +125,13 @@ async function copyLearnedFiles(
     await snapshot?.close();
     throw error;
   } finally {
-    for (const release of releases) release();
+    finished.resolve();
   }
+}
+
+async function snapshotOf(home: Home, url: string | undefined): Promise<Snapshot> {
+  if (!url) return sqliteSnapshot(home.database);
+  return (await import("../postgres/snapshot.ts")).postgresSnapshot(url);
 }
 
 function spacesIn(home: Home): string[] {

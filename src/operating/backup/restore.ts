@@ -1,5 +1,6 @@
 import {
   existsSync,
+  mkdtempDisposableSync,
   mkdtempSync,
   readdirSync,
   readFileSync,
@@ -41,21 +42,13 @@ interface Options {
 /** Touches nothing in the home until the whole archive is unpacked and verified, and deletes nothing of it. */
 export async function restoreBackup(home: Home, file: string, options: Options = {}): Promise<Restored> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new UserError(`There is no file ${file}.`);
-  return whileStopped(home, () => {
-    // Inside the home, which may be a mounted volume, so that its parts move by renaming.
-    const unpacked = homeAt(mkdtempSync(join(home.root, ".mull-restore-")));
-    return restoreThrough(unpacked, home, file, options).finally(() =>
-      rmSync(unpacked.root, { recursive: true, force: true }),
-    );
-  });
+  return whileStopped(home, () => restore(home, file, options));
 }
 
-async function restoreThrough(
-  unpacked: Home,
-  home: Home,
-  file: string,
-  { force, url }: Options,
-): Promise<Restored> {
+async function restore(home: Home, file: string, { force, url }: Options): Promise<Restored> {
+  // Inside the home, which may be a mounted volume, so that its parts move by renaming.
+  using scratch = mkdtempDisposableSync(join(home.root, ".mull-restore-"));
+  const unpacked = homeAt(scratch.path);
   const postgres = url ? { url, ...(await import("../postgres/load.ts")) } : undefined;
   const hasRows = await postgres?.holdsData(postgres.url);
   const present = readdirSync(home.root).filter(

@@ -1,9 +1,22 @@
 import { dirname } from "node:path";
 import Database from "better-sqlite3";
+import type { CompiledQuery } from "kysely";
 import { UserError } from "../../base/errors.ts";
 import { homeAt } from "../../base/home.ts";
 import { openSqliteStore } from "../../store/sqlite.ts";
-import type { Snapshot } from "./database.ts";
+
+/** The database at one moment, however much is written to it afterwards. */
+export interface Snapshot {
+  firstRow(query: CompiledQuery): Promise<unknown>;
+  /** Always as a SQLite file, so that any backup can be restored to either database. */
+  saveAs(file: string): Promise<void>;
+  close(): Promise<void>;
+}
+
+export function openDatabase(file: string, options?: Database.Options): Database.Database & Disposable {
+  const database = new Database(file, options);
+  return Object.assign(database, { [Symbol.dispose]: () => database.close() });
+}
 
 export function sqliteSnapshot(file: string): Snapshot {
   const database = new Database(file, { readonly: true });
@@ -17,13 +30,9 @@ export function sqliteSnapshot(file: string): Snapshot {
 }
 
 export function assertSound(file: string): void {
-  const database = new Database(file, { fileMustExist: true });
-  try {
-    const verdict = database.pragma("integrity_check(1)", { simple: true });
-    if (verdict !== "ok") throw new UserError(`The database is damaged (${verdict}).`);
-  } finally {
-    database.close();
-  }
+  using database = openDatabase(file, { fileMustExist: true });
+  const verdict = database.pragma("integrity_check(1)", { simple: true });
+  if (verdict !== "ok") throw new UserError(`The database is damaged (${verdict}).`);
 }
 
 /** Creates the file, or converts it to the format that this Mull writes. */

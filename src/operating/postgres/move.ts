@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdtempDisposableSync, statSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, UserError } from "../../base/errors.ts";
@@ -15,10 +15,10 @@ export async function moveToPostgres(home: Home, url: string): Promise<RowCounts
   return whileStopped(home, async () => {
     if (await holdsData(url))
       throw new UserError("That database is not empty, and nothing was changed. Name a new one.");
-    const scratch = mkdtempSync(join(home.root, ".mull-migrate-"));
+    using scratch = mkdtempDisposableSync(join(home.root, ".mull-migrate-"));
     try {
       // Even to read the original, SQLite would write beside it, and an older format has to be converted.
-      const [copy, before] = [join(scratch, "mull.db"), stampOf(home)];
+      const [copy, before] = [join(scratch.path, "mull.db"), stampOf(home)];
       for (const suffix of ["", "-wal"])
         if (existsSync(home.database + suffix)) await copyFile(home.database + suffix, copy + suffix);
       await checkDatabase(copy);
@@ -29,8 +29,6 @@ export async function moveToPostgres(home: Home, url: string): Promise<RowCounts
       });
     } catch (error) {
       throw new UserError(`Nothing was moved (${messageOf(error)}).`);
-    } finally {
-      rmSync(scratch, { recursive: true, force: true });
     }
   });
 }

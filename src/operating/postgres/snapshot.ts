@@ -1,4 +1,4 @@
-import type { Snapshot } from "../backup/database.ts";
+import type { Snapshot } from "../backup/sqlite.ts";
 import { connect } from "./client.ts";
 import { saveAsSqlite } from "./tables.ts";
 

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
-import Database from "better-sqlite3";
+import type Database from "better-sqlite3";
 import { CompiledQuery, type Kysely } from "kysely";
 import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import { toParameter } from "../../store/postgres/values.ts";
 import type { Db } from "../../store/store.ts";
-import { migrateFile } from "../backup/sqlite.ts";
+import { migrateFile, openDatabase } from "../backup/sqlite.ts";
 import { type Query, quoted, type Row } from "./client.ts";
 
 // Copies every table between a SQLite file and PostgreSQL. The file's schema says which tables there are.
@@ -27,61 +27,51 @@ const BATCH_BYTES = MB;
 export async function loadIntoPostgres(file: string, db: Db): Promise<RowCounts> {
   const query: Query = async (text, values = []) =>
     (await db.executeQuery<Row>(CompiledQuery.raw(text, [...values]))).rows;
-  const source = new Database(file, { fileMustExist: true });
+  using source = openDatabase(file, { fileMustExist: true });
   const counts: RowCounts = {};
-  try {
-    for (const table of tablesOf(source)) {
-      const { name, serial } = table;
-      const [sent, stored] = [new Tally(table), new Tally(table)];
-      await query(`delete from ${quoted(name)}`);
-      for (const rows of batchesOf(source.prepare<[], Row>(selectAll(table)).iterate())) {
-        sent.add(rows);
-        await (db as unknown as Kysely<Record<string, Row>>).insertInto(name).values(rows).execute();
-      }
-      for await (const rows of rowsInPostgres(query, table)) stored.add(rows);
-      counts[name] = sent.assertSameAs(stored);
-      if (!serial) continue;
-      // Not the highest id: cursors may point past rows that were deleted. A rollback leaves this, so it only rises.
-      const last = source.prepare("select seq from sqlite_sequence where name = ?").pluck().get(name) ?? 0;
-      await query(
-        "select setval(s, greatest($3, nextval(s))) from cast(pg_get_serial_sequence($1, $2) as regclass) s",
-        [quoted(name), serial, last],
-      );
+  for (const table of tablesOf(source)) {
+    const { name, serial } = table;
+    const [sent, stored] = [new Tally(table), new Tally(table)];
+    await query(`delete from ${quoted(name)}`);
+    for (const rows of batchesOf(source.prepare<[], Row>(selectAll(table)).iterate())) {
+      sent.add(rows);
+      await (db as unknown as Kysely<Record<string, Row>>).insertInto(name).values(rows).execute();
     }
-    return counts;
-  } finally {
-    source.close();
+    for await (const rows of rowsInPostgres(query, table)) stored.add(rows);
+    counts[name] = sent.assertSameAs(stored);
+    if (!serial) continue;
+    // Not the highest id: cursors may point past rows that were deleted. A rollback leaves this, so it only rises.
+    const last = source.prepare("select seq from sqlite_sequence where name = ?").pluck().get(name) ?? 0;
+    await query(
+      "select setval(s, greatest($3, nextval(s))) from cast(pg_get_serial_sequence($1, $2) as regclass) s",
+      [quoted(name), serial, last],
+    );
   }
+  return counts;
 }
 
 /** Writes a new SQLite file from what an open transaction sees, and reads it all back. */
 export async function saveAsSqlite(query: Query, file: string): Promise<void> {
   await migrateFile(file);
-  const target = new Database(file);
-  try {
-    target.exec("pragma journal_mode = delete; begin");
-    for (const table of tablesOf(target)) {
-      const { name, columns, serial } = table;
-      const [sent, stored] = [new Tally(table), new Tally(table)];
-      const insert = target.prepare(`insert into ${quoted(name)} values (${columns.map(() => "?")})`);
-      for await (const rows of rowsInPostgres(query, table)) {
-        sent.add(rows);
-        for (const row of rows) insert.run(columns.map((column) => row[column]));
-      }
-      stored.add(target.prepare<[], Row>(selectAll(table)).iterate());
-      sent.assertSameAs(stored);
-      if (!serial) continue;
-      const [sequence] = await query("select pg_get_serial_sequence($1, $2) as name", [quoted(name), serial]);
-      const [last] = await query(`select last_value from ${sequence?.name}`);
-      target.prepare("delete from sqlite_sequence where name = ?").run(name);
-      target
-        .prepare("insert into sqlite_sequence values (?, cast(? as integer))")
-        .run(name, last?.last_value);
+  using target = openDatabase(file);
+  target.exec("pragma journal_mode = delete; begin");
+  for (const table of tablesOf(target)) {
+    const { name, columns, serial } = table;
+    const [sent, stored] = [new Tally(table), new Tally(table)];
+    const insert = target.prepare(`insert into ${quoted(name)} values (${columns.map(() => "?")})`);
+    for await (const rows of rowsInPostgres(query, table)) {
+      sent.add(rows);
+      for (const row of rows) insert.run(columns.map((column) => row[column]));
     }
-    target.exec("commit");
-  } finally {
-    target.close();
+    stored.add(target.prepare<[], Row>(selectAll(table)).iterate());
+    sent.assertSameAs(stored);
+    if (!serial) continue;
+    const [sequence] = await query("select pg_get_serial_sequence($1, $2) as name", [quoted(name), serial]);
+    const [last] = await query(`select last_value from ${sequence?.name}`);
+    target.prepare("delete from sqlite_sequence where name = ?").run(name);
+    target.prepare("insert into sqlite_sequence values (?, cast(? as integer))").run(name, last?.last_value);
   }
+  target.exec("commit");
 }
 
 function tablesOf(database: Database.Database): Table[] {

@@ -4,7 +4,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import { MB } from "../../base/bytes.ts";
-import { hasCode } from "../../base/errors.ts";
+import { ignoringCodes } from "../../base/errors.ts";
 import type { Home } from "../../base/home.ts";
 import { newId } from "../../base/id.ts";
 import { giveToJailUser, handedOver, leavingRoot } from "./jail-user.ts";
@@ -18,6 +18,7 @@ import type { Usage } from "./usage.ts";
 const MAX_PROCESSES = 256;
 const LARGEST_COPY = 32 * MB;
 const ORIGINALS = "/run/mull/files";
+const GONE = ["ENOENT", "ESRCH", "EACCES"];
 const isRoot = process.getuid?.() === 0;
 const node = nodeMounts(process.execPath, loadedLibraries());
 
@@ -95,19 +96,10 @@ function limited({ command, throwaway, megabytes, quotaBytes }: Job, usage: Usag
 function overuse(root: string, megabytes: number): Limit | undefined {
   // Until the jail is built, its root is still the host's.
   if (!existsSync(join(root, NODE_FOLDER))) return undefined;
-  const kilobytes = (unlessGone(() => readdirSync(join(root, "proc"))) ?? [])
+  const kilobytes = (ignoringCodes(GONE, () => readdirSync(join(root, "proc"))) ?? [])
     .filter((name) => /^\d+$/.test(name))
-    .map((pid) => unlessGone(() => readFileSync(join(root, "proc", pid, "status"), "utf8")) ?? "")
+    .map((pid) => ignoringCodes(GONE, () => readFileSync(join(root, "proc", pid, "status"), "utf8")) ?? "")
     .flatMap((status) => [...status.matchAll(/^Rss(?:Anon|Shmem):\s*(\d+)/gm)])
     .reduce((sum, [, size]) => sum + Number(size), 0);
   return kilobytes * 1024 > megabytes * MB ? "memory" : undefined;
-}
-
-function unlessGone<Result>(read: () => Result): Result | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "ESRCH", "EACCES")) return undefined;
-    throw error;
-  }
 }

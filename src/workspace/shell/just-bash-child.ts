@@ -8,7 +8,7 @@ import { SECOND } from "../../base/time.ts";
 import { Draft } from "../draft.ts";
 import { removalsFirst } from "../file.ts";
 import { Jail } from "../jail.ts";
-import { DraftFs } from "./draft-fs.ts";
+import { draftFs } from "./draft-fs.ts";
 import { SPACE, TEMPORARY_BYTES } from "./job.ts";
 import type { ChildJob } from "./just-bash.ts";
 
@@ -30,7 +30,7 @@ function fileSystemOf({ roots, maxFileBytes, changes, throwaway, quotaBytes }: C
     existsSync(files.root)
       ? new OverlayFs({ ...files, mountPoint: "/", maxMemoryBytes: TEMPORARY_BYTES })
       : memory();
-  const space = new MountableFs({ base: new DraftFs(draft) });
+  const space = new MountableFs({ base: draftFs(draft) });
   space.mount("/files", throwaway ? copy() : new ReadWriteFs(files));
   const root = new MountableFs({ base: memory() });
   root.mkdirSync("/tmp", { recursive: true });

@@ -2,7 +2,7 @@ import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { hasCode } from "../../base/errors.ts";
+import { ignoringCodes } from "../../base/errors.ts";
 import { SECOND } from "../../base/time.ts";
 import { type Job, type Limit, MAX_OUTPUT_BYTES, type ShellResult } from "./job.ts";
 
@@ -23,13 +23,10 @@ export async function supervise(
   let isOver = false;
 
   const kill = (): void => {
-    if (isOver || child.pid === undefined) return;
+    const { pid } = child;
+    if (isOver || pid === undefined) return;
     isOver = true;
-    try {
-      process.kill(-child.pid, "SIGKILL");
-    } catch (error) {
-      if (!hasCode(error, "ESRCH", "EPERM")) throw error;
-    }
+    ignoringCodes(["ESRCH", "EPERM"], () => process.kill(-pid, "SIGKILL"));
     // A daemon that the host shell started may hold the pipes for ever.
     setTimeout(() => child.stdio.map((stream) => stream?.destroy()), SECOND).unref();
   };

@@ -6,7 +6,7 @@ import type { Feature } from "../chat/feature.ts";
 import type { Draft } from "../workspace/draft.ts";
 import type { Shell } from "../workspace/shell/shell.ts";
 import { type Request, riskOf, type ShellSkill, valuesFor } from "./shell-grants.ts";
-import { hostShellFeature } from "./shell-host.ts";
+import { hostShellTool } from "./shell-host.ts";
 import { reportOf } from "./shell-report.ts";
 
 export type FindSkill = (draft: Draft, name: string) => ShellSkill | undefined;
@@ -46,9 +46,7 @@ export function shellFeature(core: Uses<"settings" | "log" | "workspace">, findS
       run: (args, context) => run(requestOf(args, context), context),
     });
 
-  const host = hostShellFeature(core);
   return {
-    ...host,
     tools: [
       grantable(
         "Run a command in a sandbox of this folder. Only files/ and /tmp are writable. network, and a skill's variables (name it in skill), need approval.",
@@ -66,7 +64,7 @@ export function shellFeature(core: Uses<"settings" | "log" | "workspace">, findS
         isOffered: isThrowaway,
         run: (args, context) => run(requestOf(args, context), context),
       }),
-      ...(host.tools ?? []),
+      ...(settings.MULL_HOST_SHELL === "on" ? [hostShellTool(settings)] : []),
     ],
   };
 }

@@ -1,10 +1,8 @@
 import * as z from "zod";
-import type { ResultFacts } from "../agent/tool.ts";
-import { defineTool, type Tool } from "../agent/tool.ts";
+import { defineTool, type ResultFacts, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { eachLine } from "../changes/lines.ts";
 import { documentText, hasTextSource } from "../documents/text.ts";
-import { decodeText } from "../text/encoding.ts";
 import { head, plural } from "../text/strings.ts";
 import { isSkillDocument, withBaseDir, withPlaceholder } from "../workspace/base-dir.ts";
 import type { Draft } from "../workspace/draft.ts";
@@ -62,14 +60,13 @@ async function contentOf(
   file: FileVersion,
   { source, width, signal }: { source?: boolean; width: number; signal: AbortSignal },
 ): Promise<{ lines: Iterable<string>; isSource: boolean }> {
-  if (isSkillDocument(path))
-    return { lines: eachLine(withBaseDir(path, decodeText(file.bytes))), isSource: true };
-  if (source && hasTextSource(path)) return { lines: eachLine(decodeText(file.bytes)), isSource: true };
+  if (isSkillDocument(path)) return { lines: eachLine(withBaseDir(path, textIn(file))), isSource: true };
+  if (source && hasTextSource(path)) return { lines: eachLine(textIn(file)), isSource: true };
   const text = await documentText(path, file.bytes, signal);
-  if (text !== undefined && (isBinary(file) || text !== decodeText(file.bytes)))
+  if (text !== undefined && (isBinary(file) || text !== textIn(file)))
     return { lines: wrapped(text, width), isSource: false };
   assertText(path, file);
-  return { lines: eachLine(decodeText(file.bytes)), isSource: true };
+  return { lines: eachLine(textIn(file)), isSource: true };
 }
 
 /** Notes, instructions and skills have passed the gates or come from the operator. Any other file is outside text. */
@@ -138,11 +135,9 @@ const write = defineTool({
           `${path} exists, and you have not seen all of its present text. Read it first, or use edit.`,
         );
       }
-      const text = withPlaceholder(
-        path,
-        present && isSkillDocument(path) ? decodeText(present.bytes) : "",
-        args.content,
-      );
+      const text = isSkillDocument(path)
+        ? withPlaceholder(path, textIn(present), args.content)
+        : args.content;
       const file = textFile(text, present?.executable);
       draft.put(path, file);
       draft.markSeen(path, file);

@@ -1,7 +1,6 @@
 import type { RunScope } from "../agent/tool.ts";
 import { runInBackground, Unfinished } from "../background/run.ts";
-import type { Conversation } from "../chat/conversations.ts";
-import { loadConversation } from "../chat/conversations.ts";
+import { type Conversation, loadConversation } from "../chat/conversations.ts";
 import type { RunParts } from "../chat/core.ts";
 import { textOf } from "../chat/ending.ts";
 import type { Assistant } from "../chat/feature.ts";

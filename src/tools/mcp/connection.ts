@@ -26,6 +26,9 @@ const START_MS = 120 * SECOND;
 const PROBE_MS = 20 * SECOND;
 const KEPT_OUTPUT = 4000;
 
+/** `what` completes a sentence about the server. */
+export type Trouble = { what: string; detail?: string };
+
 /** One session with a server. This is the only file that loads the SDK. */
 export class Connection {
   tools: Tool[] = [];
@@ -94,20 +97,22 @@ export class Connection {
     return error instanceof SdkHttpError && [400, 404].includes(error.status);
   }
 
-  /** Completes a sentence about the server, without its secrets. */
-  explain(error: unknown): string {
+  /** Leaves out the server's secrets. */
+  explain(error: unknown): Trouble {
     if (hasCode(error, "ENOENT", "EACCES"))
-      return `cannot be started: check its command (${this.config.command}) and cwd`;
-    if (error instanceof SdkHttpError) return `answered HTTP ${error.status}: check its url and headers`;
-    if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout)
-      return "did not answer in time";
-    if (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed) return "stopped";
-    if (messageOf(error).includes("fetch failed")) return "cannot be reached";
-    return `failed: ${oneLine(withoutOwnSecrets(messageOf(error), this.config), 1000).replace(/\.$/, "")}`;
+      return { what: "cannot be started", detail: `check its command (${this.config.command}) and cwd` };
+    if (error instanceof SdkHttpError)
+      return { what: `answered HTTP ${error.status}`, detail: "check its url and headers" };
+    const code = error instanceof SdkError && error.code;
+    if (code === SdkErrorCode.RequestTimeout) return { what: "did not answer in time" };
+    if (code === SdkErrorCode.ConnectionClosed) return { what: "stopped" };
+    if (messageOf(error).includes("fetch failed")) return { what: "cannot be reached" };
+    const said = oneLine(withoutOwnSecrets(messageOf(error), this.config), 1000);
+    return { what: "failed", detail: said.replace(/\.$/, "") };
   }
 
   /** The end of what a stdio server wrote to its standard error. */
-  lastWords(): string {
+  latestOutput(): string {
     return withoutOwnSecrets(this.output, this.config)
       .replace(/^\s+at .*/gm, "")
       .replace(/\s+/g, " ")

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 const LONGEST_TOOL_NAME = 64;
 const LONGEST_SERVER_NAME = 24;
@@ -9,14 +9,13 @@ function shortNames(
   clean: (name: string) => string,
   limit: number,
 ): Map<string, string> {
-  const counts = new Map<string, number>();
-  for (const name of new Set(originals)) counts.set(clean(name), (counts.get(clean(name)) ?? 0) + 1);
+  const namesakes = Map.groupBy(new Set(originals), clean);
   return new Map(
     originals.map((original) => {
       const name = clean(original);
-      const fits = name !== "" && name.length <= limit && (name === original || counts.get(name) === 1);
-      const hash = createHash("sha256").update(original).digest("hex").slice(0, 8);
-      return [fits ? name : `${name.slice(0, limit - 9)}-${hash}`, original];
+      const fits =
+        name !== "" && name.length <= limit && (name === original || namesakes.get(name)?.length === 1);
+      return [fits ? name : `${name.slice(0, limit - 9)}-${hash("sha256", original).slice(0, 8)}`, original];
     }),
   );
 }

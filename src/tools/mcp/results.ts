@@ -20,7 +20,7 @@ export async function resultText(
   tool: string,
   result: CallToolResult,
   save: Save,
-  clean: (text: string) => string = (text) => text,
+  clean: (text: string) => string,
 ): Promise<string> {
   const lines: string[] = [];
   for (const part of result.content) lines.push(await partText(tool, part, save));

@@ -4,7 +4,7 @@ import type { McpServerConfig } from "../../base/config/mcp.ts";
 import { UserError } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { backOff, MINUTE, SECOND } from "../../base/time.ts";
-import type { Connection } from "./connection.ts";
+import type { Connection, Trouble } from "./connection.ts";
 
 export interface McpState {
   name: string;
@@ -105,13 +105,13 @@ export class McpServer {
       return await connection.call(tool, args, signal);
     } catch (error) {
       signal.throwIfAborted();
-      const reason = connection.explain(error);
-      if (connection.isRefusal(error)) throw this.fault(reason);
+      const trouble = connection.explain(error);
+      if (connection.isRefusal(error)) throw this.fault(describe(trouble));
       const isStale = connection.isStale(error);
       // Other chats' calls on this connection may yet succeed.
-      if (isStale || this.calls === 1) this.lose(connection, reason);
+      if (isStale || this.calls === 1) this.lose(connection, trouble);
       if (isStale && mayRetry) return await this.call(tool, args, signal, false);
-      throw this.fault(`${reason}. Whether the call took effect is unknown`);
+      throw this.fault(`${describe(trouble)}. Whether the call took effect is unknown`);
     } finally {
       this.calls--;
       this.usedAt = Date.now();
@@ -135,7 +135,7 @@ export class McpServer {
     const connection = new Connection(this.config, this.folder);
     this.connection = connection;
     try {
-      await connection.open(() => this.lose(connection, "stopped"));
+      await connection.open(() => this.lose(connection, { what: "stopped" }));
     } catch (error) {
       const wait = backOff(++this.failedStarts, this.timing.firstRetryMs, LONGEST_RETRY_MS);
       this.lose(connection, connection.explain(error), wait);
@@ -148,11 +148,15 @@ export class McpServer {
     return connection;
   }
 
-  private lose(connection: Connection, reason: string, wait = 0): void {
+  private lose(connection: Connection, trouble: Trouble, wait = 0): void {
     if (connection !== this.connection) return;
-    this.failure = { reason, output: connection.lastWords(), retryAt: Date.now() + wait };
+    this.failure = {
+      reason: describe(trouble),
+      output: connection.latestOutput(),
+      retryAt: Date.now() + wait,
+    };
     // The server's words may quote a message, so they are left to /status.
-    this.log.warn({ server: this.name }, `MCP server ${this.name} ${reason.split(":")[0]}`);
+    this.log.warn({ server: this.name }, `MCP server ${this.name} ${trouble.what}`);
     this.disconnect();
   }
 
@@ -173,4 +177,8 @@ export class McpServer {
   private fault(what: string): UserError {
     return new UserError(`the MCP server ${this.name} ${what}.`);
   }
+}
+
+function describe({ what, detail }: Trouble): string {
+  return detail === undefined ? what : `${what}: ${detail}`;
 }

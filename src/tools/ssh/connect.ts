@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Client } from "ssh2";
 import type { SshHostConfig } from "../../base/config/ssh.ts";
 import { UserError } from "../../base/errors.ts";
@@ -40,7 +40,7 @@ export async function connect(
         readyTimeout: CONNECT_MS,
         keepaliveInterval: KEEPALIVE_MS,
         hostVerifier(key: Buffer) {
-          const seen = `SHA256:${createHash("sha256").update(key).digest("base64").replace(/=+$/, "")}`;
+          const seen = `SHA256:${hash("sha256", key, "base64").replace(/=+$/, "")}`;
           if (!host_key.includes(seen)) unpinned = seen;
           return unpinned === undefined;
         },

@@ -1,5 +1,6 @@
 import type { Client, ClientChannel } from "ssh2";
 import { MB } from "../../base/bytes.ts";
+import type { SshHostConfig } from "../../base/config/ssh.ts";
 import { SECOND } from "../../base/time.ts";
 
 const MOST_OUTPUT_BYTES = MB;
@@ -10,16 +11,11 @@ const CONFIRMATION_MS = (GRACE_SECONDS + 2) * SECOND;
 export interface Execution {
   /** How it ended, such as "exit code 0". It holds no output. */
   outcome: string;
+  /** It ran to its end, with exit code 0. */
+  succeeded: boolean;
   /** Standard output and standard error together. */
   output: string;
 }
-
-export interface Limits {
-  timeout_seconds: number;
-  posix: boolean;
-}
-
-export const SUCCESS = "exit code 0";
 
 /**
  * Ends the command's process group when the channel's input closes, and so also when Mull dies.
@@ -42,7 +38,7 @@ function supervised(command: string): string {
 export function execute(
   client: Client,
   command: string,
-  { timeout_seconds, posix }: Limits,
+  { timeout_seconds, posix }: SshHostConfig,
   signal: AbortSignal,
   onOutput: (text: string) => void,
 ): Promise<Execution> {
@@ -54,10 +50,10 @@ export function execute(
     let timer = setTimeout(() => stop(`stopped after ${timeout_seconds} s`), timeout_seconds * SECOND);
     const onAbort = (): void => stop("stopped on request");
 
-    function finish(outcome: string): void {
+    function finish(outcome: string, succeeded = false): void {
       clearTimeout(timer);
       signal.removeEventListener("abort", onAbort);
-      resolve({ outcome, output });
+      resolve({ outcome, succeeded, output });
     }
 
     function endRemote(): void {
@@ -95,7 +91,8 @@ export function execute(
       opened.on("error", () => {});
       opened.on("close", (code?: number | null, signalName?: string) => {
         if (code === undefined) finish("the connection ended with no exit code, so the result is unknown");
-        else finish(stopped ?? (code === null ? `ended by ${signalName}` : `exit code ${code}`));
+        else if (stopped) finish(stopped);
+        else finish(code === null ? `ended by ${signalName}` : `exit code ${code}`, code === 0);
       });
       if (stopped) endRemote();
     }

@@ -13,7 +13,6 @@ import type { Command, Feature } from "../../chat/feature.ts";
 import { oneLine } from "../../text/strings.ts";
 import { redactSpellings } from "../spellings.ts";
 import { audited, latestCommands } from "./audit.ts";
-import { SUCCESS } from "./execute.ts";
 import { SshHost } from "./host.ts";
 
 type Parts = Uses<"settings" | "store" | "workspace" | "access">;
@@ -93,11 +92,14 @@ function sshTool({ store }: Parts, hosts: SshHost[], secrets: string[], rule: st
       const { command } = args;
       const host = hostFor(args, context);
       const clean = (text: string): string => redactSpellings(text, secrets);
-      const { outcome, output } = await audited(store.db, context, { host: host.name, command }, () =>
-        host.run(command, context.signal, (text) => context.progress?.(clean(text))),
+      const { outcome, succeeded, output } = await audited(
+        store.db,
+        context,
+        { host: host.name, command },
+        () => host.run(command, context.signal, (text) => context.progress?.(clean(text))),
       );
       context.signal.throwIfAborted();
-      return clean(outcome === SUCCESS ? output || "(no output)" : `[${outcome}]\n${output}`);
+      return clean(succeeded ? output || "(no output)" : `[${outcome}]\n${output}`);
     },
   });
 }

@@ -43,13 +43,13 @@ export class SshHost {
       const client = await timeout(MINUTE, TimeoutStrategy.Aggressive).execute(() => this.open(), signal);
       signal.throwIfAborted();
       let latest = "";
-      const { outcome, output } = await execute(client, command, this.config, signal, (text) => {
+      const execution = await execute(client, command, this.config, signal, (text) => {
         latest = this.withoutCredentials(latest + text).slice(-PREVIEW_CHARS);
         // An unfinished line may end in half a credential.
         const lines = latest.split(/\r?\n|\r/).slice(-PREVIEW_LINES - 1, -1);
         if (lines.length > 0) progress?.(lines.join("\n"));
       });
-      return { outcome, output: this.withoutCredentials(output) };
+      return { ...execution, output: this.withoutCredentials(execution.output) };
     } finally {
       this.commands--;
       this.usedAt = Date.now();

@@ -83,7 +83,7 @@ export async function getPage(address: string, options: PageOptions): Promise<Pa
 }
 
 function webUrl(address: string, base?: URL): URL {
-  const url = URL.canParse(address, base?.href) ? new URL(address, base) : undefined;
+  const url = URL.parse(address, base?.href);
   if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
   throw new UserError(
     `${base ? "the page redirects to something that" : "that"} is not an http or https address without a login.`,

@@ -27,8 +27,8 @@ test("commands share a connection until it has been idle", async () => {
   const sshd = await startSshd();
   const host = hostWith(sshd.host);
   expect(await Promise.all([run(host, "cat; echo é # note"), run(host, "echo no >&2; exit 3")])).toEqual([
-    { outcome: "exit code 0", output: "é\n" },
-    { outcome: "exit code 3", output: "no\n" },
+    { outcome: "exit code 0", succeeded: true, output: "é\n" },
+    { outcome: "exit code 3", succeeded: false, output: "no\n" },
   ]);
   host.closeIfIdle();
   const slow = run(host, "sleep 0.2 & wait");
@@ -76,6 +76,7 @@ test("the limits on time and output end the remote command", async () => {
   const { command, ended } = lingering(sshd);
   expect(await run(hostWith({ ...sshd.host, timeout_seconds: 1 }), command)).toEqual({
     outcome: "stopped after 1 s",
+    succeeded: false,
     output: "started\n",
   });
   await ended();

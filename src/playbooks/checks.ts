@@ -32,22 +32,30 @@ export function digestOf(draft: Draft, folder: string): string {
 }
 
 /** Evaluates a phase's gates. It remembers no result. */
-export class Checker {
-  private shell: Promise<Shell> | undefined;
-  private readonly core: Parts;
+export type CheckGates = (run: PlaybookRun, signal?: AbortSignal) => Promise<Check[]>;
 
-  constructor(core: Parts) {
-    this.core = core;
-  }
+export function gateChecker(core: Parts): CheckGates {
+  let shell: Promise<Shell> | undefined;
 
-  async check(run: PlaybookRun, signal?: AbortSignal): Promise<Check[]> {
-    const draft = this.core.workspace.draft(run.space);
-    const confirmed = (await journalOf(this.core.store.db, run))
+  return async (run, signal) => {
+    const draft = core.workspace.draft(run.space);
+    const confirmed = (await journalOf(core.store.db, run))
       .filter(({ kind, stay }) => kind === "confirmed" && stay === run.stay)
       .map(({ gate }) => gate);
+    const commandFault = async (command: string): Promise<string | undefined> => {
+      if (digestOf(draft, run.skillFolder) !== run.digest)
+        return `not run, since files in ${run.skillFolder} have changed since the start. Undo that change`;
+      shell ??= import("../workspace/shell/shell.ts").then(({ Shell }) => new Shell(core));
+      const env = { RUN_DIR: run.runFolder, SKILL_DIR: run.skillFolder };
+      const options = { throwaway: true, env, signal };
+      const { exitCode, exceeded, output } = await (await shell).run(draft, command, options);
+      if (exitCode === 0 && !exceeded) return undefined;
+      const said = oneLine(bothEnds(output, OUTPUT_CHARS), 2 * OUTPUT_CHARS);
+      return `${exceeded ? `stopped at the ${exceeded} limit` : `exit code ${exitCode}`}${said && `: ${said}`}`;
+    };
     const faultOf = async ({ kind, value }: PhaseGate, index: number): Promise<string | undefined> => {
       if (kind === "confirm") return confirmed.includes(index) ? undefined : "waits for a person to confirm";
-      if (kind === "run") return this.commandFault(run, draft, value, signal);
+      if (kind === "run") return commandFault(value);
       const stats = draft.jail.stat(withFolders(value, run));
       if (!stats?.isFile()) return "there is no such file";
       return stats.size > 0 ? undefined : "it is empty";
@@ -61,22 +69,5 @@ export class Checker {
       checks.push({ gate, fault });
     }
     return checks;
-  }
-
-  private async commandFault(
-    run: PlaybookRun,
-    draft: Draft,
-    command: string,
-    signal: AbortSignal | undefined,
-  ): Promise<string | undefined> {
-    if (digestOf(draft, run.skillFolder) !== run.digest)
-      return `not run, since files in ${run.skillFolder} have changed since the start. Undo that change`;
-    this.shell ??= import("../workspace/shell/shell.ts").then(({ Shell }) => new Shell(this.core));
-    const env = { RUN_DIR: run.runFolder, SKILL_DIR: run.skillFolder };
-    const shell = await this.shell;
-    const { exitCode, exceeded, output } = await shell.run(draft, command, { throwaway: true, env, signal });
-    if (exitCode === 0 && !exceeded) return undefined;
-    const said = oneLine(bothEnds(output, OUTPUT_CHARS), 2 * OUTPUT_CHARS);
-    return `${exceeded ? `stopped at the ${exceeded} limit` : `exit code ${exitCode}`}${said && `: ${said}`}`;
-  }
+  };
 }

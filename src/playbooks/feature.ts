@@ -9,8 +9,6 @@ import type { FindSkill, Playbooks } from "./playbooks.ts";
 import { openRuns, placeOf } from "./runs.ts";
 import { untilStop } from "./stoppable.ts";
 
-export type { FindSkill };
-
 export function playbookFeature(
   core: Uses<"settings" | "log" | "store" | "workspace" | "outbox">,
   findSkill: FindSkill,

@@ -60,100 +60,86 @@ export function parsePlaybook(bytes: Uint8Array, path: string): Phase[] {
     },
     Alias: (_, node) => fail(node, "aliases are not read. Write the value out, or quote it"),
   });
-  return new Reader(fail).playbook(document.contents);
+  return readPhases(document.contents, fail);
 }
 
 type Fail = (node: unknown, advice: string) => never;
 
-class Reader {
-  private readonly fail: Fail;
-
-  constructor(fail: Fail) {
-    this.fail = fail;
-  }
-
-  playbook(root: unknown): Phase[] {
-    const fields = this.fields(root, "a playbook", ["phases", "name", "description"]);
-    const nodes = this.list(fields.get("phases"), "phases", MOST.phases);
-    if (nodes.length === 0) this.fail(root, "there are no phases. List them under `phases:`");
-    const names = new Set<string>();
-    return nodes.map((node) => {
-      const phase = this.phase(node);
-      if (names.has(phase.name.toLowerCase()))
-        this.fail(node, `two phases are named ${phase.name}. Rename one`);
-      names.add(phase.name.toLowerCase());
-      return phase;
-    });
-  }
-
-  private phase(node: unknown): Phase {
-    const fields = this.fields(node, "a phase", ["name", "instructions", "gates", "profiles"]);
+function readPhases(root: unknown, fail: Fail): Phase[] {
+  function phaseOf(node: unknown): Phase {
+    const fields = fieldsOf(node, "a phase", ["name", "instructions", "gates", "profiles"]);
     const needed = (name: string): string =>
-      fields.has(name) ? this.text(fields.get(name), name) : this.fail(node, `this phase needs \`${name}:\``);
+      fields.has(name) ? textOf(fields.get(name), name) : fail(node, `this phase needs \`${name}:\``);
     return {
       name: oneLine(needed("name"), 80),
       instructions: needed("instructions"),
-      gates: this.list(fields.get("gates"), "gates", MOST.gates).map((gate) => this.gate(gate)),
-      profiles: this.profiles(fields.get("profiles")),
+      gates: listOf(fields.get("gates"), "gates", MOST.gates).map(gateOf),
+      profiles: profilesOf(fields.get("profiles")),
     };
   }
 
-  private gate(node: unknown): PhaseGate {
-    const fields = this.fields(node, "a gate", [...KINDS, "profiles"]);
+  function gateOf(node: unknown): PhaseGate {
+    const fields = fieldsOf(node, "a gate", [...KINDS, "profiles"]);
     const [kind, second] = KINDS.filter((name) => fields.has(name));
-    if (!kind || second)
-      return this.fail(node, "a gate is one of file, run or confirm. Give each its own dash");
-    let value = this.text(fields.get(kind), kind);
+    if (!kind || second) fail(node, "a gate is one of file, run or confirm. Give each its own dash");
+    let value = textOf(fields.get(kind), kind);
     try {
       if (kind === "file") value = cleanPath(value);
     } catch (error) {
-      this.fail(fields.get(kind), messageOf(error).replace(/\.$/, ""));
+      fail(fields.get(kind), messageOf(error).replace(/\.$/, ""));
     }
-    return { kind, value, profiles: this.profiles(fields.get("profiles")) };
+    return { kind, value, profiles: profilesOf(fields.get("profiles")) };
   }
 
-  private profiles(node: unknown): string[] {
+  function profilesOf(node: unknown): string[] {
     if (isBlank(node)) return [];
     return (isSeq(node) ? node.items : [node])
-      .flatMap((item) => this.text(item, "a profile").split(","))
+      .flatMap((item) => textOf(item, "a profile").split(","))
       .map((name) => name.trim().toLowerCase())
       .filter(Boolean);
   }
 
-  private fields(node: unknown, what: string, names: readonly string[]): Map<string, unknown> {
+  function fieldsOf(node: unknown, what: string, names: readonly string[]): Map<string, unknown> {
     const choice = names.join(", ");
-    if (!isMap(node)) return this.fail(node, `${what} holds \`name: value\` lines, from: ${choice}`);
+    if (!isMap(node)) fail(node, `${what} holds \`name: value\` lines, from: ${choice}`);
     const fields = new Map<string, unknown>();
     for (const { key, value } of node.items) {
       const name = String(key).toLowerCase();
       if (!names.includes(name))
-        this.fail(
-          key,
-          `${what} has no ${oneLine(name, 40)}. Check its indentation, or use one of: ${choice}`,
-        );
-      if (fields.has(name)) this.fail(key, `${name} is set twice. Keep one`);
-      fields.set(name, value ?? this.fail(key, `${name} needs a colon and a value`));
+        fail(key, `${what} has no ${oneLine(name, 40)}. Check its indentation, or use one of: ${choice}`);
+      if (fields.has(name)) fail(key, `${name} is set twice. Keep one`);
+      fields.set(name, value ?? fail(key, `${name} needs a colon and a value`));
     }
     return fields;
   }
 
-  private list(node: unknown, name: string, most: number): unknown[] {
+  function listOf(node: unknown, name: string, most: number): unknown[] {
     if (isBlank(node)) return [];
-    if (!isSeq(node))
-      return this.fail(node, `${name} must be a list. Start each item with a dash and a space`);
-    if (node.items.length > most) this.fail(node, `there are more than ${most} ${name}. Join some`);
+    if (!isSeq(node)) fail(node, `${name} must be a list. Start each item with a dash and a space`);
+    if (node.items.length > most) fail(node, `there are more than ${most} ${name}. Join some`);
     return node.items;
   }
 
-  private text(node: unknown, name: string): string {
-    if (!isScalar(node)) return this.fail(node, `${name} must be text. Put it in quotes`);
+  function textOf(node: unknown, name: string): string {
+    if (!isScalar(node)) fail(node, `${name} must be text. Put it in quotes`);
     const text = String(node.value ?? "").trim();
-    if (!text) this.fail(node, `${name} is empty. Fill it in`);
+    if (!text) fail(node, `${name} is empty. Fill it in`);
     if (node.type !== "PLAIN") return text;
-    if (/^[“‘„]/.test(text)) this.fail(node, `${name} has curly quotes. Use straight ones (")`);
-    if (/^\S/.test(node.comment ?? "")) this.fail(node, `${name} would end at its #. Put it in quotes`);
+    if (/^[“‘„]/.test(text)) fail(node, `${name} has curly quotes. Use straight ones (")`);
+    if (/^\S/.test(node.comment ?? "")) fail(node, `${name} would end at its #. Put it in quotes`);
     return text;
   }
+
+  const fields = fieldsOf(root, "a playbook", ["phases", "name", "description"]);
+  const nodes = listOf(fields.get("phases"), "phases", MOST.phases);
+  if (nodes.length === 0) fail(root, "there are no phases. List them under `phases:`");
+  const names = new Set<string>();
+  return nodes.map((node) => {
+    const phase = phaseOf(node);
+    if (names.has(phase.name.toLowerCase())) fail(node, `two phases are named ${phase.name}. Rename one`);
+    names.add(phase.name.toLowerCase());
+    return phase;
+  });
 }
 
 function isBlank(node: unknown): boolean {

@@ -7,7 +7,7 @@ import type { Uses } from "../chat/core.ts";
 import type { Db, Tx } from "../store/store.ts";
 import { literal, oneLine } from "../text/strings.ts";
 import type { Draft } from "../workspace/draft.ts";
-import { type Check, Checker, digestOf } from "./checks.ts";
+import { type Check, type CheckGates, digestOf, gateChecker } from "./checks.ts";
 import { checkLines, describeJournal, describePhase, handOffReport } from "./describe.ts";
 import { isPlaybookFile } from "./gate.ts";
 import { forProfile, parsePlaybook, STANDARD } from "./parse.ts";
@@ -48,7 +48,7 @@ const LONGEST_TEXT = 2000;
 
 /** What the tool, the command and the buttons do to runs. Each answers in plain text. Import it at first use. */
 export class Playbooks {
-  private readonly checker: Checker;
+  private readonly checkGates: CheckGates;
   private readonly core: Parts;
   private readonly findSkill: FindSkill;
   private readonly onStart: (conversation: string) => void;
@@ -57,7 +57,7 @@ export class Playbooks {
     this.core = core;
     this.findSkill = findSkill;
     this.onStart = onStart;
-    this.checker = new Checker(core);
+    this.checkGates = gateChecker(core);
   }
 
   /** What this key was answered before a restart. */
@@ -123,13 +123,13 @@ export class Playbooks {
 
   async status(caller: Caller, run: PlaybookRun): Promise<string> {
     const { db } = this.core.store;
-    const phase = describePhase(run, await this.checker.check(run, caller.signal));
+    const phase = describePhase(run, await this.checkGates(run, caller.signal));
     return `${phase}\n\n${describeJournal(run, await journalOf(db, run), await this.zone(db, caller))}`;
   }
 
   /** `force` is a person's reason, perhaps empty, for going on whatever blocks. */
   async advance(caller: Caller, run: PlaybookRun, force?: string): Promise<string> {
-    const checks = await this.checker.check(run, caller.signal);
+    const checks = await this.checkGates(run, caller.signal);
     const blockers = checks.filter(({ fault }) => fault);
     if (blockers.length > 0 && (force === undefined || !caller.isPerson)) {
       const text = checkLines(run, blockers);
@@ -146,12 +146,8 @@ export class Playbooks {
         : `${phaseOf(run).name} passed.`;
     if (run.phase + 1 < run.phases.length) {
       const move = { phase: run.phase + 1 };
-      return this.take(caller, run, {
-        kind,
-        text,
-        move,
-        answer: `${left}\n\n${describePhase({ ...run, ...move })}`,
-      });
+      const answer = `${left}\n\n${describePhase({ ...run, ...move })}`;
+      return this.take(caller, run, { kind, text, move, answer });
     }
     const path = `${run.runFolder}/hand-off.md`;
     const answer = `${left}\n\n${run.name} is finished. Its hand-off report is ${path}, and was sent to the chat.`;

@@ -113,17 +113,9 @@ export function resolveSkills(
     }
     const { name, description, warnings } = skill;
     const winner = ready.get(skill.key);
-    if (winner)
-      return {
-        name,
-        description,
-        path,
-        status: "shadowed",
-        reason: `${winner.path} has the same name`,
-        warnings,
-      };
-    const reason = host.lacks(skill.requires, !isOwn(skill));
-    if (reason) return { name, description, path, status: "unavailable", reason, warnings };
+    const reason = winner ? `${winner.path} has the same name` : host.lacks(skill.requires, !isOwn(skill));
+    if (reason)
+      return { name, description, path, status: winner ? "shadowed" : "unavailable", reason, warnings };
     ready.set(skill.key, skill);
     return { name, description, path, status: "ready", warnings };
   });

@@ -3,7 +3,7 @@ import { head, literal, oneLine, plural } from "../text/strings.ts";
 import { withBaseDir } from "../workspace/base-dir.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { BUILTIN, isOwn, SHARED, type SkillReport, skillKey } from "./catalogue.ts";
-import { folderOf, type Shelf } from "./library.ts";
+import { type Catalogue, folderOf } from "./library.ts";
 import { instructionsIn } from "./parse.ts";
 
 const SECTION_CHARS = 2400;
@@ -14,7 +14,7 @@ const GROUPS: [string, (report: SkillReport) => boolean][] = [
 ];
 
 /** The answer to /skills. `behind` has what to say of copies, by folder. */
-export function describeSkills({ reports }: Shelf, behind: Map<string, string>, filter: string): string {
+export function describeSkills({ reports }: Catalogue, behind: Map<string, string>, filter: string): string {
   const sought = filter.trim().toLowerCase();
   const shown = reports.filter(({ name, description, path }) =>
     `${name} ${description} ${path}`.toLowerCase().includes(sought),
@@ -64,14 +64,14 @@ function section(title: string, items: string[], between = "\n"): string {
 /** `/name args`, which queues a turn that holds the skill. */
 export function skillCommand(
   name: string,
-  shelf: Shelf,
+  catalogue: Catalogue,
   draft: Draft,
   maxChars: number,
 ): Command | undefined {
   const key = skillKey(name);
-  const skill = shelf.ready.get(key);
+  const skill = catalogue.ready.get(key);
   if (!skill) {
-    const report = shelf.reports.find((other) => skillKey(other.name) === key);
+    const report = catalogue.reports.find((other) => skillKey(other.name) === key);
     return (
       report && {
         name,

@@ -20,32 +20,28 @@ type Files = Map<string, FileVersion | undefined>;
 /** An original that changed more recently may be only half copied in. */
 const SETTLES_MS = SECOND;
 
+/** Notes what a copy is made from, as it is being made. */
+export function rememberOriginal({ store, log }: Parts, draft: Draft, folder: string): void {
+  const files = originalOf(draft, folder);
+  store
+    .write(({ db }) => saveBase(db, draft.space, folder, files))
+    .catch((err: unknown) => log.error({ err }, "could not note a skill's original"));
+}
+
+/** Resolves with why each copy that is not up to date is not. Without `retry`, an unchanged original is skipped. */
+type UpdateCopies = (
+  space: string,
+  conversation: string,
+  folders: string[],
+  retry?: boolean,
+) => Promise<Map<string, string>>;
+
 /** Carries later changes of the operator's skills into the copies that spaces have edited. */
-export class Copies {
+export function copyUpdater(core: Parts): UpdateCopies {
   /** The state of each original when it was last dealt with. */
-  private readonly handled = new LRUCache<string, string>({ max: 5000 });
-  private readonly core: Parts;
-
-  constructor(core: Parts) {
-    this.core = core;
-  }
-
-  /** Notes what a copy is made from, as it is being made. */
-  remember(draft: Draft, folder: string): void {
-    const files = originalOf(draft, folder);
-    this.core.store
-      .write(({ db }) => saveBase(db, draft.space, folder, files))
-      .catch((err: unknown) => this.core.log.error({ err }, "could not note a skill's original"));
-  }
-
-  /** Resolves with why each copy that is not up to date is not. Without `retry`, an unchanged original is skipped. */
-  async follow(
-    space: string,
-    conversation: string,
-    folders: string[],
-    retry = false,
-  ): Promise<Map<string, string>> {
-    const draft = this.core.workspace.draft(space);
+  const handled = new LRUCache<string, string>({ max: 5000 });
+  return async (space, conversation, folders, retry = false) => {
+    const draft = core.workspace.draft(space);
     const behind = new Map<string, string>();
     for (const folder of folders) {
       const original = `shared/${folder}`;
@@ -53,10 +49,10 @@ export class Copies {
         const times = [original, ...draft.filesAt(original)].map(
           (path) => draft.jail.stat(path)?.ctimeMs ?? 0,
         );
-        if (!retry && this.handled.get(`${space}/${folder}`) === times.join()) continue;
+        if (!retry && handled.get(`${space}/${folder}`) === times.join()) continue;
         const isSettled = times.every((time) => Math.abs(Date.now() - time) > SETTLES_MS);
-        if (isSettled) this.handled.set(`${space}/${folder}`, times.join());
-        const reason = await this.update(draft, conversation, folder, isSettled);
+        if (isSettled) handled.set(`${space}/${folder}`, times.join());
+        const reason = await update(core, draft, conversation, folder, isSettled);
         if (reason) behind.set(folder, reason);
       } catch (error) {
         if (!(error instanceof UserError)) throw error;
@@ -64,43 +60,43 @@ export class Copies {
       }
     }
     return behind;
-  }
+  };
+}
 
-  private async update(
-    draft: Draft,
-    conversationId: string,
-    folder: string,
-    isSettled: boolean,
-  ): Promise<string | undefined> {
-    const { store, ledger, outbox } = this.core;
-    const { space } = draft;
-    const base = await loadBase(store.db, space, folder);
-    if (base.size === 0) return `it was not copied from shared/${folder} here, so it does not follow that`;
-    const now = originalOf(draft, folder);
-    const files = [...new Set([...base.keys(), ...now.keys()])]
-      .map((path) => ({ path, before: base.get(path), after: now.get(path) }))
-      .filter(({ before, after }) => !isSame(before, after));
-    if (files.length === 0) return undefined;
-    if (!isSettled) return `it is behind shared/${folder}, which changed a moment ago`;
+async function update(
+  { store, ledger, outbox }: Parts,
+  draft: Draft,
+  conversationId: string,
+  folder: string,
+  isSettled: boolean,
+): Promise<string | undefined> {
+  const { space } = draft;
+  const base = await loadBase(store.db, space, folder);
+  if (base.size === 0) return `it was not copied from shared/${folder} here, so it does not follow that`;
+  const now = originalOf(draft, folder);
+  const files = [...new Set([...base.keys(), ...now.keys()])]
+    .map((path) => ({ path, before: base.get(path), after: now.get(path) }))
+    .filter(({ before, after }) => !isSame(before, after));
+  if (files.length === 0) return undefined;
+  if (!isSettled) return `it is behind shared/${folder}, which changed a moment ago`;
 
-    const conversation = await loadConversation(store.db, conversationId);
-    const key = newId();
-    // The base moves with the landing and not with its undo, so what was undone is not applied again.
-    const outcome = await ledger.land({
-      ...{ space, origin: "import", run: key, key, files },
-      summary: `${folder} took in the changes of its original`,
-      record: async (tx, landed) => {
-        const saved = savedLine(landed);
-        const text = `The shared skill that ${literal(folder)} was copied from has changed, and the copy now has those changes too.\n${saved.text}`;
-        await saveBase(tx.db, space, folder, now);
-        await addMessage(tx.db, conversation, { role: "notice", text });
-        await outbox.enqueue(tx, conversation, { ...saved, text });
-      },
-    });
-    if (outcome.kind === "clashed") return `it is behind shared/${folder}: both have changed the same lines`;
-    if (!changeOf(outcome)) await store.write(({ db }) => saveBase(db, space, folder, now));
-    return undefined;
-  }
+  const conversation = await loadConversation(store.db, conversationId);
+  const key = newId();
+  // The base moves with the landing and not with its undo, so what was undone is not applied again.
+  const outcome = await ledger.land({
+    ...{ space, origin: "import", run: key, key, files },
+    summary: `${folder} took in the changes of its original`,
+    record: async (tx, landed) => {
+      const saved = savedLine(landed);
+      const text = `The shared skill that ${literal(folder)} was copied from has changed, and the copy now has those changes too.\n${saved.text}`;
+      await saveBase(tx.db, space, folder, now);
+      await addMessage(tx.db, conversation, { role: "notice", text });
+      await outbox.enqueue(tx, conversation, { ...saved, text });
+    },
+  });
+  if (outcome.kind === "clashed") return `it is behind shared/${folder}: both have changed the same lines`;
+  if (!changeOf(outcome)) await store.write(({ db }) => saveBase(db, space, folder, now));
+  return undefined;
 }
 
 function originalOf(draft: Draft, folder: string): Files {

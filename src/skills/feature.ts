@@ -6,13 +6,13 @@ import type { Command, Feature, TurnContext } from "../chat/feature.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { isOwn, skillKey } from "./catalogue.ts";
 import { describeSkills, skillCommand } from "./commands.ts";
-import { Copies } from "./copies.ts";
+import { copyUpdater, rememberOriginal } from "./copies.ts";
 import { isMullsOwn } from "./host.ts";
-import { folderOf, Library, type Shelf } from "./library.ts";
+import { type Catalogue, folderOf, Library } from "./library.ts";
 import { linesWithin, rank, relevantTo, SEARCH_TOOL } from "./listing.ts";
 
 export interface Skills extends Feature {
-  /** The catalogue, for the prompts of chats and reviews. */
+  /** The list of skills, for the prompts of chats and reviews. */
   section: PromptSection;
   /** A usable skill's folder as tools see it, and the environment variables that it requires. */
   find(draft: Draft, name: string): { name: string; folder: string; env: string[] } | undefined;
@@ -24,24 +24,22 @@ export function skillsFeature(
   const { workspace, settings } = core;
   const budget = settings.MULL_MAX_SKILL_LIST_CHARS;
   const library = new Library(core);
-  const copies = new Copies(core);
-  const shelves = new WeakMap<Draft, Shelf>();
+  const updateCopies = copyUpdater(core);
+  const catalogues = new WeakMap<Draft, Catalogue>();
 
   /** A run has one draft, and its prompt and tools are made from one look at the skills. */
-  const shelfOfRun = (draft: Draft): Shelf => {
-    const shelf = shelves.get(draft) ?? library.shelf(draft);
-    shelves.set(draft, shelf);
-    draft.onCopy ??= (folder) => copies.remember(draft, folder);
-    return shelf;
+  const catalogueOfRun = (draft: Draft): Catalogue => {
+    draft.onCopy ??= (folder) => rememberOriginal(core, draft, folder);
+    return catalogues.getOrInsertComputed(draft, () => library.catalogue(draft));
   };
 
   const context: TurnContext = async ({ kind, space, conversation, draft }, request) => {
-    const folders = shelfOfRun(draft).copies;
+    const folders = catalogueOfRun(draft).copies;
     if (kind === "chat" && folders.length > 0) {
-      await copies.follow(space, conversation, folders);
-      shelves.delete(draft);
+      await updateCopies(space, conversation, folders);
+      catalogues.delete(draft);
     }
-    return relevantTo(request, shelfOfRun(draft).listing, budget);
+    return relevantTo(request, catalogueOfRun(draft).listing, budget);
   };
 
   const search = defineTool({
@@ -49,9 +47,9 @@ export function skillsFeature(
     description: "Search all skills by keywords.",
     parameters: z.object({ query: z.string() }),
     effects: { bringsOutsideText: true, isRepeatable: true },
-    isOffered: ({ draft }) => shelfOfRun(draft).listing.rest.length > 0,
+    isOffered: ({ draft }) => catalogueOfRun(draft).listing.rest.length > 0,
     run: ({ query }, { draft }) =>
-      linesWithin(rank(library.shelf(draft).listing.all, query), 2500).join("\n") ||
+      linesWithin(rank(library.catalogue(draft).listing.all, query), 2500).join("\n") ||
       "No skill matches. Try other words.",
   });
 
@@ -62,22 +60,22 @@ export function skillsFeature(
     run: async ({ conversation: { id, space }, args }) => {
       const draft = workspace.draft(space);
       library.refresh();
-      const behind = await copies.follow(space, id, library.shelf(draft).copies, true);
-      return describeSkills(library.shelf(draft), behind, args);
+      const behind = await updateCopies(space, id, library.catalogue(draft).copies, true);
+      return describeSkills(library.catalogue(draft), behind, args);
     },
   };
 
   return {
-    section: (draft) => shelfOfRun(draft).listing.prefix,
+    section: (draft) => catalogueOfRun(draft).listing.prefix,
     find(draft, name) {
-      const skill = library.shelf(draft).ready.get(skillKey(name));
+      const skill = library.catalogue(draft).ready.get(skillKey(name));
       if (!skill) return undefined;
       const env = isOwn(skill) ? [] : skill.requires.env.filter((variable) => !isMullsOwn(variable));
       return { name: skill.name, folder: folderOf(skill), env };
     },
     findCommand(name, space) {
       const draft = workspace.draft(space);
-      return skillCommand(name, library.shelf(draft), draft, settings.MULL_MAX_TOOL_RESULT_CHARS);
+      return skillCommand(name, library.catalogue(draft), draft, settings.MULL_MAX_TOOL_RESULT_CHARS);
     },
     commands: [list],
     contexts: [context],

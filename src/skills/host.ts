@@ -66,9 +66,7 @@ export class Host {
   }
 
   private once(question: string, ask: (host: Host) => boolean): boolean {
-    const known = this.answers.get(question) ?? { ask, answer: ask(this) };
-    this.answers.set(question, known);
-    return known.answer;
+    return this.answers.getOrInsertComputed(question, () => ({ ask, answer: ask(this) })).answer;
   }
 
   private hasVariable(name: string): boolean {

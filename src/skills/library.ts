@@ -18,7 +18,7 @@ import { Scan } from "./scan.ts";
 import { WatchedRoot } from "./watched-root.ts";
 
 /** The skills that one space sees. */
-export interface Shelf {
+export interface Catalogue {
   /** By `skillKey`. */
   ready: Map<string, Skill>;
   reports: SkillReport[];
@@ -37,9 +37,9 @@ export class Library {
     maxSize: MOST_SKILLS_HELD,
     sizeCalculation: ({ cost }) => cost + 10,
   });
-  private readonly shelves = new LRUCache<string, { sources: unknown[]; shelf: Shelf }>({
+  private readonly catalogues = new LRUCache<string, { sources: unknown[]; catalogue: Catalogue }>({
     maxSize: MOST_SKILLS_HELD,
-    sizeCalculation: ({ shelf }) => shelf.reports.length + 10,
+    sizeCalculation: ({ catalogue }) => catalogue.reports.length + 10,
   });
   private host: Host;
   private ticks = 0;
@@ -52,18 +52,18 @@ export class Library {
     this.host = new Host(workspace.home, settings);
   }
 
-  shelf(draft: Draft): Shelf {
+  catalogue(draft: Draft): Catalogue {
     const common = this.roots.map((root) => root.current());
     if (draft.changes.some(isOwn)) return this.build(skillsIn(draft, OWN), common);
     const own = this.scanOf(draft).skills;
-    // Spaces without skills of their own share one shelf.
+    // Spaces without skills of their own share one catalogue.
     const key = own.length > 0 ? draft.space : "";
     const sources = [key && own, ...common, this.host];
-    const held = this.shelves.get(key);
-    if (held?.sources.every((source, index) => source === sources[index])) return held.shelf;
-    const shelf = this.build(own, common);
-    this.shelves.set(key, { sources, shelf });
-    return shelf;
+    const held = this.catalogues.get(key);
+    if (held?.sources.every((source, index) => source === sources[index])) return held.catalogue;
+    const catalogue = this.build(own, common);
+    this.catalogues.set(key, { sources, catalogue });
+    return catalogue;
   }
 
   /** Looks at everything now, without waiting for an event or a poll. */
@@ -89,7 +89,7 @@ export class Library {
     return scan;
   }
 
-  private build(own: FoundSkill[], common: Scan[]): Shelf {
+  private build(own: FoundSkill[], common: Scan[]): Catalogue {
     const others = common.flatMap(({ skills }) => skills);
     const { ready, reports } = resolveSkills([...own, ...others], this.host);
     const originals = new Set(others.filter((skill) => "name" in skill).map(folderOf));

@@ -1,6 +1,6 @@
 import type { Stats } from "node:fs";
 import { dirname } from "node:path";
-import { UserError } from "../base/errors.ts";
+import { unlessRefused } from "../base/errors.ts";
 import { SECOND } from "../base/time.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { statOf } from "../workspace/jail.ts";
@@ -14,7 +14,7 @@ export class Scan {
   private readonly stamps = new Map<string, number | undefined>();
 
   constructor(draft: Draft, root: string) {
-    const base = locateRoot(draft, root);
+    const base = unlessRefused(() => draft.jail.locate(root)) ?? "";
     const onHost = (path: string): string => base + path.slice(root.length);
     this.skills = skillsIn(draft, root, (path) => {
       const stats = base ? statOf(onHost(path)) : undefined;
@@ -33,15 +33,6 @@ export class Scan {
   isCurrent(): boolean {
     for (const [location, stamp] of this.stamps) if (stampOf(statOf(location)) !== stamp) return false;
     return true;
-  }
-}
-
-function locateRoot({ jail }: Draft, root: string): string {
-  try {
-    return jail.locate(root);
-  } catch (error) {
-    if (error instanceof UserError) return "";
-    throw error;
   }
 }
 

@@ -78,8 +78,7 @@ function groupBySkill(source: OutsideFile[]): Map<string, OutsideFile[]> {
   for (const file of files) {
     const root = [...foldersAbove(file.path), ""].findLast((folder) => roots.has(folder));
     if (root === undefined) continue;
-    if (!skills.has(root)) skills.set(root, []);
-    skills.get(root)?.push({ ...file, path: file.path.slice(root ? root.length + 1 : 0) });
+    skills.getOrInsert(root, []).push({ ...file, path: file.path.slice(root ? root.length + 1 : 0) });
   }
   return skills;
 }

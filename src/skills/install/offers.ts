@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { parse } from "node:path";
 import * as z from "zod";
 import { UserError } from "../../base/errors.ts";
@@ -56,7 +56,7 @@ export async function offerInstall(
       return await core.outbox.enqueue(tx, conversation, { text: "That is already installed." });
 
     const id = newId();
-    const offer: Offer = { account, path, digest: digestOf(bytes) };
+    const offer: Offer = { account, path, digest: hash("sha256", bytes) };
     const text = [
       ...placements.map(describe),
       "A skill tells me what to do, so install only one that you trust.",
@@ -80,7 +80,7 @@ export async function acceptOffer(core: Parts, context: CommandContext): Promise
   const { path, digest } = await openOffer(core.store.db, context);
   const draft = core.workspace.draft(space);
   const bytes = draft.read(path)?.bytes;
-  if (!bytes || digestOf(bytes) !== digest)
+  if (!bytes || hash("sha256", bytes) !== digest)
     return `${literal(path)} has changed since I described it, so nothing was installed. Send it again.`;
 
   const { bundles } = await readFile(path, bytes, parse(path).name, core.settings);
@@ -142,8 +142,4 @@ async function closeOffer(db: Db, id: string): Promise<void> {
 
 function keyOf(id: string): string {
   return `install-${id}`;
-}
-
-function digestOf(bytes: Buffer): string {
-  return createHash("sha256").update(bytes).digest("hex");
 }

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempDisposableSync, realpathSync, renameSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { UserError } from "../../base/errors.ts";
 import type { Home } from "../../base/home.ts";
@@ -67,8 +67,8 @@ export function putInWorkspace(home: Home, folder: string, files?: Map<string, F
   if (realpathSync(dirname(target)) !== dirname(target))
     throw new UserError(`That skill is linked in from ${realpathSync(dirname(target))}. Change it there.`);
 
-  const staging = mkdtempSync(join(home.staging, ".skill-"));
-  const [fresh, old] = [join(staging, "new"), join(staging, "old")];
+  using staging = mkdtempDisposableSync(join(home.staging, ".skill-"));
+  const [fresh, old] = [join(staging.path, "new"), join(staging.path, "old")];
   try {
     for (const [path, file] of files ?? []) stageFile(join(fresh, path), file);
     if (existsSync(target)) renameSync(target, old);
@@ -76,7 +76,5 @@ export function putInWorkspace(home: Home, folder: string, files?: Map<string, F
   } catch (error) {
     if (existsSync(old)) renameSync(old, target);
     throw error;
-  } finally {
-    rmSync(staging, { recursive: true, force: true });
   }
 }

@@ -123,8 +123,9 @@ async function saveNotes(
   scope: RunScope,
   notes: string[],
 ): Promise<void> {
-  const { space } = scope;
-  const zone = await timeZoneOf(store.db, settings, await loadConversation(store.db, scope.conversation));
+  const { space, conversation } = scope;
+  const run = compactionOf(scope.id);
+  const zone = await timeZoneOf(store.db, settings, await loadConversation(store.db, conversation));
   const path = `memory/${localDate(Date.now(), zone)}.md`;
   // One at a time, so that a note which a gate refuses does not take the others with it. They make one change.
   for (const note of notes.slice(0, MOST_NOTES)) {
@@ -132,14 +133,7 @@ async function saveNotes(
     const line = `- ${oneLine(note.replace(/^[-*]\s+/, ""), 300)}`;
     if (line === "- " || linesOf(before).includes(line)) continue;
     const files = [{ path, before, after: withText(before, appendLines(textIn(before), line)) }];
-    const landing = {
-      space,
-      conversation: scope.conversation,
-      run: compactionOf(scope.id),
-      key: newId(),
-      files,
-    };
-    await ledger.land({ ...landing, origin: "compaction" });
+    await ledger.land({ space, conversation, origin: "compaction", run, key: newId(), files });
   }
 }
 

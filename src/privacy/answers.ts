@@ -1,9 +1,10 @@
+import { historyOf } from "../base/home.ts";
 import { versionsInHistory } from "../changes/rewrite.ts";
 import type { Uses } from "../chat/core.ts";
 import { literal, plural } from "../text/strings.ts";
 import { Contents } from "./contents.ts";
 import { Phrase } from "./phrase.ts";
-import { findInFiles, findInShared, historyOf, spacesOf } from "./places.ts";
+import { findInFiles, findInShared, spacesOf } from "./places.ts";
 import { findInRows } from "./rows.ts";
 
 type Parts = Uses<"store" | "workspace" | "ledger">;

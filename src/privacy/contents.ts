@@ -16,7 +16,7 @@ const ZIP = Buffer.from("PK\x03\x04");
 export class Contents {
   /** Files whose inside could not be read, such as a PDF with a password. */
   readonly unreadable = new Set<string>();
-  private readonly verdicts = new Map<string, boolean>();
+  private readonly verdicts = new Map<string, Promise<boolean>>();
   readonly phrase: Phrase;
 
   constructor(phrase: Phrase) {
@@ -56,11 +56,9 @@ export class Contents {
       if (this.phrase.isIn(line)) this.phrase.addSpelling((garbled[index] ?? line).trim());
   }
 
-  private async holds(path: string, bytes: Buffer): Promise<boolean> {
+  private holds(path: string, bytes: Buffer): Promise<boolean> {
     const key = `${hash("sha1", bytes)} ${path}`;
-    const verdict = this.verdicts.get(key) ?? (await this.isInside(path, bytes, path));
-    this.verdicts.set(key, verdict);
-    return verdict;
+    return this.verdicts.getOrInsertComputed(key, () => this.isInside(path, bytes, path));
   }
 
   private async isInside(name: string, bytes: Buffer, outermost: string): Promise<boolean> {

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { MB } from "../base/bytes.ts";
-import { UserError } from "../base/errors.ts";
+import { UserError, unlessRefused } from "../base/errors.ts";
 import { findChanges } from "../changes/changes.ts";
 import type { Uses } from "../chat/core.ts";
 import type { CommandContext } from "../chat/feature.ts";
@@ -65,15 +65,8 @@ async function* contentsOf(core: Parts, space: string): AsyncGenerator<[string, 
   yield ["reminders.json", jsonFile(reminders)];
 
   const jail = workspace.jail(space);
-  for await (const [path] of walk(jail.roots.space)) {
-    let file: FileVersion | undefined;
-    try {
-      file = jail.read(path);
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-    }
-    yield [`space/${path}`, file];
-  }
+  for await (const [path] of walk(jail.roots.space))
+    yield [`space/${path}`, unlessRefused(() => jail.read(path))];
 }
 
 function jsonFile(value: unknown): FileVersion {
@@ -84,9 +77,16 @@ function jsonFile(value: unknown): FileVersion {
 async function* messageFiles({ store, settings }: Parts, ownSpace: string): AsyncGenerator<string> {
   let lines = "";
   for (const space of await spacesOf(store.db, ownSpace)) {
-    for (let after: number | undefined = 0; after !== undefined; await nextTurn()) {
-      const rows = await pageOfMessages(store, space, after);
+    const spoken = store.db
+      .selectFrom("messages")
+      .select(["id", "conversation", "at", "author", "text"])
+      .where("space", "=", space)
+      .where("role", "in", ["user", "assistant"]);
+    for (let after = 0; ; await nextTurn()) {
+      const rows = await spoken.where("id", ">", after).orderBy("id").limit(PAGE).execute();
+      if (rows.length === 0) break;
       for (const row of rows) {
+        after = row.id;
         const conversation = row.conversation.replace(`import:${space}:`, "");
         const about = { conversation, at: new Date(row.at), author: row.author ?? "Mull" };
         for (let rest = row.text, piece = 1; rest !== ""; piece++) {
@@ -98,24 +98,7 @@ async function* messageFiles({ store, settings }: Parts, ownSpace: string): Asyn
         yield lines;
         lines = "";
       }
-      after = rows.at(-1)?.id;
     }
   }
   yield lines;
-}
-
-function pageOfMessages(
-  { db }: Parts["store"],
-  space: string,
-  after: number,
-): Promise<{ id: number; conversation: string; at: number; author: string | null; text: string }[]> {
-  return db
-    .selectFrom("messages")
-    .select(["id", "conversation", "at", "author", "text"])
-    .where("space", "=", space)
-    .where("id", ">", after)
-    .where("role", "in", ["user", "assistant"])
-    .orderBy("id")
-    .limit(PAGE)
-    .execute();
 }

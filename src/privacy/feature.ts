@@ -56,11 +56,8 @@ async function ask(core: Parts, context: CommandContext): Promise<CommandResult>
   if (text !== null) {
     // The command itself is no match. A crash from here on costs only the preview.
     await finishInInbox(store.db, [position]);
-    const { matches, untouched } = await (await import("./answers.ts")).preview(
-      core,
-      conversation.space,
-      text,
-    );
+    const { preview } = await import("./answers.ts");
+    const { matches, untouched } = await preview(core, conversation.space, text);
     if (!matches) {
       // Someone who checks that a text is gone has just sent it again.
       await store.purge("log");
@@ -130,7 +127,7 @@ async function proceed(
   const { store, log } = core;
   if (!(await store.db.selectFrom("forgettings").select("id").where("id", "=", id).executeTakeFirst()))
     return undefined;
-  // A /stop cannot pass this order, so the order goes behind one.
+  // A /stop cannot pass this button press, so the press goes behind one.
   if (await isAnswering(store.db, conversation.id, position)) {
     await store.write(({ db }) => holdChat(db, conversation, id));
     return undefined;

@@ -2,7 +2,7 @@ import { readlinkSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { UserError } from "../base/errors.ts";
-import { type Home, homeAt } from "../base/home.ts";
+import { type Home, historyOf, homeAt } from "../base/home.ts";
 import { rewriteHistory } from "../changes/rewrite.ts";
 import { firstSpaceOf } from "../chat/accounts.ts";
 import type { Uses } from "../chat/core.ts";
@@ -33,10 +33,6 @@ export async function spacesOf(db: Db, space: string): Promise<string[]> {
     .where("space", "in", [...spaces])
     .execute();
   return [...spaces].filter((one) => one === space || !inUse.some((account) => account.space === one));
-}
-
-export function historyOf(home: Home, space: string): string {
-  return join(home.history, `${space}.git`);
 }
 
 export async function* findInFiles(jail: Jail, contents: Contents): AsyncGenerator<FileMatch> {

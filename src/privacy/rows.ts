@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Kysely } from "kysely";
+import type { ExpressionBuilder } from "kysely";
 import type { Db, Store } from "../store/store.ts";
 import type { Contents } from "./contents.ts";
-import { type Row, RULES, type Rule, redactColumn } from "./rules.ts";
+import { type Row, RULES, type Rule, redactColumn, untyped } from "./rules.ts";
 
 const PAGE = 200;
 const IDENTIFIERS = ["id", "key", "space", "conversation", "account", "run", "change", "state", "kind"];
@@ -15,10 +15,6 @@ interface Match {
   row: Row;
   /** The columns that would change, with their new values. */
   changed: Row;
-}
-
-function untyped(db: Db): Kysely<Record<string, Row>> {
-  return db as unknown as Kysely<Record<string, Row>>;
 }
 
 /** Every table that has spaces. One with no rule loses each row that matches, so nothing is overlooked. */
@@ -83,17 +79,9 @@ export async function scrubRows(store: Store, space: string, contents: Contents)
           // Only a row that is still as it was read, or else finished work would come back to life.
           const columns = ["space", ...(together ?? Object.keys(changed)), ...(key ? [key] : [])];
           const same = Object.fromEntries(columns.map((column) => [column, row[column]]));
-          if (key || isCut)
-            await untyped(db)
-              .updateTable(name)
-              .set(changed)
-              .where((eb) => eb.and(same))
-              .execute();
-          else
-            await untyped(db)
-              .deleteFrom(name)
-              .where((eb) => eb.and(same))
-              .execute();
+          const isSame = (eb: ExpressionBuilder<Record<string, Row>, string>) => eb.and(same);
+          if (key || isCut) await untyped(db).updateTable(name).set(changed).where(isSame).execute();
+          else await untyped(db).deleteFrom(name).where(isSame).execute();
         }
       });
     }

@@ -1,3 +1,5 @@
+import type { Kysely, Updateable } from "kysely";
+import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import type { Contents } from "./contents.ts";
 import type { Phrase } from "./phrase.ts";
@@ -20,6 +22,20 @@ export interface Rule {
   more?(row: Row, contents: Contents): Promise<Row>;
   /** `/forget everything` deletes the space's rows, unless they stay or are dealt with here. */
   erase?: "stays" | ((db: Db, space: string, confirmedAt: number) => Promise<unknown>);
+}
+
+export function untyped(db: Db): Kysely<Record<string, Row>> {
+  return db as unknown as Kysely<Record<string, Row>>;
+}
+
+/** Erases by setting these columns, so that the rows stay. */
+function reset<Name extends keyof Tables>(name: Name, values: Updateable<Tables[Name]>): Rule["erase"] {
+  return (db, space) =>
+    untyped(db)
+      .updateTable<string>(name)
+      .set(values as Row)
+      .where("space", "=", space)
+      .execute();
 }
 
 const NO_WORDS: Rule = { words: [] };
@@ -45,12 +61,7 @@ export const RULES: Record<string, Rule> = {
   outbox: {
     words: ["body", "error"],
     key: "id",
-    erase: (db, space) =>
-      db
-        .updateTable("outbox")
-        .set({ body: "{}", state: "sent", subject: null, error: null })
-        .where("space", "=", space)
-        .execute(),
+    erase: reset("outbox", { body: "{}", state: "sent", subject: null, error: null }),
   },
   outbox_files: { words: ["name", "bytes"] },
   changes: { noun: "change note", words: ["summary", "remark", "evidence", "touched"], key: "id" },
@@ -83,8 +94,7 @@ export const RULES: Record<string, Rule> = {
     words: ["command"],
     key: "id",
     // Who ran something, where and when stays on record.
-    erase: (db, space) =>
-      db.updateTable("ssh_commands").set({ command: "" }).where("space", "=", space).execute(),
+    erase: reset("ssh_commands", { command: "" }),
   },
   delegations: NO_WORDS,
   landings: NO_WORDS,
@@ -94,18 +104,9 @@ export const RULES: Record<string, Rule> = {
   preferences: NO_WORDS,
   conversations: {
     words: [],
-    erase: (db, space) =>
-      db
-        .updateTable("conversations")
-        .set({ unreviewed: 0, review_asked: 0, review_failures: 0, review_retry_at: 0 })
-        .where("space", "=", space)
-        .execute(),
+    erase: reset("conversations", { unreviewed: 0, review_asked: 0, review_failures: 0, review_retry_at: 0 }),
   },
-  accounts: {
-    words: [],
-    erase: (db, space) =>
-      db.updateTable("accounts").set({ chosen_zone: null }).where("space", "=", space).execute(),
-  },
+  accounts: { words: [], erase: reset("accounts", { chosen_zone: null }) },
   // Erasing a space must not renew its budget.
   usage: STAYS,
   runs: STAYS,

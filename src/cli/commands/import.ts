@@ -4,7 +4,7 @@ import { messageOf, UserError } from "../../base/errors.ts";
 import { bringIn } from "../../changes/bring-in.ts";
 import { printable } from "../../channels/terminal/format.ts";
 import type { Uses } from "../../chat/core.ts";
-import { mayHoldKeys, readBelongings } from "../../memory/import/assistants.ts";
+import { mayHoldKeys, readAssistantFiles } from "../../memory/import/assistants.ts";
 import { importMessages } from "../../memory/import/messages.ts";
 import { BUILTIN, OWN, skillKey } from "../../skills/catalogue.ts";
 import { findBundles } from "../../skills/install/bundle.ts";
@@ -30,7 +30,7 @@ export function importInto(path: string, options: { space: string }): Promise<vo
 
 async function importFolder(core: Parts, space: string, folder: string): Promise<void> {
   const draft = core.workspace.draft(space);
-  const { assistant, asideName, files, skillFiles, leftOut } = await readBelongings(
+  const { assistant, asideName, files, skillFiles, leftOut } = await readAssistantFiles(
     folder,
     draft.jail.maxFileBytes,
   );

@@ -36,7 +36,7 @@ export function mayHoldKeys(path: string): boolean {
   return KEY_FILE.test(basename(path)) || CONFIG_FILE.test(basename(path));
 }
 
-export async function readBelongings(folder: string, maxFileBytes: number): Promise<AssistantFiles> {
+export async function readAssistantFiles(folder: string, maxFileBytes: number): Promise<AssistantFiles> {
   // OpenClaw's own folder holds its configuration, and the workspace below that.
   const isOuter = lstatSync(join(folder, "workspace"), { throwIfNoEntry: false })?.isDirectory();
   const leftOut: string[] = [];

@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { hasCode, UserError } from "../../base/errors.ts";
+import { hasCode, ignoringCodes, UserError, unlessRefused } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { HOUR } from "../../base/time.ts";
 import { documentText } from "../../documents/text.ts";
@@ -18,19 +18,11 @@ const DEEPEST = 12;
 const BATCH_CHUNKS = 30;
 /** Work is counted in looks at a file. Indexing one costs about ten. */
 const LOOKS_A_TURN = 100;
+const UNREADABLE = ["ENOENT", "ENOTDIR", "EACCES", "ELOOP"];
 
 /** A file may be refused, or go away, at any moment. */
-function unlessUnreadable(error: unknown): undefined {
-  if (error instanceof UserError || hasCode(error, "ENOENT", "ENOTDIR", "EACCES", "ELOOP")) return undefined;
-  throw error;
-}
-
 function tolerating<Result>(work: () => Result): Result | undefined {
-  try {
-    return work();
-  } catch (error) {
-    return unlessUnreadable(error);
-  }
+  return unlessRefused(() => ignoringCodes(UNREADABLE, work));
 }
 
 /** It differs after any change to the file. */
@@ -85,7 +77,7 @@ async function* indexFile(
   version: string,
 ): AsyncGenerator<void> {
   const { text, at } = await read(source, path).catch((error: unknown) => {
-    unlessUnreadable(error);
+    if (!(error instanceof UserError || hasCode(error, ...UNREADABLE))) throw error;
     source.log.warn({ path }, "a file cannot be read, and is left out of search");
     return { text: "", at: 0 };
   });

@@ -114,8 +114,7 @@ export class IndexFile {
   }
 
   sql<Row = unknown>(text: string): Database.Statement<unknown[], Row> {
-    const statement = this.statements.get(text) ?? this.database.prepare(text);
-    this.statements.set(text, statement);
+    const statement = this.statements.getOrInsertComputed(text, () => this.database.prepare(text));
     return statement as Database.Statement<unknown[], Row>;
   }
 

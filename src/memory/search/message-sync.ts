@@ -135,10 +135,8 @@ export async function* syncMessages(db: Db, space: string, index: IndexFile): As
     index.write(() => {
       // Some were read before, or meanwhile by another process.
       const see = index.sql("insert or ignore into seen values (?)");
-      addMessages(
-        index,
-        batch.filter(({ id }) => see.run(id).changes > 0),
-      );
+      const unseen = batch.filter(({ id }) => see.run(id).changes > 0);
+      addMessages(index, unseen);
     });
     cursor = last.id;
     if (batch.length < BATCH_ROWS && chars <= BATCH_CHARS) return;

@@ -137,9 +137,7 @@ export function rank(indexes: IndexFile[], query: Query, wanted: number): Ranked
 export function fuse(ranked: Ranked[], nearest: number[]): Ranked[] {
   if (nearest.length === 0) return ranked;
   const fused = new Map(ranked.map((hit, place) => [hit.id, { ...hit, score: 1 / (FUSION + place) }]));
-  for (const [place, id] of nearest.entries()) {
-    const hit = fused.get(id) ?? { id, score: 0, coverage: 0 };
-    fused.set(id, { ...hit, score: hit.score + 1 / (FUSION + place) });
-  }
+  for (const [place, id] of nearest.entries())
+    fused.getOrInsert(id, { id, score: 0, coverage: 0 }).score += 1 / (FUSION + place);
   return [...fused.values()].sort(byScore);
 }

@@ -5,7 +5,15 @@ import type { Settings } from "../base/settings.ts";
 import { DAY } from "../base/time.ts";
 import { preference, setPreference } from "../store/preferences.ts";
 import type { Db, Store } from "../store/store.ts";
-import { type Account, findAccount, groupAccountId, isKeyAccount, OPERATOR, WEB } from "./accounts.ts";
+import {
+  type Account,
+  findAccount,
+  groupAccountId,
+  isKeyAccount,
+  OPERATOR,
+  updateAccount,
+  WEB,
+} from "./accounts.ts";
 import type { Channel, Inbound } from "./channel.ts";
 import { type Conversation, findConversations } from "./conversations.ts";
 import type { Outbox } from "./outbox.ts";
@@ -112,11 +120,7 @@ export class Access {
     if (this.settings.MULL_ACCESS === "open")
       throw new UserError("Everyone may chat while MULL_ACCESS is open.");
     await this.store.write(async ({ db }) => {
-      await db
-        .updateTable("accounts")
-        .set({ role: "stranger", pairing_code: null })
-        .where("id", "=", id)
-        .execute();
+      await updateAccount(db, id, { role: "stranger", pairing_code: null });
       await setPreference(db, ...revocationOf(id), "yes");
     });
   }
@@ -165,11 +169,7 @@ export class Access {
     // The length spares most messages a look in the store.
     if (code.length !== CODE_CHARS || isKeyAccount(account.id) || code !== (await this.keptClaim(db)))
       return false;
-    await db
-      .updateTable("accounts")
-      .set({ role: "owner", pairing_code: null })
-      .where("id", "=", account.id)
-      .execute();
+    await updateAccount(db, account.id, { role: "owner", pairing_code: null });
     await this.keepClaim(db, undefined);
     return true;
   }
@@ -177,11 +177,7 @@ export class Access {
   async pairingCode(db: Db, account: Account): Promise<string> {
     if (account.pairing_code && (account.code_expires_at ?? 0) > Date.now()) return account.pairing_code;
     const code = newCode();
-    await db
-      .updateTable("accounts")
-      .set({ pairing_code: code, code_expires_at: Date.now() + DAY })
-      .where("id", "=", account.id)
-      .execute();
+    await updateAccount(db, account.id, { pairing_code: code, code_expires_at: Date.now() + DAY });
     return code;
   }
 

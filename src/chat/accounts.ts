@@ -1,13 +1,12 @@
-import type { Selectable } from "kysely";
 import type { Settings } from "../base/settings.ts";
-import type { Tables } from "../store/schema.ts";
+import type { Row } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import { oneLine } from "../text/strings.ts";
 import type { Group, Sender } from "./channel.ts";
 import { type Conversation, findConversations, readdressConversations } from "./conversations.ts";
 
 /** A person or a group, and the space that it has. */
-export type Account = Selectable<Tables["accounts"]>;
+export type Account = Row<"accounts">;
 
 /** Whoever can run `mull chat` can read the home folder anyway. */
 export const OPERATOR = "terminal:local";
@@ -31,13 +30,11 @@ export function keyAccountOf(id: string): Account | undefined {
   if (!isKeyAccount(id)) return undefined;
   const space = id.slice(KEY_PREFIX.length);
   return {
-    ...{
-      id,
-      space,
-      kind: /^[a-z]+-group-/.test(space) ? "group" : "person",
-      name: "API key",
-      role: "member",
-    },
+    id,
+    space,
+    kind: /^[a-z]+-group-/.test(space) ? "group" : "person",
+    name: "API key",
+    role: "member",
     ...{ pairing_code: null, code_expires_at: null, time_zone: null, chosen_zone: null },
   };
 }
@@ -47,6 +44,10 @@ export async function findAccount(db: Db, id: string): Promise<Account | undefin
   if (!key) return db.selectFrom("accounts").selectAll().where("id", "=", id).executeTakeFirst();
   const zones = db.selectFrom("accounts").select(["time_zone", "chosen_zone"]).where("space", "=", key.space);
   return { ...key, ...(await zones.executeTakeFirst()) };
+}
+
+export async function updateAccount(db: Db, id: string, fields: Partial<Account>): Promise<void> {
+  await db.updateTable("accounts").set(fields).where("id", "=", id).execute();
 }
 
 /** The zone that was chosen for the chat's person or group, or else the one that the platform gives for `person`. */

@@ -1,27 +1,20 @@
-import type { Selectable } from "kysely";
 import type { Answer, Approver } from "../agent/policy.ts";
 import type { Risk, RunScope, ToolUse } from "../agent/tool.ts";
 import { newId } from "../base/id.ts";
 import type { Settings } from "../base/settings.ts";
 import { SECOND } from "../base/time.ts";
-import type { Tables } from "../store/schema.ts";
-import type { Db, Store, Tx } from "../store/store.ts";
+import type { Row } from "../store/schema.ts";
+import type { Db, Tx } from "../store/store.ts";
 import { codeBlock, literal, plural } from "../text/strings.ts";
-import type { Access } from "./access.ts";
 import type { Button } from "./channel.ts";
 import { type Conversation, loadConversation } from "./conversations.ts";
+import type { Uses } from "./core.ts";
 import type { CommandContext, Feature, Reply } from "./feature.ts";
 import { waitingIn } from "./inbox.ts";
-import type { Outbox } from "./outbox.ts";
 
-type Approval = Selectable<Tables["approvals"]>;
+type Approval = Row<"approvals">;
 
-interface Parts {
-  store: Store;
-  settings: Settings;
-  access: Access;
-  outbox: Outbox;
-}
+type Parts = Uses<"store" | "settings" | "access" | "outbox">;
 
 /** The space of a grant that holds for everyone. */
 const EVERYWHERE = "";
@@ -84,27 +77,23 @@ export class Approvals implements Approver {
     await tx.db
       .insertInto("approvals")
       .values({
-        ...{
-          id,
-          key,
-          space,
-          expires_at,
-          conversation: conversation.id,
-          run: context.id,
-          account: actor.account,
-        },
-        ...{ tool: tool.name, risk: JSON.stringify(risk), state: "pending" },
+        id,
+        key,
+        space,
+        expires_at,
+        conversation: conversation.id,
+        run: context.id,
+        account: actor.account,
+        tool: tool.name,
+        risk: JSON.stringify(risk),
+        state: "pending",
       })
       .execute();
     await tx.db.updateTable("runs").set({ retry_at: expires_at }).where("id", "=", context.id).execute();
 
     const who = asksOthers || conversation.isGroup ? ` for ${literal(actor.name)} (${actor.account})` : "";
-    const prompt = promptFor(
-      id,
-      `May I run ${literal(tool.name)}${who}? ${literal(risk.reason)}`,
-      args,
-      risk,
-    );
+    const question = `May I run ${literal(tool.name)}${who}? ${literal(risk.reason)}`;
+    const prompt = promptFor(id, question, args, risk);
     for (const chat of chats) await outbox.enqueue(tx, chat, prompt);
     if (asksOthers)
       await outbox.enqueue(tx, conversation, {

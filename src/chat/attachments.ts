@@ -2,25 +2,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MB } from "../base/bytes.ts";
 import { UserError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
-import type { Settings } from "../base/settings.ts";
 import { SECOND } from "../base/time.ts";
 import type { Transcribe } from "../model/audio.ts";
 import { ModelError } from "../model/model.ts";
 import { imageTypeOf } from "../model/vision.ts";
 import { literal } from "../text/strings.ts";
-import type { Workspace } from "../workspace/workspace.ts";
-import type { Attachment, Channel } from "./channel.ts";
+import type { Attachment } from "./channel.ts";
+import type { Uses } from "./core.ts";
 import type { Feature } from "./feature.ts";
-import type { Journal } from "./journal.ts";
+import type { Journal, Media } from "./journal.ts";
 import { type PersonMessage, type Received, updateMessage } from "./messages.ts";
-import type { Outbox } from "./outbox.ts";
 import { safeName, saveUpload } from "./uploads.ts";
 
-export interface AttachmentParts {
-  settings: Settings;
-  workspace: Workspace;
-  outbox: Outbox;
-  channels: ReadonlyMap<string, Channel>;
+export interface AttachmentParts extends Uses<"settings" | "workspace" | "outbox" | "channels"> {
   transcribe?: Transcribe;
   uploadHandlers: readonly NonNullable<Feature["onUpload"]>[];
 }
@@ -30,102 +24,94 @@ const ALBUM_QUIET_MS = 1.5 * SECOND;
 const DOWNLOAD_TRIES = 3;
 
 /** Brings a run's attachments into its space. What became of each is stored, so a restart goes on with the rest. */
-export class Attachments {
-  private readonly settled = new Set<number>();
-  private readonly parts: AttachmentParts;
-  private readonly journal: Journal;
-  private readonly signal: AbortSignal;
-  private readonly log: Log;
+export function attachmentReceiver(
+  { settings, workspace, outbox, channels, transcribe, uploadHandlers }: AttachmentParts,
+  journal: Journal,
+  signal: AbortSignal,
+  log: Log,
+): Media["receive"] {
+  const settled = new Set<number>();
 
-  constructor(parts: AttachmentParts, journal: Journal, signal: AbortSignal, log: Log) {
-    this.parts = parts;
-    this.journal = journal;
-    this.signal = signal;
-    this.log = log;
-  }
-
-  /** Resolves with true if that took time, in which more messages may have come. */
-  async receive(messages: PersonMessage[]): Promise<boolean> {
-    const fresh = messages.filter(
-      ({ id, attachments, inAlbum }) => (attachments?.length || inAlbum) && !this.settled.has(id),
-    );
-    for (const message of fresh) {
-      for (const attachment of message.attachments?.slice(message.received?.length) ?? [])
-        await this.record(message, await this.bringIn(attachment));
-      this.settled.add(message.id);
-    }
-    const wait = (fresh.findLast(({ inAlbum }) => inAlbum)?.at ?? 0) + ALBUM_QUIET_MS - Date.now();
-    if (wait > 0) await sleep(Math.min(wait, ALBUM_QUIET_MS), undefined, { signal: this.signal });
-    return fresh.length > 0;
-  }
-
-  private record(
+  function record(
     message: PersonMessage,
     { words, ...received }: Received & { words?: string },
   ): Promise<void> {
-    return this.journal.write(async (tx) => {
+    return journal.write(async (tx) => {
       await updateMessage(tx.db, message, {
         text: [message.text, words].filter(Boolean).join("\n"),
         received: [...(message.received ?? []), received],
       });
-      for (const onUpload of this.parts.uploadHandlers) {
-        if (received.path) await onUpload(tx, this.journal.conversation, message.author, received.path);
+      for (const onUpload of uploadHandlers) {
+        if (received.path) await onUpload(tx, journal.conversation, message.author, received.path);
       }
-      if (received.fault)
-        await this.parts.outbox.enqueue(tx, this.journal.conversation, { text: literal(received.fault) });
+      if (received.fault) await outbox.enqueue(tx, journal.conversation, { text: literal(received.fault) });
     });
   }
 
-  private async bringIn(attachment: Attachment): Promise<Received & { words?: string }> {
+  async function receive(attachment: Attachment): Promise<Received & { words?: string }> {
     const name = safeName(attachment.name);
     let bytes: Buffer;
     let path: string;
     try {
-      bytes = await this.download(attachment);
-      path = await saveUpload(this.parts.workspace, this.journal.run.space, name, bytes);
+      bytes = await download(attachment);
+      path = await saveUpload(workspace, journal.run.space, name, bytes);
     } catch (error) {
-      this.signal.throwIfAborted();
-      if (!(error instanceof UserError)) this.log.warn({ err: error }, "could not receive an attachment");
+      signal.throwIfAborted();
+      if (!(error instanceof UserError)) log.warn({ err: error }, "could not receive an attachment");
       const reason = error instanceof UserError ? error.message : "Please send it again.";
       return { fault: `I couldn't receive ${name}. ${reason}` };
     }
-    if (attachment.kind === "voice") return { path, ...(await this.listenTo(name, bytes)) };
+    if (attachment.kind === "voice") return { path, ...(await transcriptOf(name, bytes)) };
     if (imageTypeOf(bytes)) return { path, isVisible: true };
     if (attachment.kind !== "image") return { path };
     return { path, fault: `I saved ${name}, but I can look only at JPEG, PNG, GIF and WebP images.` };
   }
 
-  private async download(attachment: Attachment): Promise<Buffer> {
-    const channel = this.parts.channels.get(this.journal.conversation.channel);
-    const megabytes = this.parts.settings.MULL_MAX_ATTACHMENT_MB;
+  async function download(attachment: Attachment): Promise<Buffer> {
+    const channel = channels.get(journal.conversation.channel);
+    const megabytes = settings.MULL_MAX_ATTACHMENT_MB;
     const maxBytes = megabytes * MB;
     if (!channel?.download) throw new UserError("Files can't be sent to me here.");
     if ((attachment.size ?? 0) > maxBytes)
       throw new UserError(`It is larger than the limit of ${megabytes} MB.`);
     for (let tries = 1; ; tries++) {
       try {
-        const bytes = await channel.download(attachment, maxBytes, this.signal);
+        const bytes = await channel.download(attachment, maxBytes, signal);
         return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
       } catch (error) {
         if (error instanceof UserError || tries === DOWNLOAD_TRIES) throw error;
-        await sleep((tries * SECOND) / 2, undefined, { signal: this.signal });
+        await sleep((tries * SECOND) / 2, undefined, { signal });
       }
     }
   }
 
-  private async listenTo(name: string, bytes: Buffer): Promise<{ words: string } | { fault: string }> {
+  async function transcriptOf(name: string, bytes: Buffer): Promise<{ words: string } | { fault: string }> {
     const failed = "I couldn't transcribe that voice note, so please type it.";
     try {
-      const words = await this.parts.transcribe?.(name, bytes, this.signal);
+      const words = await transcribe?.(name, bytes, signal);
       if (words === undefined) return { fault: failed };
       return words ? { words } : { fault: "I heard no words in that voice note." };
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
-      this.log.warn({ kind: error.kind }, error.message);
-      const { MULL_TRANSCRIPTION_MODEL: model, MULL_TRANSCRIPTION_BASE_URL: url } = this.parts.settings;
+      log.warn({ kind: error.kind }, error.message);
+      const { MULL_TRANSCRIPTION_MODEL: model, MULL_TRANSCRIPTION_BASE_URL: url } = settings;
       const isUnset = !model && !url && error.kind !== "unavailable";
       const advice = "The operator can name a speech-to-text service in MULL_TRANSCRIPTION_BASE_URL.";
       return { fault: `${failed} ${error.message}${isUnset ? ` ${advice}` : ""}` };
     }
   }
+
+  return async (messages) => {
+    const fresh = messages.filter(
+      ({ id, attachments, inAlbum }) => (attachments?.length || inAlbum) && !settled.has(id),
+    );
+    for (const message of fresh) {
+      for (const attachment of message.attachments?.slice(message.received?.length) ?? [])
+        await record(message, await receive(attachment));
+      settled.add(message.id);
+    }
+    const wait = (fresh.findLast(({ inAlbum }) => inAlbum)?.at ?? 0) + ALBUM_QUIET_MS - Date.now();
+    if (wait > 0) await sleep(Math.min(wait, ALBUM_QUIET_MS), undefined, { signal });
+    return fresh.length > 0;
+  };
 }

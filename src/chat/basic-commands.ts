@@ -1,21 +1,17 @@
 import { DAY } from "../base/time.ts";
 import type { Model } from "../model/model.ts";
-import type { Store } from "../store/store.ts";
 import { tokensSince } from "../store/usage.ts";
 import { literal, plural } from "../text/strings.ts";
 import type { Access } from "./access.ts";
-import type { Channel } from "./channel.ts";
+import type { Uses } from "./core.ts";
 import type { Command, CommandContext, StatusLine } from "./feature.ts";
 import type { Runner } from "./runner.ts";
 import { openRun } from "./runs.ts";
-import { deliveryTrouble } from "./sent.ts";
+import { deliveryErrors } from "./sent.ts";
 
-interface Parts {
-  store: Store;
-  access: Access;
+interface Parts extends Uses<"store" | "access" | "channels"> {
   runner: Runner;
   model: Model;
-  channels: ReadonlyMap<string, Channel>;
   statusLines: readonly StatusLine[];
 }
 
@@ -96,7 +92,7 @@ async function status(
   const { conversation, actor } = context;
   const run = await openRun(store.db, conversation.id);
   const tokens = await tokensSince(store.db, conversation.space, Date.now() - DAY);
-  const [trouble, ...moreTrouble] = await deliveryTrouble(store.db, conversation.space, Date.now() - 7 * DAY);
+  const [trouble, ...moreTrouble] = await deliveryErrors(store.db, conversation.space, Date.now() - 7 * DAY);
   const count = (value: number): string => value.toLocaleString("en");
   const lines = [
     `You: ${actor.account}${actor.isOwner ? " (owner)" : ""}, in space ${conversation.space}`,

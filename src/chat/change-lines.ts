@@ -1,4 +1,4 @@
-import { type Change, findChanges, sumTouched } from "../changes/changes.ts";
+import { type Change, findChanges, sumTouched, type Touched } from "../changes/changes.ts";
 import { literal } from "../text/strings.ts";
 import type { Button } from "./channel.ts";
 import type { Footer, Reply } from "./feature.ts";
@@ -28,24 +28,24 @@ export function changeIdIn(subject: string | undefined): string | undefined {
   return subject?.match(/^change:(\w+)$/)?.[1];
 }
 
-/** Such as `skills/weekly-report +3 −1`, counted from the real diff. */
-export function touchedLines({ touched }: Change): string[] {
-  const totals = sumTouched(touched, (path) => path.match(/^skills\/[^/]+/)?.[0] ?? path);
-  const lines = totals.map(({ path, added, removed }) =>
-    [literal(path), added > 0 && `+${added}`, removed > 0 && `−${removed}`].filter(Boolean).join(" "),
-  );
+/** A skill's files count as one. */
+function listTouched({ touched }: Change, describe: (total: Touched) => string): string[] {
+  const lines = sumTouched(touched, (path) => path.match(/^skills\/[^/]+/)?.[0] ?? path).map(describe);
   return lines.length > MOST_LISTED
     ? [...lines.slice(0, MOST_LISTED), `and ${lines.length - MOST_LISTED} more`]
     : lines;
 }
 
+/** Such as `skills/weekly-report +3 −1`, counted from the real diff. */
+export function touchedLines(change: Change): string[] {
+  return listTouched(change, ({ path, added, removed }) =>
+    [literal(path), added > 0 && `+${added}`, removed > 0 && `−${removed}`].filter(Boolean).join(" "),
+  );
+}
+
 /** What a change was, in one line. */
 export function titleOf(change: Change): string {
-  return change.summary
-    ? literal(change.summary)
-    : touchedLines(change)
-        .map((line) => line.replace(/( [+−]\d+)+$/, ""))
-        .join(", ");
+  return literal(change.summary) || listTouched(change, ({ path }) => literal(path)).join(", ");
 }
 
 export function savedLine(change: Change): Reply {

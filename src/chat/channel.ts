@@ -119,7 +119,6 @@ export interface CommandSummary {
 
 export interface KnownChat {
   address: Address;
-  isGroup: boolean;
   /** When its last event was stored. */
   activeAt: number;
 }
@@ -146,6 +145,8 @@ export interface Channel {
    * Resolves with a line for the operator, and throws a UserError when the platform refuses the token.
    */
   start(host: ChannelHost): Promise<string>;
+  /** Gives it what sending needs of the host, on a node that does not hold its connection. */
+  attach?(host: ChannelHost): void;
   stop(): Promise<void>;
   /** The same message always gives the same parts, so that delivery can resume at the one that failed. */
   parts(address: Address, message: Outgoing): Part[];

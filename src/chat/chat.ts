@@ -9,7 +9,7 @@ import { knownChats } from "./conversations.ts";
 import type { Core } from "./core.ts";
 import { assistantOf, type Command, type Feature } from "./feature.ts";
 import { conversationsWaiting, isInteraction, pruneInbox } from "./inbox.ts";
-import { Reception } from "./reception.ts";
+import { createReception, type Receive } from "./reception.ts";
 import { Runner } from "./runner.ts";
 import { openRuns } from "./runs.ts";
 import { pruneOutbox } from "./sent.ts";
@@ -21,7 +21,7 @@ const REMEMBER_EVENTS_MS = 7 * DAY;
 export class Chat {
   private readonly runner: Runner;
   private readonly commands: Commands;
-  private readonly reception: Reception;
+  private readonly receive: Receive;
   private readonly menu: Command[];
   private readonly core: Core;
 
@@ -49,7 +49,7 @@ export class Chat {
       finders: features.flatMap(({ findCommand }) => findCommand ?? []),
       onDone: (id) => this.runner.workers.wake(id),
     });
-    this.reception = new Reception({
+    this.receive = createReception({
       ...core,
       shortcuts: features.flatMap(({ shortcuts = [] }) => shortcuts),
       isCommand: (name, space) => this.commands.find(name, space) !== undefined,
@@ -65,7 +65,7 @@ export class Chat {
   hostFor(channel: Channel): ChannelHost {
     return {
       commands: this.menu,
-      receive: (events) => this.reception.receive(channel, events),
+      receive: (events) => this.receive(channel, events),
       knownChats: (limit) => knownChats(this.core.store.db, channel.name, limit),
     };
   }
@@ -77,8 +77,11 @@ export class Chat {
     const resting = new Set(
       runs.filter(({ retry_at }) => retry_at > now).map(({ conversation }) => conversation),
     );
-    const waiting = await conversationsWaiting(store.db, [...channels.keys()]);
-    if (waiting.length > 0) await this.commands.wakeDue([...channels.keys()]);
+    const waiting = await conversationsWaiting(store.db, channels);
+    if (waiting.length > 0)
+      await this.commands.workers.wakeIdle(
+        await conversationsWaiting(store.db, channels, { beyondMessages: true }),
+      );
     const unfinished = new Set([...waiting, ...runs.map(({ conversation }) => conversation)]);
     await this.runner.workers.wakeIdle([...unfinished].filter((id) => !resting.has(id)));
     await outbox.wakeDue();

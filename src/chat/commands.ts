@@ -1,22 +1,15 @@
 import { UserError } from "../base/errors.ts";
-import type { Log } from "../base/log.ts";
-import type { Store } from "../store/store.ts";
 import type { Workers } from "../store/workers.ts";
 import { literal } from "../text/strings.ts";
-import type { Access } from "./access.ts";
 import { loadConversation } from "./conversations.ts";
+import type { Uses } from "./core.ts";
 import type { ButtonHandlers, Command, CommandContext, CommandResult, Feature, Handler } from "./feature.ts";
 import { finishInInbox, type Interaction, isInteraction, waitingIn } from "./inbox.ts";
-import type { Outbox } from "./outbox.ts";
 
-interface Parts {
-  store: Store;
-  access: Access;
-  outbox: Outbox;
+interface Parts extends Uses<"store" | "access" | "outbox" | "log"> {
   commands: readonly Command[];
   finders: readonly NonNullable<Feature["findCommand"]>[];
   buttons: ButtonHandlers;
-  log: Log;
   /** Messages that came after a command wait for it, and can now go ahead. */
   onDone(conversation: string): void;
 }
@@ -33,11 +26,7 @@ export class Commands {
 
   constructor(parts: Parts) {
     this.parts = parts;
-    this.workers = parts.store.workers(
-      { name: "commands" },
-      (conversation) => this.drain(conversation),
-      parts.log,
-    );
+    this.workers = parts.store.workers({ name: "commands" }, (id) => this.drain(id), parts.log);
   }
 
   find(name: string, space: string): Command | undefined {
@@ -46,18 +35,6 @@ export class Commands {
       commands.find((command) => command.name === name) ??
       finders.map((find) => find(name, space)).find(Boolean)
     );
-  }
-
-  /** Passes over chats in which only messages wait, which under load is most. */
-  async wakeDue(channels: string[]): Promise<void> {
-    const rows = await this.parts.store.db
-      .selectFrom("inbox")
-      .select(["conversation", "channel"])
-      .where("content", "is not", null)
-      .where("content", "not like", '{"kind":"message"%')
-      .execute();
-    const served = rows.filter(({ channel }) => channels.includes(channel));
-    await this.workers.wakeIdle(served.map(({ conversation }) => conversation));
   }
 
   private async drain(id: string): Promise<void> {

@@ -80,14 +80,10 @@ export async function readdressConversations(
 export async function knownChats(db: Db, channel: string, limit: number): Promise<KnownChat[]> {
   const rows = await db
     .selectFrom("conversations")
-    .select(["address", "is_group", "heard_at"])
+    .select(["address", "heard_at"])
     .where("channel", "=", channel)
     .orderBy("active_at", "desc")
     .limit(limit)
     .execute();
-  return rows.map((row) => ({
-    address: JSON.parse(row.address),
-    isGroup: row.is_group === 1,
-    activeAt: row.heard_at,
-  }));
+  return rows.map((row) => ({ address: JSON.parse(row.address), activeAt: row.heard_at }));
 }

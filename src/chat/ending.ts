@@ -11,13 +11,13 @@ const REASONS = {
 };
 
 export function textOf(outcome: Exclude<Outcome, { kind: "waiting" }>, steps: readonly Step[]): string {
-  if (outcome.kind !== "answered") return withAccount(REASONS[outcome.kind], steps);
+  if (outcome.kind !== "answered") return withStepsTaken(REASONS[outcome.kind], steps);
   const { message, truncated } = outcome.reply;
   return truncated ? `${message.text}\n\n(The model's output limit cut this short.)` : message.text;
 }
 
 /** When the model does not say what was done, code does, from the run's own record. */
-export function withAccount(reason: string, steps: readonly Step[]): string {
+export function withStepsTaken(reason: string, steps: readonly Step[]): string {
   const names = new Map<string, string>();
   const lines: string[] = [];
   let lastWords = "";
@@ -30,7 +30,7 @@ export function withAccount(reason: string, steps: readonly Step[]): string {
       lines.push(`- ${literal(oneLine(`${names.get(step.callId)}: ${result}`, 160))}`);
     }
   }
-  const account =
+  const report =
     lines.length > 0 ? `${reason} What I did:\n${[...new Set(lines)].slice(-12).join("\n")}` : reason;
-  return [lastWords, account].filter(Boolean).join("\n\n");
+  return [lastWords, report].filter(Boolean).join("\n\n");
 }

@@ -5,7 +5,7 @@ import { type Image, type Model, ModelError } from "../model/model.ts";
 import { imagesIn, imageTypeOf } from "../model/vision.ts";
 import { literal } from "../text/strings.ts";
 import type { Jail } from "../workspace/jail.ts";
-import type { Journal } from "./journal.ts";
+import type { Journal, Media } from "./journal.ts";
 import { type PersonMessage, type StoredMessage, updateMessage } from "./messages.ts";
 import type { Outbox } from "./outbox.ts";
 
@@ -18,40 +18,36 @@ const MOST_BASE64 = 28 * MB;
 const HEAVY_BASE64 = 4 * MB;
 
 /** Decides which of a conversation's images the model sees in one run. */
-export class RecentImages {
-  private readonly loaded = new Map<string, Image | undefined>();
-  private recent: PersonMessage[] = [];
-  private readonly journal: Journal;
-  private readonly jail: Jail;
-  private readonly outbox: Outbox;
-
-  constructor(journal: Journal, jail: Jail, outbox: Outbox) {
-    this.journal = journal;
-    this.jail = jail;
-    this.outbox = outbox;
-  }
+export function recentImages(
+  journal: Journal,
+  jail: Jail,
+  outbox: Outbox,
+): Pick<Media, "imagesOf"> & { guard(model: Model): Model } {
+  const loaded = new Map<string, Image | undefined>();
+  let recent: PersonMessage[] = [];
 
   /** The newest images within the limits, by message id and path. */
-  imagesOf(history: StoredMessage[]): Map<number, Map<string, Image>> {
+  function imagesOf(history: StoredMessage[]): Map<number, Map<string, Image>> {
     const said = history.filter((message) => message.role === "user");
     const runs = [...new Set(said.map(({ run }) => run))].slice(-RECENT_RUNS);
-    this.recent = said.filter(({ run, received }) => received && runs.includes(run));
+    recent = said.filter(({ run, received }) => received && runs.includes(run));
     const shown = new Map<number, Map<string, Image>>();
     let [count, size] = [0, 0];
-    for (const { id, received = [] } of this.recent.toReversed()) {
+    for (const { id, received = [] } of recent.toReversed()) {
       for (const { path, isVisible } of received) {
-        const image = path && isVisible && this.load(id, path);
+        const image =
+          path && isVisible && loaded.getOrInsertComputed(`${id} ${path}`, () => load(jail, path));
         if (!image) continue;
         size += image.base64.length;
         if (++count > MOST_IMAGES || size > MOST_BASE64) return shown;
-        shown.set(id, (shown.get(id) ?? new Map()).set(path, image));
+        shown.getOrInsert(id, new Map()).set(path, image);
       }
     }
     return shown;
   }
 
   /** If the model refuses the images, the person is told, and the conversation goes on without them. */
-  guard(model: Model): Model {
+  function guard(model: Model): Model {
     return {
       name: model.name,
       complete: async (request) => {
@@ -60,39 +56,38 @@ export class RecentImages {
         } catch (error) {
           const reason = error instanceof ModelError && refusalOf(error, imagesIn(request));
           if (!reason) throw error;
-          await this.putAway(reason);
-          return model.complete({ ...request, messages: withCompletePairs(this.journal.prompt()) });
+          await hideImages(reason);
+          return model.complete({ ...request, messages: withCompletePairs(journal.prompt()) });
         }
       },
     };
   }
 
-  private putAway(reason: string): Promise<void> {
-    return this.journal.write(async (tx) => {
-      for (const message of this.recent) {
+  function hideImages(reason: string): Promise<void> {
+    return journal.write(async (tx) => {
+      for (const message of recent) {
         const received = message.received?.map((file) =>
           file.isVisible ? { ...file, isVisible: false } : file,
         );
         await updateMessage(tx.db, message, { received });
       }
       const text = `${literal(reason)} I'll answer without looking at what you sent.`;
-      await this.outbox.enqueue(tx, this.journal.conversation, { text });
+      await outbox.enqueue(tx, journal.conversation, { text });
     });
   }
 
-  /** The file may have been moved or changed since it came. */
-  private load(message: number, path: string): Image | undefined {
-    const key = `${message} ${path}`;
-    if (this.loaded.has(key)) return this.loaded.get(key);
-    this.loaded.set(key, undefined);
-    try {
-      const bytes = this.jail.kind(path) === "file" ? this.jail.read(path)?.bytes : undefined;
-      const mime = bytes && imageTypeOf(bytes);
-      if (mime) this.loaded.set(key, { mime, base64: bytes.toString("base64") });
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-    }
-    return this.loaded.get(key);
+  return { imagesOf, guard };
+}
+
+/** The file may have been moved or changed since it came. */
+function load(jail: Jail, path: string): Image | undefined {
+  try {
+    const bytes = jail.kind(path) === "file" ? jail.read(path)?.bytes : undefined;
+    const mime = bytes && imageTypeOf(bytes);
+    return mime ? { mime, base64: bytes.toString("base64") } : undefined;
+  } catch (error) {
+    if (error instanceof UserError) return undefined;
+    throw error;
   }
 }
 

@@ -46,13 +46,8 @@ export async function addToInbox(
 }
 
 export async function isInInbox(db: Db, channel: string, event: string): Promise<boolean> {
-  const row = await db
-    .selectFrom("inbox")
-    .select("id")
-    .where("channel", "=", channel)
-    .where("event", "=", event)
-    .executeTakeFirst();
-  return row !== undefined;
+  const inbox = db.selectFrom("inbox").select("id");
+  return (await inbox.where((eb) => eb.and({ channel, event })).executeTakeFirst()) !== undefined;
 }
 
 export async function waitingIn(db: Db, conversation: string): Promise<Waiting[]> {
@@ -81,17 +76,20 @@ export async function finishInInbox(db: Db, ids: number[], next?: Turn): Promise
     .execute();
 }
 
-export async function conversationsWaiting(db: Db, channels: string[]): Promise<string[]> {
+/** With `beyondMessages` it passes over chats in which only messages wait, which under load is most. */
+export async function conversationsWaiting(
+  db: Db,
+  channels: ReadonlyMap<string, unknown>,
+  { beyondMessages = false } = {},
+): Promise<string[]> {
   const rows = await db
     .selectFrom("inbox")
     .select(["conversation", "channel"])
     .where("content", "is not", null)
+    .$if(beyondMessages, (query) => query.where("content", "not like", '{"kind":"message"%'))
     .execute();
-  return [
-    ...new Set(
-      rows.filter(({ channel }) => channels.includes(channel)).map(({ conversation }) => conversation),
-    ),
-  ];
+  const served = rows.filter(({ channel }) => channels.has(channel));
+  return [...new Set(served.map(({ conversation }) => conversation))];
 }
 
 export async function pruneInbox(db: Db, before: number): Promise<void> {

@@ -19,7 +19,7 @@ import { openRun, type Run, updateRun } from "./runs.ts";
 
 type WaitingMessage = Waiting<Extract<Turn, { kind: "message" }>>;
 
-interface Media {
+export interface Media {
   /** Resolves with true if that took time, in which more messages may have come. */
   receive(messages: PersonMessage[]): Promise<boolean>;
   /** By message id and path. */
@@ -62,10 +62,8 @@ export class Journal implements Transcript {
       const waiting = (await waitingIn(db, conversation.id)).filter(({ id }) => id < before);
       while (!run && waiting[0]?.content.kind === "fresh-start") {
         await startContextAfter(db, conversation.id);
-        await finishInInbox(
-          db,
-          waiting.splice(0, 1).map(({ id }) => id),
-        );
+        await finishInInbox(db, [waiting[0].id]);
+        waiting.shift();
       }
       if (!run && waiting[0]?.content.kind === "message") {
         const { id, space } = conversation;

@@ -3,13 +3,12 @@ import { cleanCode, newCode } from "../base/id.ts";
 import { MINUTE } from "../base/time.ts";
 import { bringIn, readFiles } from "../changes/bring-in.ts";
 import type { Change } from "../changes/changes.ts";
-import type { LandingOutcome } from "../changes/outcome.ts";
-import { changeOf } from "../changes/outcome.ts";
+import { changeOf, type LandingOutcome } from "../changes/outcome.ts";
 import { CONVERSATION_TABLES } from "../store/schema.ts";
 import type { Db, Tx } from "../store/store.ts";
 import { literal } from "../text/strings.ts";
 import { isLearned, isWorking } from "../workspace/paths.ts";
-import { firstSpaceOf } from "./accounts.ts";
+import { firstSpaceOf, updateAccount } from "./accounts.ts";
 import { savedLine } from "./change-lines.ts";
 import { inPrivate } from "./commands.ts";
 import { type Conversation, findConversations, loadConversation } from "./conversations.ts";
@@ -123,12 +122,12 @@ async function confirm(
   // A skill that was broken by hand must not prevent the link.
   if ("reason" in outcome) outcome = await land((path) => path.startsWith("skills/"));
   if (!changeOf(outcome)) await store.write(join);
-  await copyUploads(core, joining, space);
+  await copyUploads(core, joining.space, space);
   return undefined;
 }
 
 /** The messages that came along name these files. */
-async function copyUploads({ workspace }: Parts, { space: from }: Conversation, to: string): Promise<void> {
+async function copyUploads({ workspace }: Parts, from: string, to: string): Promise<void> {
   for (const [path, file] of await readFiles(workspace.jail(from), isWorking)) {
     if (!workspace.jail(to).kind(path)) workspace.write(to, path, file);
   }
@@ -151,9 +150,8 @@ function unlink({ store, outbox }: Parts, { conversation }: CommandContext): Pro
 }
 
 async function accountsIn(db: Db, space: string): Promise<string[]> {
-  return (await db.selectFrom("accounts").select("id").where("space", "=", space).execute()).map(
-    ({ id }) => id,
-  );
+  const accounts = await db.selectFrom("accounts").select("id").where("space", "=", space).execute();
+  return accounts.map(({ id }) => id);
 }
 
 async function assertAlone(db: Db, space: string): Promise<void> {
@@ -177,10 +175,6 @@ async function moveAccount(db: Db, account: string, from: string, space: string)
       await db.updateTable(table).set({ space }).where("conversation", "=", id).execute();
   }
   const [host] = await db.selectFrom("accounts").select("chosen_zone").where("space", "=", space).execute();
-  await db
-    .updateTable("accounts")
-    .set({ space, chosen_zone: host?.chosen_zone ?? undefined })
-    .where("id", "=", account)
-    .execute();
+  await updateAccount(db, account, { space, chosen_zone: host?.chosen_zone ?? undefined });
   return conversations.map((chat) => ({ ...chat, space }));
 }

@@ -1,7 +1,6 @@
-import type { Selectable } from "kysely";
 import type { ToolStep } from "../agent/loop.ts";
 import type { AssistantMessage, Image, Message, ToolCall } from "../model/model.ts";
-import type { Tables } from "../store/schema.ts";
+import type { Row } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import type { Attachment } from "./channel.ts";
 import type { Conversation } from "./conversations.ts";
@@ -39,7 +38,7 @@ export type Entry =
 export type StoredMessage = Entry & { id: number; run: string | null; at: number };
 export type PersonMessage = Extract<StoredMessage, { role: "user" }>;
 
-export function toStoredMessage(row: Selectable<Tables["messages"]>): StoredMessage {
+export function toStoredMessage(row: Row<"messages">): StoredMessage {
   const { id, run, at, role, author, text } = row;
   return { ...JSON.parse(row.details), id, run, at, role, author, text };
 }

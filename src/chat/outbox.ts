@@ -1,25 +1,22 @@
-import { createHash } from "node:crypto";
-import type { Selectable } from "kysely";
+import { hash } from "node:crypto";
 import { messageOf } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
-import type { Log } from "../base/log.ts";
 import { backOff, MINUTE, SECOND } from "../base/time.ts";
-import type { Ledger } from "../changes/ledger.ts";
-import type { Tables } from "../store/schema.ts";
-import type { Db, Store, Tx } from "../store/store.ts";
+import type { Row } from "../store/schema.ts";
+import type { Db, Tx } from "../store/store.ts";
 import type { Workers } from "../store/workers.ts";
-import { type Channel, DeliveryError, type Outgoing } from "./channel.ts";
+import { DeliveryError, type Outgoing } from "./channel.ts";
 import type { Conversation } from "./conversations.ts";
 import type { Uses } from "./core.ts";
 import type { Reply } from "./feature.ts";
 
-type Row = Selectable<Tables["outbox"]> & { address: string };
+type Pending = Row<"outbox"> & { address: string };
 
 type Parts = Uses<"store" | "channels" | "ledger" | "log">;
 
 /** Lets a platform recognise a part that it has already. */
 export function nonceOf(key: string, part: number): string {
-  return createHash("sha256").update(`${key} ${part}`).digest("hex").slice(0, 24);
+  return hash("sha256", `${key} ${part}`).slice(0, 24);
 }
 
 /** Everything that Mull says leaves through here, in order within its conversation. */
@@ -27,22 +24,12 @@ export class Outbox {
   readonly workers: Workers;
   /** The parts sent so far, by key. A store that cannot be written must not have them sent again at each tick. */
   private readonly progress = new Map<string, string[]>();
-  private readonly store: Store;
-  private readonly channels: ReadonlyMap<string, Channel>;
-  private readonly ledger: Ledger;
-  private readonly log: Log;
+  private readonly parts: Parts;
 
   /** It delivers only on the channels that this process serves, and stores the rest for another. */
-  constructor({ store, channels, ledger, log }: Parts) {
-    this.ledger = ledger;
-    this.store = store;
-    this.channels = channels;
-    this.log = log;
-    this.workers = store.workers(
-      { name: "deliveries" },
-      (conversation, closing) => this.drain(conversation, closing),
-      log,
-    );
+  constructor(parts: Parts) {
+    this.parts = parts;
+    this.workers = parts.store.workers({ name: "deliveries" }, this.drain.bind(this), parts.log);
   }
 
   /** A second message with the same key is dropped. */
@@ -67,15 +54,15 @@ export class Outbox {
         .values({ space, message: row.id, name, bytes: Buffer.from(bytes), voice: voice ? 1 : 0 })
         .execute();
     }
-    if (this.channels.has(channel)) tx.afterCommit(() => this.workers.wake(id));
+    if (this.parts.channels.has(channel)) tx.afterCommit(() => this.workers.wake(id));
   }
 
   send(conversation: Conversation, reply: Reply, key?: string): Promise<void> {
-    return this.store.write((tx) => this.enqueue(tx, conversation, reply, key));
+    return this.parts.store.write((tx) => this.enqueue(tx, conversation, reply, key));
   }
 
   async wakeDue(): Promise<void> {
-    const due = await this.store.db
+    const due = await this.parts.store.db
       .selectFrom("outbox")
       .select(["conversation", "channel"])
       .where("state", "=", "pending")
@@ -83,12 +70,12 @@ export class Outbox {
       .having(({ fn }) => fn.max("retry_at"), "<=", Date.now())
       .execute();
     await this.workers.wakeIdle(
-      due.filter(({ channel }) => this.channels.has(channel)).map(({ conversation }) => conversation),
+      due.filter(({ channel }) => this.parts.channels.has(channel)).map(({ conversation }) => conversation),
     );
   }
 
   private async drain(conversation: string, closing: AbortSignal): Promise<void> {
-    const pending = await this.store.db
+    const pending = await this.parts.store.db
       .selectFrom("outbox")
       .innerJoin("conversations", "conversations.id", "outbox.conversation")
       .selectAll("outbox")
@@ -99,7 +86,7 @@ export class Outbox {
       .execute();
     for (const row of pending) {
       if (closing.aborted || row.retry_at > Date.now()) return;
-      if ((await this.isTrueYet(row)) && !(await this.deliver(row))) return;
+      if ((await this.isReady(row)) && !(await this.deliver(row))) return;
     }
   }
 
@@ -107,17 +94,18 @@ export class Outbox {
    * A note is stored with its change, a moment before the files are in place, and waits for them.
    * If they cannot be written for now, later messages go ahead of it.
    */
-  private async isTrueYet({ subject, space }: Row): Promise<boolean> {
+  private async isReady({ subject, space }: Pending): Promise<boolean> {
     if (!subject) return true;
-    return this.ledger.settled(space).then(
+    return this.parts.ledger.settled(space).then(
       () => true,
       () => false,
     );
   }
 
   /** Resolves with false if the message must be tried again before any later one. */
-  private async deliver(row: Row): Promise<boolean> {
-    const parts = this.channels.get(row.channel)?.parts(JSON.parse(row.address), await this.load(row));
+  private async deliver(row: Pending): Promise<boolean> {
+    const { store, channels, log } = this.parts;
+    const parts = channels.get(row.channel)?.parts(JSON.parse(row.address), await this.load(row));
     if (!parts) return false;
     const stored: string[] = JSON.parse(row.sent_ids);
     const unstored = this.progress.get(row.key) ?? [];
@@ -130,15 +118,12 @@ export class Outbox {
         sent.push(await part(nonceOf(row.key, index)));
       } catch (failure) {
         const known = failure instanceof DeliveryError ? failure : undefined;
-        this.log.warn(
-          { conversation: row.conversation, reason: messageOf(failure), kind: known?.kind },
-          "delivery failed",
-        );
         error = messageOf(failure);
+        log.warn({ conversation: row.conversation, reason: error, kind: known?.kind }, "delivery failed");
         if (known?.kind === "unreachable") break;
         if (known?.kind !== "rejected") {
           const wait = known?.retryAfterMs || backOff(row.failures + 1, SECOND / 2, MINUTE);
-          await this.update(this.store.db, row, {
+          await this.update(store.db, row, {
             failures: row.failures + 1,
             retry_at: Date.now() + wait,
             sent_ids: JSON.stringify(sent),
@@ -151,15 +136,16 @@ export class Outbox {
         sent.push("");
       }
       if (sent.length < parts.length)
-        await this.update(this.store.db, row, { sent_ids: JSON.stringify(sent), error });
+        await this.update(store.db, row, { sent_ids: JSON.stringify(sent), error });
     }
     const failed = sent.length < parts.length || sent.includes("");
-    await this.store.write(async ({ db }) => {
-      const outcome = {
-        state: failed ? ("failed" as const) : ("sent" as const),
+    await store.write(async ({ db }) => {
+      await this.update(db, row, {
+        state: failed ? "failed" : "sent",
         error: failed ? error : null,
-      };
-      await this.update(db, row, { ...outcome, sent_ids: JSON.stringify(sent), body: "{}" });
+        sent_ids: JSON.stringify(sent),
+        body: "{}",
+      });
       if (JSON.parse(row.body).hasFiles)
         await db.deleteFrom("outbox_files").where("message", "=", row.id).execute();
     });
@@ -167,10 +153,10 @@ export class Outbox {
     return true;
   }
 
-  private async load(row: Row): Promise<Outgoing> {
+  private async load(row: Pending): Promise<Outgoing> {
     const { hasFiles, ...message } = JSON.parse(row.body);
     if (!hasFiles) return message;
-    const files = this.store.db
+    const files = this.parts.store.db
       .selectFrom("outbox_files")
       .select(["name", "bytes", "voice"])
       .where("message", "=", row.id);
@@ -178,7 +164,7 @@ export class Outbox {
     return { ...message, files: rows.map((file) => ({ ...file, voice: file.voice === 1 })) };
   }
 
-  private async update(db: Db, { id }: Row, fields: Partial<Selectable<Tables["outbox"]>>): Promise<void> {
+  private async update(db: Db, { id }: Pending, fields: Partial<Row<"outbox">>): Promise<void> {
     await db.updateTable("outbox").set(fields).where("id", "=", id).execute();
   }
 }

@@ -1,7 +1,6 @@
-import type { Settings } from "../base/settings.ts";
-import type { Db, Store, Tx } from "../store/store.ts";
+import { groupNeighbours } from "../base/neighbours.ts";
+import type { Db, Tx } from "../store/store.ts";
 import { literal, oneLine, plural } from "../text/strings.ts";
-import type { Access } from "./access.ts";
 import {
   type Account,
   findAccount,
@@ -12,18 +11,14 @@ import {
 } from "./accounts.ts";
 import type { Channel, Inbound, InboundContent } from "./channel.ts";
 import { type Conversation, conversationAt, findConversations, touchConversation } from "./conversations.ts";
+import type { Uses } from "./core.ts";
 import type { Shortcut } from "./feature.ts";
 import { addToInbox, type Interaction, isInInbox, type Turn } from "./inbox.ts";
-import type { Outbox } from "./outbox.ts";
 import { Rate } from "./rate.ts";
 
 const SHORT_BATCH = 20;
 
-interface Parts {
-  store: Store;
-  settings: Settings;
-  access: Access;
-  outbox: Outbox;
+interface Parts extends Uses<"store" | "settings" | "access" | "outbox"> {
   shortcuts: readonly Shortcut[];
   isCommand(name: string, space: string): boolean;
   onAccepted(conversation: Conversation, work: Turn | Interaction): void;
@@ -45,71 +40,49 @@ interface Arrival {
   content: Exclude<InboundContent, { kind: "moved" }>;
 }
 
+export type Receive = (channel: Channel, events: Inbound[]) => Promise<void>;
+
 /** Decides what each inbound event is and stores it, before the platform is acknowledged. */
-export class Reception {
-  private readonly rate: Rate;
-  private readonly parts: Parts;
+export function createReception(parts: Parts): Receive {
+  const { store, settings, access, outbox, shortcuts, isCommand, onAccepted } = parts;
+  const rate = new Rate(settings.MULL_MAX_MESSAGES_PER_MINUTE);
 
-  constructor(parts: Parts) {
-    this.parts = parts;
-    this.rate = new Rate(parts.settings.MULL_MAX_MESSAGES_PER_MINUTE);
-  }
-
-  async receive(channel: Channel, events: Inbound[]): Promise<void> {
-    const { store, access } = this.parts;
-    const colleagues = await Promise.all(events.map((event) => access.isColleague(channel, event)));
-    const areColleagues = new Set(events.filter((_, index) => colleagues[index]));
-    for (const batch of store.cluster ? inShortBatches(events) : [events]) {
-      await store.write(async (tx) => {
-        for (const event of batch) {
-          if (await isInInbox(tx.db, channel.name, event.id)) continue;
-          await this.accept(tx, channel.name, event, areColleagues.has(event));
-        }
-      });
-    }
-  }
-
-  private async accept(tx: Tx, channel: string, event: Inbound, isColleague: boolean): Promise<void> {
+  async function accept(tx: Tx, channel: string, event: Inbound, isColleague: boolean): Promise<void> {
     const { content, group } = event;
     if (content.kind === "moved") return group && moveGroup(tx.db, channel, group.id, content.to);
-    if (
-      content.kind === "message" &&
-      content.overheard &&
-      !(await this.hasJoined(tx.db, channel, event, isColleague))
-    )
-      return;
+    const isOverheard = content.kind === "message" && content.overheard;
+    if (isOverheard && !(await hasJoined(tx.db, channel, event, isColleague))) return;
 
     const person = await identifyPerson(tx.db, channel, event.sender);
     const place = group ? await identifyGroup(tx.db, channel, group) : person;
     const conversation = conversationAt(channel, event.address, place);
     const open = content.kind === "message" && content.openCommand;
-    if (open && !this.parts.isCommand(open, conversation.space)) return;
+    if (open && !isCommand(open, conversation.space)) return;
     const arrival = { event, person, place, conversation, isColleague, content };
-    const { work, answer } = await this.decide(tx.db, arrival);
+    const { work, answer } = await decide(tx.db, arrival);
     await touchConversation(tx.db, conversation);
     await addToInbox(tx.db, conversation, event.id, person.id, work);
-    if (answer) await this.parts.outbox.enqueue(tx, conversation, { text: answer });
-    if (work) tx.afterCommit(() => this.parts.onAccepted(conversation, work));
+    if (answer) await outbox.enqueue(tx, conversation, { text: answer });
+    if (work) tx.afterCommit(() => onAccepted(conversation, work));
   }
 
-  private async hasJoined(
+  async function hasJoined(
     db: Db,
     channel: string,
     { group, address }: Inbound,
     isColleague: boolean,
   ): Promise<boolean> {
     const place = group && (await findAccount(db, groupAccountId(channel, group.id)));
-    if (!place || !address.thread || !(isColleague || this.parts.access.mayChat(place))) return false;
+    if (!place || !address.thread || !(isColleague || access.mayChat(place))) return false;
     const { id } = conversationAt(channel, address, place);
     return (await findConversations(db, { id })).length > 0;
   }
 
-  private async decide(
+  async function decide(
     db: Db,
     { event, person, place, conversation, isColleague, content }: Arrival,
   ): Promise<Decision> {
-    const { access, settings } = this.parts;
-    const pace = access.isOwner(person) ? "within" : this.rate.judge(person.id, event);
+    const pace = access.isOwner(person) ? "within" : rate.judge(person.id, event);
     if (pace === "over") return {};
     if (pace === "first-over") {
       const limit = plural(settings.MULL_MAX_MESSAGES_PER_MINUTE, "message");
@@ -122,11 +95,12 @@ export class Reception {
     ) {
       return { answer: "You are now the owner of this bot. Say hello, or send /help." };
     }
-    const order =
+    const interaction =
       content.kind === "message" && !content.forwarded
-        ? await this.orderIn(db, conversation, content)
+        ? await interactionIn(db, conversation, content)
         : undefined;
-    const isApproving = order?.kind === "command" && order.name === "pair" && access.isOwner(person);
+    const isApproving =
+      interaction?.kind === "command" && interaction.name === "pair" && access.isOwner(person);
     if (!access.mayChat(place) && !isColleague && !isApproving) {
       const whom = conversation.isGroup ? "this group" : "you";
       const code = await access.pairingCode(db, place);
@@ -145,10 +119,12 @@ export class Reception {
     const { text, forwarded, replyTo, attachments, inAlbum } = content;
     const quoted = replyTo && oneLine(replyTo.text, 2000);
     const speaker = conversation.isGroup ? person.name : undefined;
-    return { work: order ?? { kind: "message", text, forwarded, quoted, speaker, attachments, inAlbum } };
+    return {
+      work: interaction ?? { kind: "message", text, forwarded, quoted, speaker, attachments, inAlbum },
+    };
   }
 
-  private async orderIn(
+  async function interactionIn(
     db: Db,
     conversation: Conversation,
     message: Extract<InboundContent, { kind: "message" }>,
@@ -156,26 +132,35 @@ export class Reception {
     const [, sign, typedName = "", args = ""] =
       /^([/!])([a-z][\w-]*)(?:\s+(.*))?$/is.exec(message.text.trim()) ?? [];
     const name = typedName.toLowerCase();
-    for (const shortcut of this.parts.shortcuts) {
+    for (const shortcut of shortcuts) {
       const data = await shortcut(db, conversation, message);
       if (data) return buttonPress(data);
     }
-    return sign === "/" || (sign === "!" && this.parts.isCommand(name, conversation.space))
+    return sign === "/" || (sign === "!" && isCommand(name, conversation.space))
       ? { kind: "command", name, args }
       : undefined;
   }
+
+  return async (channel, events) => {
+    const colleagues = await Promise.all(events.map((event) => access.isColleague(channel, event)));
+    const areColleagues = new Set(events.filter((_, index) => colleagues[index]));
+    for (const batch of store.cluster ? inShortBatches(events) : [events]) {
+      await store.write(async (tx) => {
+        for (const event of batch) {
+          if (await isInInbox(tx.db, channel.name, event.id)) continue;
+          await accept(tx, channel.name, event, areColleagues.has(event));
+        }
+      });
+    }
+  };
 }
 
 /** Every node waits for a transaction. Events that follow each other in one chat stay together. */
 function inShortBatches(events: Inbound[]): Inbound[][] {
-  const batches: Inbound[][] = [];
-  for (const event of events) {
-    const batch = batches.at(-1);
-    if (batch && (batch.length < SHORT_BATCH || batch.at(-1)?.address.chat === event.address.chat))
-      batch.push(event);
-    else batches.push([event]);
-  }
-  return batches;
+  return groupNeighbours(
+    events,
+    ({ address }, previous, size) => size < SHORT_BATCH || address.chat === previous.address.chat,
+  );
 }
 
 function buttonPress(data: string): Interaction {

@@ -4,7 +4,7 @@ import { type AssistantMessage, ModelError } from "../model/model.ts";
 import type { Workers } from "../store/workers.ts";
 import { codeBlock, literal } from "../text/strings.ts";
 import { type Conversation, loadConversation, markActive } from "./conversations.ts";
-import { STOPPED, textOf, withAccount } from "./ending.ts";
+import { STOPPED, textOf, withStepsTaken } from "./ending.ts";
 import type { Feature, Footer } from "./feature.ts";
 import { Journal } from "./journal.ts";
 import { startContextAfter } from "./messages.ts";
@@ -17,7 +17,7 @@ interface Parts extends TurnParts {
   stoppers: readonly NonNullable<Feature["stop"]>[];
 }
 
-const PATIENCE_MS = 12 * SECOND;
+const DELAY_NOTICE_AFTER_MS = 12 * SECOND;
 const KEPT = "Your message is kept, and I'll answer it";
 
 /** Works through each conversation's messages in order, one run at a time, and sees that each gets an answer. */
@@ -44,7 +44,7 @@ export class Runner {
       await Promise.allSettled([active?.done]);
       return await this.workers.interrupt(conversation.id, async () => {
         const journal = await Journal.open(this.parts.store, conversation, position);
-        if (journal) await this.finish(journal, { text: withAccount(STOPPED, journal.steps) });
+        if (journal) await this.finish(journal, { text: withStepsTaken(STOPPED, journal.steps) });
         const stopped = await Promise.all(this.parts.stoppers.map((stop) => stop(conversation)));
         return journal !== undefined || stopped.includes(true);
       });
@@ -85,14 +85,14 @@ export class Runner {
         this.unstoredPreviews.delete(run.id);
       },
     });
-    let patience: NodeJS.Timeout | undefined;
+    let delayTimer: NodeJS.Timeout | undefined;
     const tellOfSilence = (): void => {
       this.tellOfDelay(journal, `The model hasn't answered yet. ${KEPT} as soon as it does.`).catch(
         (err: unknown) => log.error({ err }, "could not tell of a delay"),
       );
     };
-    const endings = async (): Promise<void> => {
-      clearTimeout(patience);
+    const endPreview = async (): Promise<void> => {
+      clearTimeout(delayTimer);
       await preview?.end();
     };
 
@@ -101,19 +101,19 @@ export class Runner {
         signal,
         log,
         onRequest: () => {
-          clearTimeout(patience);
-          patience = setTimeout(tellOfSilence, PATIENCE_MS);
+          clearTimeout(delayTimer);
+          delayTimer = setTimeout(tellOfSilence, DELAY_NOTICE_AFTER_MS);
         },
         onProgress: (text) => {
-          patience?.refresh();
+          delayTimer?.refresh();
           preview?.text(text);
         },
         onOutput: (text) => preview?.text(codeBlock(text)),
         onTool: (name) => {
-          clearTimeout(patience);
+          clearTimeout(delayTimer);
           preview?.progress(`Working: ${name}…`);
         },
-      }).finally(endings);
+      }).finally(endPreview);
       if (outcome.kind === "waiting") return false;
       const replay = outcome.kind === "answered" ? outcome.reply.message.replay : undefined;
       await this.finish(journal, { text: textOf(outcome, journal.steps), replay });
@@ -131,7 +131,7 @@ export class Runner {
     if (!(error instanceof ModelError)) {
       log.error({ err: error }, "run failed");
       const reason = "Something went wrong on my side, which is in the operator's log.";
-      await this.finish(journal, { text: withAccount(reason, journal.steps) });
+      await this.finish(journal, { text: withStepsTaken(reason, journal.steps) });
       return true;
     }
     const { run } = journal;
@@ -139,12 +139,9 @@ export class Runner {
     if (error.kind !== "unavailable" && error.kind !== "account") {
       const isTooLong = error.kind === "overflow";
       const advice = isTooLong ? "I've started afresh." : "If this keeps happening, send /new.";
+      const text = withStepsTaken(`${literal(error.message)} ${advice}`, journal.steps);
       // A message that is too long by itself must not stay in every later request.
-      await this.finish(
-        journal,
-        { text: withAccount(`${literal(error.message)} ${advice}`, journal.steps) },
-        isTooLong,
-      );
+      await this.finish(journal, { text }, isTooLong);
       return true;
     }
     const isDown = error.kind === "unavailable";

@@ -1,8 +1,7 @@
-import type { Selectable, Updateable } from "kysely";
-import type { Tables } from "../store/schema.ts";
+import type { Row } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 
-export type Run = Selectable<Tables["runs"]>;
+export type Run = Row<"runs">;
 
 /** A conversation has at most one run that has not ended. */
 export function openRun(db: Db, conversation: string): Promise<Run | undefined> {
@@ -24,7 +23,7 @@ export function openRuns(db: Db): Promise<{ conversation: string; channel: strin
 }
 
 /** Changes both the row and the object. */
-export async function updateRun(db: Db, run: Run, fields: Updateable<Tables["runs"]>): Promise<void> {
+export async function updateRun(db: Db, run: Run, fields: Partial<Run>): Promise<void> {
   await db.updateTable("runs").set(fields).where("id", "=", run.id).execute();
   Object.assign(run, fields);
 }

@@ -36,14 +36,10 @@ export async function subjectJustSent(db: Db, conversation: string): Promise<str
   return active_at <= last.created_at ? last.subject : undefined;
 }
 
-export async function deliveryTrouble(
-  db: Db,
-  space: string,
-  since: number,
-): Promise<{ state: string; error: string | null }[]> {
+export function deliveryErrors(db: Db, space: string, since: number): Promise<{ error: string | null }[]> {
   return db
     .selectFrom("outbox")
-    .select(["state", "error"])
+    .select("error")
     .where("state", "in", ["pending", "failed"])
     .where("space", "=", space)
     .where("error", "is not", null)

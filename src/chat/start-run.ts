@@ -1,5 +1,4 @@
-import type { Loop, Outcome } from "../agent/loop.ts";
-import { runLoop } from "../agent/loop.ts";
+import { type Loop, type Outcome, runLoop } from "../agent/loop.ts";
 import { assemblePrompt } from "../agent/prompt.ts";
 import type { Actor, RunScope, ToolResult } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";

@@ -1,13 +1,12 @@
 import type { Outcome } from "../agent/loop.ts";
-import type { RunScope, ToolResult } from "../agent/tool.ts";
-import { failure } from "../agent/tool.ts";
+import { failure, type RunScope, type ToolResult } from "../agent/tool.ts";
 import type { Log } from "../base/log.ts";
 import { changeLandedBy } from "../changes/changes.ts";
 import { isWorking } from "../workspace/paths.ts";
-import { type AttachmentParts, Attachments } from "./attachments.ts";
+import { type AttachmentParts, attachmentReceiver } from "./attachments.ts";
 import type { RunParts, Uses } from "./core.ts";
 import type { Assistant, Feature } from "./feature.ts";
-import { RecentImages } from "./images.ts";
+import { recentImages } from "./images.ts";
 import type { Journal } from "./journal.ts";
 import { landOrPropose } from "./propose.ts";
 import { createScope, nowLine, startRun } from "./start-run.ts";
@@ -55,15 +54,11 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
   journal.turnContext = [...contexts, await nowLine(parts, conversation, scope.actor)]
     .filter(Boolean)
     .join("\n");
-  const attachments = new Attachments(parts, journal, signal, log);
-  const recentImages = new RecentImages(journal, scope.draft.jail, parts.outbox);
-  journal.media = {
-    receive: (messages) => attachments.receive(messages),
-    imagesOf: (history) => recentImages.imagesOf(history),
-  };
+  const { imagesOf, guard } = recentImages(journal, scope.draft.jail, parts.outbox);
+  journal.media = { receive: attachmentReceiver(parts, journal, signal, log), imagesOf };
   return startRun(parts, {
     ...{ ...observers, scope, transcript: journal },
-    assistant: { ...parts, model: recentImages.guard(parts.model) },
+    assistant: { ...parts, model: guard(parts.model) },
     instructions: conversation.isGroup ? `${INSTRUCTIONS}\n${IN_A_GROUP}` : INSTRUCTIONS,
   });
 }

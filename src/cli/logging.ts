@@ -7,8 +7,6 @@ import { createLog, type Log } from "../base/log.ts";
 import { onSettingsChange, type Settings, secretsIn } from "../base/settings.ts";
 import { appendToLog, LOG_LEVELS, logFile } from "../operating/logs.ts";
 
-export { logFile };
-
 type Sink = (line: string) => void;
 
 function fileSink(home: Home, settings: Settings): Sink {

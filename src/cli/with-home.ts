@@ -7,11 +7,11 @@ import { openHome } from "../wiring.ts";
 import { openLog } from "./logging.ts";
 
 /** For a command that works on the home and ends, also beside a running bot. */
-export async function withHome<Result>(work: (core: Core) => Promise<Result>): Promise<Result> {
+export async function openCore(): Promise<Core & AsyncDisposable> {
   const home = findHome();
   const settings = loadSettings(home);
   const core = await openHome(home, settings, openLog(home, settings));
-  return work(core).finally(() => core.close());
+  return { ...core, [Symbol.asyncDispose]: core.close };
 }
 
 /** The defaults, but for the one setting without which a command would open the wrong database. */

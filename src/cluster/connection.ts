@@ -2,7 +2,6 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../base/errors.ts";
 import { SECOND } from "../base/time.ts";
-import type { PlatformChannel } from "../channels/platform.ts";
 import type { Channel, ChannelHealth, ChannelHost } from "../chat/channel.ts";
 import type { Uses } from "../chat/core.ts";
 import type { Cluster } from "../store/cluster.ts";
@@ -16,28 +15,30 @@ const AFTER_REFUSAL_MS = 30 * SECOND;
  * A stopped channel cannot start again, so each spell with the lock has a new one from `open`.
  */
 export function heldByOneNode(
-  sender: PlatformChannel,
+  sender: Channel,
   open: () => Promise<Channel>,
   { store, log }: Uses<"log" | "store">,
   cluster: Cluster,
 ): Channel {
   const { name } = sender;
   const stopping = new AbortController();
+  const greeting = Promise.withResolvers<string>();
   let receiver: Channel | undefined;
   let fault: string | undefined;
   let standing: Promise<void> | undefined;
 
   /** Lasts as long as this node holds the connection. */
-  async function hold(host: ChannelHost, lost: AbortSignal, greet: (line: string) => void): Promise<void> {
+  async function hold(host: ChannelHost, lost: AbortSignal): Promise<void> {
     const release = await store.locks.tryAcquire(`connection ${name}`);
     fault = undefined;
-    if (!release) return greet(`Another node holds the connection to ${name}. This one stands by.`);
+    if (!release)
+      return greeting.resolve(`Another node holds the connection to ${name}. This one stands by.`);
     const either = AbortSignal.any([lost, stopping.signal]);
     const ended = either.aborted || once(either, "abort");
     try {
       receiver = await open();
       log.info({ channel: name }, "this node holds the connection");
-      await Promise.race([receiver.start(host).then(greet), ended]);
+      await Promise.race([receiver.start(host).then(greeting.resolve), ended]);
       await ended;
       log.info({ channel: name, reason: messageOf(either.reason) }, "this node gives up the connection");
     } finally {
@@ -47,20 +48,16 @@ export function heldByOneNode(
     }
   }
 
-  async function standBy(
-    host: ChannelHost,
-    greet: (line: string) => void,
-    refuse: (error: unknown) => void,
-  ): Promise<void> {
+  async function standBy(host: ChannelHost): Promise<void> {
     while (!stopping.signal.aborted) {
       let pause = TRY_EVERY_MS;
       try {
-        await cluster.afresh((lost) => hold(host, lost, greet));
+        await cluster.afresh((lost) => hold(host, lost));
       } catch (error) {
         fault = messageOf(error);
         if (!(error instanceof StoreAway)) {
           log.error({ err: error, channel: name }, "could not take the connection");
-          refuse(error);
+          greeting.reject(error);
           pause = AFTER_REFUSAL_MS;
         }
       }
@@ -72,9 +69,8 @@ export function heldByOneNode(
     ...sender,
     start(host): Promise<string> {
       sender.attach?.(host);
-      return new Promise((resolve, reject) => {
-        standing = standBy(host, resolve, reject);
-      });
+      standing = standBy(host);
+      return greeting.promise;
     },
     async stop(): Promise<void> {
       stopping.abort();

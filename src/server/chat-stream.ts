@@ -35,44 +35,40 @@ export function chatStreams(
     const send = (event: ChatEvent, id?: number): Promise<void> =>
       stream.writeSSE({ event: event.type, data: JSON.stringify(event), id: id?.toString() });
     const stored = store.db.selectFrom("web_messages").selectAll().where("conversation", "=", chat.id);
-    const unsubscribe = events.subscribe(chat.id, note);
-    const heartbeat = setInterval(() => note({ type: "stored" }), HEARTBEAT_MS);
+    using cleanup = new DisposableStack();
+    cleanup.defer(events.subscribe(chat.id, note));
+    cleanup.use(setInterval(note, HEARTBEAT_MS, { type: "stored" }));
     stream.onAbort(() => wake());
 
-    try {
-      const resumed = Number(http.req.header("last-event-id") || query.after);
-      let last = Number.isSafeInteger(resumed)
-        ? resumed
-        : ((await stored.orderBy("id", "desc").limit(1).executeTakeFirst())?.id ?? 0);
-      const run = await openRun(store.db, chat.id);
-      await send({ type: "state", isWorking: run !== undefined && run.retry_at <= Date.now() }, last);
-      note({ type: "stored" });
+    const resumed = Number(http.req.header("last-event-id") || query.after);
+    let last = Number.isSafeInteger(resumed)
+      ? resumed
+      : ((await stored.orderBy("id", "desc").limit(1).executeTakeFirst())?.id ?? 0);
+    const run = await openRun(store.db, chat.id);
+    await send({ type: "state", isWorking: run !== undefined && run.retry_at <= Date.now() }, last);
+    note({ type: "stored" });
 
-      while (!stream.aborted) {
-        if (due.size === 0)
-          await new Promise<void>((resolve) => {
-            wake = resolve;
-          });
-        // A revoked key or an ended login hears nothing more.
-        if (stream.aborted || (await callers.identify(http))?.chat.space !== chat.space) return;
-        const batch = [...due.values()];
-        due.clear();
-        for (const event of batch) {
-          if (event.type !== "stored") {
-            await send(event);
-            continue;
-          }
-          const rows = await stored.where("id", ">", last).orderBy("id").limit(MESSAGES_AT_ONCE).execute();
-          for (const row of rows) await send({ type: "message", message: toChatMessage(row) }, row.id);
-          last = rows.at(-1)?.id ?? last;
-          if (rows.length === MESSAGES_AT_ONCE) note(event);
-          if (rows.length === 0) await stream.write(":\n\n");
+    while (!stream.aborted) {
+      if (due.size === 0)
+        await new Promise<void>((resolve) => {
+          wake = resolve;
+        });
+      // A revoked key or an ended login hears nothing more.
+      if (stream.aborted || (await callers.identify(http))?.chat.space !== chat.space) return;
+      const batch = [...due.values()];
+      due.clear();
+      for (const event of batch) {
+        if (event.type !== "stored") {
+          await send(event);
+          continue;
         }
-        await stream.sleep(PACE_MS);
+        const rows = await stored.where("id", ">", last).orderBy("id").limit(MESSAGES_AT_ONCE).execute();
+        for (const row of rows) await send({ type: "message", message: toChatMessage(row) }, row.id);
+        last = rows.at(-1)?.id ?? last;
+        if (rows.length === MESSAGES_AT_ONCE) note(event);
+        if (rows.length === 0) await stream.write(":\n\n");
       }
-    } finally {
-      clearInterval(heartbeat);
-      unsubscribe();
+      await stream.sleep(PACE_MS);
     }
   }
 

@@ -1,15 +1,14 @@
-import { createHash, randomBytes } from "node:crypto";
-import type { Selectable } from "kysely";
+import { hash, randomBytes } from "node:crypto";
 import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
 import { DAY, MINUTE } from "../base/time.ts";
-import type { Tables } from "../store/schema.ts";
+import type { Row } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import { oneLine } from "../text/strings.ts";
 import type { Key } from "./contract/shapes.ts";
 
-export type Credential = Selectable<Tables["credentials"]>;
-type Holder = Pick<Credential, "name" | "space" | "account">;
+export type Credential = Row<"credentials">;
+export type Holder = Pick<Credential, "name" | "space" | "account">;
 
 export const LINK_MINUTES = 10;
 export const LOGIN_MS = 30 * DAY;
@@ -17,7 +16,7 @@ const LIFETIMES = { key: undefined, link: LINK_MINUTES * MINUTE, login: LOGIN_MS
 
 /** A secret is 256 random bits, so a slow hash would add nothing. */
 function hashOf(secret: string): string {
-  return createHash("sha256").update(secret).digest("hex");
+  return hash("sha256", secret);
 }
 
 export async function issue(

@@ -1,10 +1,9 @@
 import type { Uses } from "../chat/core.ts";
 
+type Health = { ok: boolean };
+
 /** Anyone may ask, so a channel's reason stays in /status and the log. */
-export function healthOf({ channels }: Uses<"store" | "channels">): {
-  ok: boolean;
-  channels: Record<string, { ok: boolean }>;
-} {
+export function healthOf({ channels }: Uses<"channels">): Health & { channels: Record<string, Health> } {
   const states = [...channels].map(([name, channel]) => [name, { ok: channel.health().ok }] as const);
   return { ok: states.every(([, { ok }]) => ok), channels: Object.fromEntries(states) };
 }

@@ -1,4 +1,3 @@
-import { HTTPException } from "hono/http-exception";
 import { newId } from "../base/id.ts";
 import type { Change } from "../changes/changes.ts";
 import { changeOf } from "../changes/outcome.ts";
@@ -9,6 +8,7 @@ import { addMessage } from "../chat/messages.ts";
 import { literal, oneLine } from "../text/strings.ts";
 import type { Draft } from "../workspace/draft.ts";
 import type { Caller } from "./callers.ts";
+import { refuse } from "./handler.ts";
 
 /** Lands a caller's draft as one change. The model hears of it, and so does the person if it was someone else's doing. */
 export async function save(
@@ -30,6 +30,6 @@ export async function save(
       if (caller.chat.space !== space) await core.outbox.enqueue(tx, chat, { ...saved, text, silent: true });
     },
   });
-  if (outcome.kind === "clashed") throw new HTTPException(409, { message: outcome.reason });
+  if (outcome.kind === "clashed") refuse(409, outcome.reason);
   return changeOf(outcome) ?? null;
 }

@@ -1,8 +1,7 @@
-import type { Selectable } from "kysely";
 import { keyAccountOf, WEB } from "../chat/accounts.ts";
 import type { Channel, InboundContent } from "../chat/channel.ts";
 import { type Conversation, conversationAt } from "../chat/conversations.ts";
-import type { Tables } from "../store/schema.ts";
+import type { Row } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import type { ChatMessage } from "./contract/shapes.ts";
 
@@ -23,14 +22,7 @@ export function webChatOf({ id, space }: { id: string; space: string }): Convers
   return { id: `${WEB}:${id}`, space, channel: WEB, account: id, address: { chat: id }, isGroup: false };
 }
 
-export function toChatMessage({
-  id,
-  sender,
-  text,
-  buttons,
-  files,
-  at,
-}: Selectable<Tables["web_messages"]>): ChatMessage {
+export function toChatMessage({ id, sender, text, buttons, files, at }: Row<"web_messages">): ChatMessage {
   return { id, from: sender, text, buttons: JSON.parse(buttons), files: JSON.parse(files), at };
 }
 

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { hasCode } from "../base/errors.ts";
+import { KeyedQueue } from "../base/keyed-queue.ts";
 
 export type Release = () => void;
 
@@ -11,28 +12,14 @@ export interface Locks {
   hold<Result>(name: string, work: () => Promise<Result>): Promise<Result>;
 }
 
-/** Lets callers of one name go one after another, in the order in which they came. */
-export class Turns {
-  private readonly queues = new Map<string, Promise<unknown>>();
-
-  take<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
-    const result = (this.queues.get(name) ?? Promise.resolve()).then(work);
-    const turn: Promise<unknown> = Promise.allSettled([result]).then(
-      () => this.queues.get(name) === turn && this.queues.delete(name),
-    );
-    this.queues.set(name, turn);
-    return result;
-  }
-}
-
 /** Waits for a lock by asking again, so that the wait blocks neither the process nor a connection. */
 export abstract class PolledLocks implements Locks {
-  private readonly turns = new Turns();
+  private readonly waiting = new KeyedQueue();
 
   abstract tryAcquire(name: string): Promise<Release | undefined>;
 
   hold<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
-    return this.turns.take(name, async () => {
+    return this.waiting.run(name, async () => {
       for (;;) {
         const release = await this.tryAcquire(name);
         if (release) return work().finally(release);

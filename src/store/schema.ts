@@ -1,4 +1,4 @@
-import type { Generated } from "kysely";
+import type { Generated, Selectable } from "kysely";
 import type { ApprovalTables } from "./migrations/approvals.ts";
 import type { DelegationTables } from "./migrations/delegation.ts";
 import type { ForgetTables } from "./migrations/forget.ts";
@@ -195,6 +195,8 @@ export interface Tables
   usage: UsageTable;
   link_offers: LinkOffersTable;
 }
+
+export type Row<Table extends keyof Tables> = Selectable<Tables[Table]>;
 
 /** Their rows belong to a conversation, and follow it into another space. */
 export const CONVERSATION_TABLES = [

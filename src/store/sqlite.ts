@@ -14,7 +14,7 @@ import {
 import { LRUCache } from "lru-cache";
 import type { Home } from "../base/home.ts";
 import { FileLocks } from "./locks.ts";
-import { LogSync } from "./log-sync.ts";
+import { openLogSync } from "./log-sync.ts";
 import { migrate } from "./migrate.ts";
 import type { Tables } from "./schema.ts";
 import { inTransaction, type Store } from "./store.ts";
@@ -69,7 +69,7 @@ export async function openSqliteStore(home: Home): Promise<Store> {
   });
   await db.transaction().execute(migrate);
   // SQLite follows a link to the database, and keeps the log beside the real file.
-  const wal = await LogSync.of(realpathSync(home.database));
+  const wal = await openLogSync(realpathSync(home.database));
   const writeUnsynced: Store["writeUnsynced"] = (work) =>
     db.connection().execute((connection) => {
       database.exec("pragma synchronous = NORMAL");

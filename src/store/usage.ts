@@ -1,21 +1,17 @@
-import type { Insertable } from "kysely";
-import type { Tables } from "./schema.ts";
+import type { Row } from "./schema.ts";
 import type { Db } from "./store.ts";
 
-interface Tokens {
+interface Usage {
+  model: string;
   inputTokens: number;
   cachedTokens: number;
   outputTokens: number;
 }
 
 /** Every purpose but `chat` counts as background work. */
-export type UsageSource = Pick<Insertable<Tables["usage"]>, "space" | "run" | "purpose">;
+type Source = Pick<Row<"usage">, "space" | "run" | "purpose">;
 
-export async function recordUsage(
-  db: Db,
-  source: UsageSource,
-  usage: Tokens & { model: string },
-): Promise<void> {
+export async function recordUsage(db: Db, source: Source, usage: Usage): Promise<void> {
   await db
     .insertInto("usage")
     .values({
@@ -29,13 +25,9 @@ export async function recordUsage(
     .execute();
 }
 
-export interface UsageTotals {
-  chat: number;
-  background: number;
-  cached: number;
-}
+type Totals = Record<"chat" | "background" | "cached", number>;
 
-export async function tokensSince(db: Db, space: string, since: number): Promise<UsageTotals> {
+export async function tokensSince(db: Db, space: string, since: number): Promise<Totals> {
   const rows = await db
     .selectFrom("usage")
     .select(({ fn, eb, ref }) => [

@@ -191,8 +191,8 @@ describe("catching up", () => {
   test("missed messages come oldest first, before live ones, and none that the inbox has forgotten", async () => {
     const { discord, start, known, heard, events, dm } = await setUp();
     const activeAt = Date.now() - 30 * DAY;
-    known.push({ address: { chat: "1" }, isGroup: false, activeAt });
-    known.push({ address: { chat: dm }, isGroup: false, activeAt });
+    known.push({ address: { chat: "1" }, activeAt });
+    known.push({ address: { chat: dm }, activeAt });
     discord.say(dm, 1, "answered long ago", { at: activeAt - 1 });
     const missed = Array.from({ length: 130 }, (_, at) => `missed ${at}`);
     for (const text of missed) discord.say(dm, 1, text, { at: Date.now() - HOUR });
@@ -214,7 +214,7 @@ describe("catching up", () => {
     await heard("one");
     expect(discord.gateway).toMatchObject({ identifies: 1, resumes: 1 });
 
-    known.push({ address: { chat: dm }, isGroup: false, activeAt: Date.now() });
+    known.push({ address: { chat: dm }, activeAt: Date.now() });
     discord.gateway.disconnect({ canResume: false });
     discord.say(dm, 1, "two");
     await heard("one", "one", "two");

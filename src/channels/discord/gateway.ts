@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   Client,
@@ -114,22 +115,16 @@ async function runClient(gateway: Gateway): Promise<GatewayState | undefined> {
     report({ kind: "down", reason: "The connection to Discord was lost" });
   });
 
-  let onAbort = (): void => {};
-  const outcome = await new Promise<GatewayState | undefined>((resolve) => {
-    onAbort = () => resolve(undefined);
-    signal.addEventListener("abort", onAbort);
-    client.on(Events.ShardDisconnect, ({ code }) =>
-      resolve({
-        kind: "refused",
-        reason: REFUSALS[code] ?? `Discord closed the connection for good (${code})`,
-      }),
-    );
-    client.login(token).catch((error: unknown) => {
-      resolve({ kind: isWrongToken(error) ? "refused" : "down", reason: describeFault(error) });
-    });
+  const { promise: ended, resolve: end } = Promise.withResolvers<GatewayState | undefined>();
+  using _ = addAbortListener(signal, () => end(undefined));
+  client.on(Events.ShardDisconnect, ({ code }) =>
+    end({ kind: "refused", reason: REFUSALS[code] ?? `Discord closed the connection for good (${code})` }),
+  );
+  client.login(token).catch((error: unknown) => {
+    end({ kind: isWrongToken(error) ? "refused" : "down", reason: describeFault(error) });
   });
+  const outcome = await ended;
   hasEnded = true;
-  signal.removeEventListener("abort", onAbort);
   // A dead connection would take half a minute to close.
   await Promise.race([client.destroy(), sleep(SECOND, undefined, { ref: false })]);
   return outcome;

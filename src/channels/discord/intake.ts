@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, InteractionResponseType, MessageFlags, type REST, Routes } from "discord.js";
+import { KeyedQueue } from "../../base/keyed-queue.ts";
 import type { Log } from "../../base/log.ts";
 import { backOff, SECOND } from "../../base/time.ts";
 import type { ChannelHost, Inbound, KnownChat } from "../../chat/channel.ts";
@@ -28,7 +29,7 @@ interface Parts {
 
 /** Takes events to the host, in order within each chat. Discord never sends one again, so failures are retried here. */
 export class Intake {
-  private readonly lines = new Map<string, Promise<void>>();
+  private readonly chats = new KeyedQueue();
   private readonly faults = new Map<string, string>();
   /** Holds new events back until the catching up is in line before them. */
   private gate: Promise<unknown> = Promise.resolve();
@@ -53,7 +54,7 @@ export class Intake {
     const { knownAtStart, lastHeardAt } = this;
     this.knownAtStart = undefined;
     this.gate = Promise.all([this.gate, loaded]).then(() =>
-      this.persist("known chats", async () => {
+      this.withRetries("known chats", async () => {
         for (const chat of (await knownAtStart) ?? (await host.knownChats(CHATS_TO_CATCH_UP))) {
           const activeAt = Math.min(chat.activeAt, lastHeardAt);
           // One batch for each chat, so that a crash cannot leave its `activeAt` ahead of a remainder.
@@ -89,8 +90,8 @@ export class Intake {
     if ("token" in event) void this.answer(event, stored);
   }
 
-  async settled(): Promise<void> {
-    await Promise.all(this.lines.values());
+  settled(): Promise<void> {
+    return this.chats.settled();
   }
 
   private enqueue(chat: string, read: () => Promise<(Inbound | undefined)[]>): Promise<void> {
@@ -98,15 +99,10 @@ export class Intake {
       const events = (await read()).filter((event) => event !== undefined);
       if (events.length > 0) await this.parts.host.receive(events);
     };
-    const line = Promise.resolve(this.lines.get(chat)).then(async () => {
-      await this.persist(chat, store);
-      if (this.lines.get(chat) === line) this.lines.delete(chat);
-    });
-    this.lines.set(chat, line);
-    return line;
+    return this.chats.run(chat, () => this.withRetries(chat, store));
   }
 
-  private async persist(chat: string, work: () => Promise<void>): Promise<void> {
+  private async withRetries(chat: string, work: () => Promise<void>): Promise<void> {
     const { signal, log } = this.parts;
     for (let failures = 1; !signal.aborted; failures++) {
       try {

@@ -1,16 +1,16 @@
 import { ButtonStyle, ComponentType, MessageFlags, type REST, Routes } from "discord.js";
 import * as z from "zod";
 import { MB } from "../../base/bytes.ts";
-import type {
-  Address,
-  Button,
-  Outgoing,
-  OutgoingFile,
-  Part,
-  Preview,
-  PreviewSlot,
+import {
+  type Address,
+  type Button,
+  DeliveryError,
+  type Outgoing,
+  type OutgoingFile,
+  type Part,
+  type Preview,
+  type PreviewSlot,
 } from "../../chat/channel.ts";
-import { DeliveryError } from "../../chat/channel.ts";
 import { head, literal, oneLine } from "../../text/strings.ts";
 import { layOut, rowsOf } from "../layout.ts";
 import { pacedPreview } from "../paced-preview.ts";

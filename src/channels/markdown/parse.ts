@@ -1,7 +1,8 @@
 import type { MarkedToken, Token, Tokens } from "marked";
+import { groupNeighbours } from "../../base/neighbours.ts";
 import { inlineSpans } from "./inline.ts";
 import { lex } from "./lex.ts";
-import type { Span, Style } from "./spans.ts";
+import { type Span, type Style, textOf } from "./spans.ts";
 import { tableSpans } from "./table.ts";
 
 const MAY_HOLD_MARKUP = /[\\`*_~[<&|\r]|^(?:[-+=:#> \t]|\d+[.)])/m;
@@ -69,13 +70,8 @@ function blockSpans(tokens: readonly Token[], style: Style): Span[] {
 }
 
 function joinNeighbours(spans: readonly Span[]): Span[] {
-  const joined: Span[] = [];
-  for (const { text, style } of spans) {
-    const last = joined.at(-1);
-    if (last?.style === style) last.text += text;
-    else joined.push({ text, style });
-  }
-  return joined;
+  const runs = groupNeighbours(spans, (span, previous) => span.style === previous.style);
+  return runs.map((run) => ({ text: textOf(run), style: run[0]?.style ?? {} }));
 }
 
 /** Reads Markdown in which a line break is a line break. Text that is nothing but markup is shown as it is. */

@@ -1,3 +1,5 @@
+import { groupNeighbours } from "../../base/neighbours.ts";
+
 export interface Style {
   bold?: boolean;
   italic?: boolean;
@@ -23,15 +25,13 @@ export function textOf(spans: readonly Span[]): string {
   return spans.map((span) => span.text).join("");
 }
 
+export function escapeHtml(text: string): string {
+  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
 /** Groups neighbours that agree on one part of their style. */
 export function runsOf(spans: readonly Span[], key: "quote" | "href"): Span[][] {
-  const runs: Span[][] = [];
-  for (const span of spans) {
-    const run = runs.at(-1);
-    if (run && run[0]?.style[key] === span.style[key]) run.push(span);
-    else runs.push([span]);
-  }
-  return runs;
+  return groupNeighbours(spans, (span, previous) => span.style[key] === previous.style[key]);
 }
 
 /** Writes each link's address after its label, for places that cannot hide one behind the other. */

@@ -26,14 +26,6 @@ export interface Endpoint {
   log: Log;
 }
 
-export interface BotIdentity {
-  userId: string;
-  botId: string;
-  name: string;
-  teamId: string;
-  teamName: string;
-}
-
 const WRONG_TOKEN = [
   "invalid_auth",
   "not_authed",
@@ -44,13 +36,23 @@ const WRONG_TOKEN = [
   "missing_scope",
 ];
 
-const botSchema = z.object({
-  bot_id: z.string(),
-  user_id: z.string(),
-  user: z.string(),
-  team_id: z.string(),
-  team: z.string(),
-});
+const botSchema = z
+  .object({
+    bot_id: z.string(),
+    user_id: z.string(),
+    user: z.string(),
+    team_id: z.string(),
+    team: z.string(),
+  })
+  .transform((bot) => ({
+    userId: bot.user_id,
+    botId: bot.bot_id,
+    name: bot.user,
+    teamId: bot.team_id,
+    teamName: bot.team,
+  }));
+
+export type BotIdentity = z.output<typeof botSchema>;
 
 /** The SDK's debug lines hold whole payloads, so they are dropped. */
 export function sdkLogger(log: Log): Logger {
@@ -124,11 +126,5 @@ export async function identify(client: Client): Promise<BotIdentity> {
   // A person's token and an app-level token pass the test too, but name no bot.
   const { data } = botSchema.safeParse(answer);
   if (!data) throw refused("SLACK_BOT_TOKEN", BOT_TOKEN_HELP);
-  return {
-    userId: data.user_id,
-    botId: data.bot_id,
-    name: data.user,
-    teamId: data.team_id,
-    teamName: data.team,
-  };
+  return data;
 }

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "../../base/errors.ts";
 import { backOff, SECOND } from "../../base/time.ts";
-import type { ChannelHealth, ChannelHost } from "../../chat/channel.ts";
-import type { PlatformChannel } from "../platform.ts";
+import type { Channel, ChannelHealth, ChannelHost } from "../../chat/channel.ts";
 import {
   APP_TOKEN_HELP,
   BOT_TOKEN_HELP,
@@ -14,7 +13,7 @@ import {
 } from "./api.ts";
 import { createDirectory } from "./directory.ts";
 import { downloadFile } from "./files.ts";
-import { type Translation, Translator } from "./inbound.ts";
+import { createTranslator, type Translate, type Translation } from "./inbound.ts";
 import { partsOf, type Sending } from "./outbound.ts";
 import { previewOf } from "./preview.ts";
 import { type Envelope, listen } from "./socket.ts";
@@ -30,7 +29,7 @@ export interface SlackOptions extends Endpoint {
   appToken?: string;
 }
 
-export function createSlackChannel(options: SlackOptions): PlatformChannel {
+export function createSlackChannel(options: SlackOptions): Channel {
   const { botToken, appToken = "", apiUrl, log } = options;
   const clients = createClients(botToken, options);
   const directory = createDirectory(clients.quick, log);
@@ -38,11 +37,18 @@ export function createSlackChannel(options: SlackOptions): PlatformChannel {
   const stopping = new AbortController();
   const { signal } = stopping;
   let health: ChannelHealth = { ok: false, reason: "Not started." };
+  const greeting = Promise.withResolvers<string>();
+  let hasGreeted = false;
   let storing: Promise<unknown> = Promise.resolve();
 
+  function greet(line: string): void {
+    hasGreeted = true;
+    greeting.resolve(line);
+  }
+
   /** Look-ups run side by side, but events are stored in the order in which they came. */
-  function take(host: ChannelHost, translator: Translator, { type, body, ack }: Envelope): void {
-    const translation = translator.translate(type, body).catch((): Translation => {
+  function take(host: ChannelHost, translate: Translate, { type, body, ack }: Envelope): void {
+    const translation = translate(type, body).catch((): Translation => {
       log.warn({ type }, "Skipped a Slack event of an unknown shape");
       return {};
     });
@@ -56,23 +62,19 @@ export function createSlackChannel(options: SlackOptions): PlatformChannel {
   }
 
   /** Connects again and again until stopped. Throws only for a token that is refused before `greet` is called. */
-  async function stayConnected(
-    host: ChannelHost,
-    greet: (line: string) => void,
-    hasGreeted: () => boolean,
-  ): Promise<void> {
+  async function stayConnected(host: ChannelHost): Promise<void> {
     let failures = 0;
     while (!signal.aborted) {
       const startedAt = Date.now();
       let pause = 0;
       try {
         const bot = await identify(clients.quick);
-        const translator = new Translator(bot, directory, host.commands);
+        const translate = createTranslator(bot, directory, host.commands);
         await listen({
           ...{ appToken, apiUrl, log, signal },
-          onEnvelope: (envelope) => take(host, translator, envelope),
+          onEnvelope: (envelope) => take(host, translate, envelope),
           onConnected(): void {
-            if (hasGreeted()) log.info("Slack messages are coming in again");
+            if (hasGreeted) log.info("Slack messages are coming in again");
             health = { ok: true };
             greet(
               `Slack: chat with @${bot.name} in ${bot.teamName}. Commands start with ! there, as in !help`,
@@ -83,7 +85,7 @@ export function createSlackChannel(options: SlackOptions): PlatformChannel {
       } catch (error) {
         if (signal.aborted) return;
         health = { ok: false, reason: describeFault(error) };
-        if (error instanceof UserError && !hasGreeted()) throw error;
+        if (error instanceof UserError && !hasGreeted) throw error;
         log.warn({ reason: health.reason }, "Slack messages are not coming in");
         greet(`${health.reason}. Mull keeps trying.`);
         pause = retryAfterMs(error);
@@ -108,15 +110,9 @@ export function createSlackChannel(options: SlackOptions): PlatformChannel {
       return Promise.reject(new UserError(health.reason));
     }
     health = { ok: false, reason: "Slack has not answered yet" };
-    return new Promise((resolve, reject) => {
-      let hasGreeted = false;
-      const greet = (line: string): void => {
-        hasGreeted = true;
-        resolve(line);
-      };
-      setTimeout(greet, GREET_WITHIN_MS, "Slack has not answered yet. Mull keeps trying.").unref();
-      stayConnected(host, greet, () => hasGreeted).catch(reject);
-    });
+    setTimeout(greet, GREET_WITHIN_MS, "Slack has not answered yet. Mull keeps trying.").unref();
+    stayConnected(host).catch(greeting.reject);
+    return greeting.promise;
   }
 
   return {

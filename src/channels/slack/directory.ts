@@ -74,18 +74,18 @@ export function createDirectory(client: Client, log: Log): Directory {
     }
   }
 
-  function shrug(error: unknown): undefined {
+  function logFailure(error: unknown): undefined {
     log.warn({ reason: describeFault(error) }, "A Slack look-up failed");
   }
 
   return {
-    person: (id) => people.fetch(id).catch(shrug),
+    person: (id) => people.fetch(id).catch(logFailure),
     // Mull may have been invited a moment ago.
-    chat: (id) => chats.fetch(id, { forceRefresh: chats.peek(id)?.isClosed }).catch(shrug),
+    chat: (id) => chats.fetch(id, { forceRefresh: chats.peek(id)?.isClosed }).catch(logFailure),
     threadRoot: (channel, ts) =>
       client.conversations
         .replies({ channel, ts, limit: 1 })
         .then(({ messages }) => rootSchema.parse(messages?.[0]))
-        .catch(shrug),
+        .catch(logFailure),
   };
 }

@@ -1,8 +1,8 @@
 import type { types } from "@slack/bolt";
+import { groupNeighbours } from "../../base/neighbours.ts";
 import { parseMarkdown } from "../markdown/parse.ts";
-import { type Span, spellOutLinks, textOf } from "../markdown/spans.ts";
+import { escapeHtml, type Span, spellOutLinks, textOf } from "../markdown/spans.ts";
 import { splitSpans } from "../markdown/split.ts";
-import { escapeText } from "./plain-text.ts";
 
 /** What `chat.update` takes as text. Counting bytes is the strictest reading of it. */
 const MAX_TEXT_BYTES = 4000;
@@ -24,14 +24,10 @@ function inline({ text, style }: Span): types.RichTextText | types.RichTextLink 
 
 /** Each code block stands alone, and so does each stretch of quoted or unquoted text. */
 function paragraphsOf(spans: Span[]): Span[][] {
-  const paragraphs: Span[][] = [];
-  for (const span of spans) {
-    const paragraph = paragraphs.at(-1);
-    const last = paragraph?.at(-1)?.style;
-    if (last && !last.block && !span.style.block && last.quote === span.style.quote) paragraph?.push(span);
-    else paragraphs.push([span]);
-  }
-  return paragraphs;
+  return groupNeighbours(
+    spans,
+    ({ style }, { style: last }) => !style.block && !last.block && style.quote === last.quote,
+  );
 }
 
 function elementOf(paragraph: Span[]): types.RichTextBlockElement[] {
@@ -53,7 +49,7 @@ function elementOf(paragraph: Span[]): types.RichTextBlockElement[] {
 function render(spans: Span[]): Formatted {
   return {
     block: { type: "rich_text", elements: paragraphsOf(spans).flatMap(elementOf) },
-    text: escapeText(textOf(spellOutLinks(spans))),
+    text: escapeHtml(textOf(spellOutLinks(spans))),
   };
 }
 
@@ -67,7 +63,7 @@ function fits(spans: Span[]): boolean {
 /** An address that would fill a message once it is escaped is written out, so that it can be split. */
 function withoutHugeLinks(spans: Span[]): Span[] {
   const isHuge = ({ style: { href } }: Span): boolean =>
-    Buffer.byteLength(escapeText(href ?? "")) > MAX_TEXT_BYTES / 2;
+    Buffer.byteLength(escapeHtml(href ?? "")) > MAX_TEXT_BYTES / 2;
   if (!spans.some(isHuge)) return spans;
   return spellOutLinks(spans).map(({ text, style }) => ({ text, style: { ...style, href: undefined } }));
 }

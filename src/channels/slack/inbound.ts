@@ -23,7 +23,7 @@ const SPOKEN_SUBTYPES = [undefined, "file_share", "thread_broadcast", "me_messag
 const NOT_HERE = "I'm not in this chat. Invite me to it, or send me a direct message.";
 const NOT_SURE = "Slack did not tell me which chat this is. Try again, or send it as a message, as in !help.";
 
-type Said = Extract<InboundContent, { kind: "message" }>;
+type MessageContent = Extract<InboundContent, { kind: "message" }>;
 
 /** With neither, the envelope is not for Mull. */
 export interface Translation {
@@ -37,7 +37,7 @@ function isDirect(chat: string): boolean {
 }
 
 /** A directory whose answers all come by one deadline. A late answer is still cached for the next event. */
-function hurried(directory: Directory): Directory {
+function withDeadline(directory: Directory): Directory {
   const deadline = sleep(LOOKUPS_WITHIN_MS, undefined, { ref: false });
   return {
     person: (id) => Promise.race([directory.person(id), deadline]),
@@ -53,38 +53,19 @@ function plain(text: string, directory: Directory): Promise<string> {
   });
 }
 
-export class Translator {
-  private readonly joinedThreads = new LRUCache<string, true>({ max: 1000 });
-  private readonly mention: RegExp;
-  private readonly addressing: RegExp;
-  private readonly bot: BotIdentity;
-  private readonly directory: Directory;
-  private readonly commands: readonly CommandSummary[];
+/** Rejects with a ZodError for an envelope of an unknown shape. */
+export type Translate = (type: string, body: unknown) => Promise<Translation>;
 
-  constructor(bot: BotIdentity, directory: Directory, commands: readonly CommandSummary[]) {
-    this.bot = bot;
-    this.directory = directory;
-    this.commands = commands;
-    const mention = `<@${bot.userId}(?:\\|[^<>]*)?>`;
-    this.mention = new RegExp(mention);
-    this.addressing = new RegExp(`^\\s*${mention}[,:]?|${mention}\\s*$`, "g");
-  }
+export function createTranslator(
+  bot: BotIdentity,
+  slackDirectory: Directory,
+  commands: readonly CommandSummary[],
+): Translate {
+  const joinedThreads = new LRUCache<string, true>({ max: 1000 });
+  const mention = new RegExp(`<@${bot.userId}(?:\\|[^<>]*)?>`);
+  const addressing = new RegExp(`^\\s*${mention.source}[,:]?|${mention.source}\\s*$`, "g");
 
-  /** Rejects with a ZodError for an envelope of an unknown shape. */
-  async translate(type: string, body: unknown): Promise<Translation> {
-    if (type === "slash_commands") return this.command(commandSchema.parse(body));
-    if (type === "interactive") return { event: await this.press(pressSchema.parse(body)) };
-    if (type !== "events_api") return {};
-    const { event } = eventSchema.parse(body);
-    const isSpoken =
-      ["message", "app_mention"].includes(event.type) && SPOKEN_SUBTYPES.includes(event.subtype);
-    const isPerson = !event.bot_id && event.user !== this.bot.userId && event.user !== "USLACKBOT";
-    return isSpoken && isPerson && !event.edited
-      ? { event: await this.message(messageSchema.parse(event)) }
-      : {};
-  }
-
-  private async origin(
+  async function originOf(
     directory: Directory,
     user: string,
     chat: string,
@@ -95,25 +76,25 @@ export class Translator {
       isDirect(chat) ? undefined : directory.chat(chat),
     ]);
     return {
-      address: { chat, thread, organisation: this.bot.teamId },
+      address: { chat, thread, organisation: bot.teamId },
       sender: { id: user, name: person?.name ?? user, timeZone: person?.timeZone },
       group: isDirect(chat) ? undefined : { id: chat, title: place?.title ?? chat },
     };
   }
 
-  private async message(message: Message): Promise<Inbound | undefined> {
+  async function fromMessage(message: Message): Promise<Inbound | undefined> {
     const { channel, user, ts, thread_ts: thread } = message;
     const isAddressed =
-      isDirect(channel) || this.mention.test(message.text) || message.parent_user_id === this.bot.userId;
+      isDirect(channel) || mention.test(message.text) || message.parent_user_id === bot.userId;
     // A message that opens with a mention of someone else is for them, also in a thread that Mull follows.
     if (!isAddressed && (!thread || /^\s*<(@|!subteam)/.test(message.text))) return undefined;
-    const directory = hurried(this.directory);
+    const directory = withDeadline(slackDirectory);
     const [origin, said, root] = await Promise.all([
-      this.origin(directory, user, channel, isDirect(channel) ? thread : (thread ?? ts)),
-      this.said(message, directory),
-      isAddressed ? this.unseenRoot(message, directory) : undefined,
+      originOf(directory, user, channel, isDirect(channel) ? thread : (thread ?? ts)),
+      contentOf(message, directory),
+      isAddressed ? unseenRoot(message, directory) : undefined,
     ]);
-    const content: Said = { replyTo: root, ...said, ...(!isAddressed && { overheard: true }) };
+    const content: MessageContent = { replyTo: root, ...said, ...(!isAddressed && { overheard: true }) };
     if (!content.text && !content.attachments && !content.replyTo) {
       if (!isAddressed) return undefined;
       content.text = "/help";
@@ -123,10 +104,13 @@ export class Translator {
   }
 
   /** A shared message is a quotation beside the person's own words, and forwarded text without them. */
-  private async said({ text, files, attachments }: Message, directory: Directory): Promise<Said> {
+  async function contentOf(
+    { text, files, attachments }: Message,
+    directory: Directory,
+  ): Promise<MessageContent> {
     const shares = attachments.filter(({ is_share, is_msg_unfurl }) => is_share || is_msg_unfurl);
     const [own, shared] = await Promise.all([
-      plain(text.replace(this.addressing, "").trim(), directory),
+      plain(text.replace(addressing, "").trim(), directory),
       plain(shares.flatMap((share) => share.text ?? []).join("\n\n"), directory),
     ]);
     // Beside the person's own words, a shared clip's transcript would be taken for more of them.
@@ -134,32 +118,36 @@ export class Translator {
       .flatMap((share) => share.files)
       .map((file) => (own ? { ...file, subtype: null } : file));
     const attached = [...files, ...theirs].map(toAttachment);
-    const said: Said = { kind: "message", text: own, ...(attached.length > 0 && { attachments: attached }) };
+    const said: MessageContent = {
+      kind: "message",
+      text: own,
+      ...(attached.length > 0 && { attachments: attached }),
+    };
     if (shares.length === 0) return said;
     if (!own) return { ...said, text: shared, forwarded: true };
     return { ...said, replyTo: { id: shares[0]?.ts ?? "", text: shared } };
   }
 
   /** Until Mull has spoken in a thread, a message there answers the thread's first one. */
-  private async unseenRoot(
+  async function unseenRoot(
     { channel, thread_ts: thread }: Message,
     directory: Directory,
-  ): Promise<Said["replyTo"]> {
+  ): Promise<MessageContent["replyTo"]> {
     const key = `${channel}:${thread}`;
-    if (!thread || this.joinedThreads.get(key)) return undefined;
+    if (!thread || joinedThreads.get(key)) return undefined;
     const root = await directory.threadRoot(channel, thread);
     if (!root) return undefined;
     // Slack lists a bot under either of its ids.
-    if (!root.reply_users.some((id) => id === this.bot.userId || id === this.bot.botId))
+    if (!root.reply_users.some((id) => id === bot.userId || id === bot.botId))
       return { id: thread, text: await plain(root.text, directory) };
-    this.joinedThreads.set(key, true);
+    joinedThreads.set(key, true);
     return undefined;
   }
 
-  private async command({ channel_id: chat, user_id: user, ...command }: Command): Promise<Translation> {
-    const directory = hurried(this.directory);
+  async function fromCommand({ channel_id: chat, user_id: user, ...command }: Command): Promise<Translation> {
+    const directory = withDeadline(slackDirectory);
     const [origin, place, typed] = await Promise.all([
-      this.origin(directory, user, chat),
+      originOf(directory, user, chat),
       directory.chat(chat),
       plain(command.text.trim(), directory),
     ]);
@@ -170,18 +158,31 @@ export class Translator {
     const line = typed || "help";
     const word = line.split(/\s/, 1)[0]?.toLowerCase();
     // `claim` is in no menu.
-    const isCommand = word === "claim" || this.commands.some(({ name }) => name === word);
-    const content: Said = { kind: "message", text: isCommand ? `/${line}` : line };
+    const isCommand = word === "claim" || commands.some(({ name }) => name === word);
+    const content: MessageContent = { kind: "message", text: isCommand ? `/${line}` : line };
     return { event: { id: `command:${command.trigger_id}`, ...origin, content } };
   }
 
-  private async press({ user, channel, message, actions: [action] }: Press): Promise<Inbound> {
+  async function fromPress({ user, channel, message, actions: [action] }: Press): Promise<Inbound> {
     // A message that has replies names itself as their thread, but is not in it.
     const thread = message.thread_ts === message.ts ? undefined : message.thread_ts;
     return {
       id: `button:${channel.id}:${user.id}:${action.action_ts}`,
-      ...(await this.origin(hurried(this.directory), user.id, channel.id, thread)),
+      ...(await originOf(withDeadline(slackDirectory), user.id, channel.id, thread)),
       content: { kind: "button", data: action.value },
     };
   }
+
+  return async (type, body) => {
+    if (type === "slash_commands") return fromCommand(commandSchema.parse(body));
+    if (type === "interactive") return { event: await fromPress(pressSchema.parse(body)) };
+    if (type !== "events_api") return {};
+    const { event } = eventSchema.parse(body);
+    const isSpoken =
+      ["message", "app_mention"].includes(event.type) && SPOKEN_SUBTYPES.includes(event.subtype);
+    const isPerson = !event.bot_id && event.user !== bot.userId && event.user !== "USLACKBOT";
+    return isSpoken && isPerson && !event.edited
+      ? { event: await fromMessage(messageSchema.parse(event)) }
+      : {};
+  };
 }

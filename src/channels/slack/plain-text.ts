@@ -1,10 +1,6 @@
 const MARKUP = /<([^<>|]+)(?:\|([^<>]*))?>/g;
 const MAX_LOOKUPS = 20;
 
-export function escapeText(text: string): string {
-  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-}
-
 function unescapeText(text: string): string {
   return text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
 }

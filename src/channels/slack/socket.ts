@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SocketModeReceiver } from "@slack/bolt";
 import { SECOND } from "../../base/time.ts";
@@ -25,13 +26,8 @@ export interface Listening extends Endpoint {
  * Bolt's App acknowledges an event before any listener runs, so only the receiver's socket is used. The SDK's
  * own reconnecting is off, since it ends in an unhandled rejection when the network is down.
  */
-export async function listen({
-  appToken,
-  signal,
-  onConnected,
-  onEnvelope,
-  ...endpoint
-}: Listening): Promise<void> {
+export async function listen(listening: Listening): Promise<void> {
+  const { appToken, signal, onConnected, onEnvelope, ...endpoint } = listening;
   signal.throwIfAborted();
   const { client } = new SocketModeReceiver({
     appToken,
@@ -42,7 +38,7 @@ export async function listen({
   client.removeAllListeners("slack_event").on("slack_event", onEnvelope);
   const ended = new Promise<void>((resolve) => client.once("disconnected", () => resolve()));
   const disconnect = (): void => void client.disconnect();
-  signal.addEventListener("abort", disconnect);
+  using _ = addAbortListener(signal, disconnect);
   try {
     const late = sleep(CONNECT_WITHIN_MS, false, { ref: false });
     const isConnected = await Promise.race([client.start().then(() => true), ended, late]);
@@ -52,7 +48,6 @@ export async function listen({
   } catch (error) {
     throw blameAppToken(error);
   } finally {
-    signal.removeEventListener("abort", disconnect);
     disconnect();
   }
 }

@@ -19,12 +19,7 @@ export const DEFAULT_TIMEOUTS = {
 export type Timeouts = typeof DEFAULT_TIMEOUTS;
 
 /** grammy has one timeout for each client, so there is a client for each kind of call. They share connections. */
-export interface Clients {
-  quick: Api;
-  poll: Api;
-  send: Api;
-  upload: Api;
-}
+export type Clients = Record<"quick" | "poll" | "send" | "upload", Api>;
 
 export function createClients(token: string, apiRoot: string | undefined, timeouts: Timeouts): Clients {
   const client = (timeoutSeconds: number): Api => new Api(token, { apiRoot, timeoutSeconds });

@@ -2,9 +2,8 @@ import { setMaxListeners } from "node:events";
 import type { Update } from "grammy/types";
 import { UserError } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
-import type { ChannelHealth, ChannelHost, Inbound } from "../../chat/channel.ts";
+import type { Channel, ChannelHealth, ChannelHost, Inbound } from "../../chat/channel.ts";
 import { oneLine } from "../../text/strings.ts";
-import type { PlatformChannel } from "../platform.ts";
 import { Albums } from "./albums.ts";
 import {
   createClients,
@@ -31,7 +30,7 @@ export interface TelegramOptions {
   timeouts?: Partial<Timeouts>;
 }
 
-export function createTelegramChannel({ token, apiRoot, log, ...options }: TelegramOptions): PlatformChannel {
+export function createTelegramChannel({ token, apiRoot, log, ...options }: TelegramOptions): Channel {
   const timeouts = { ...DEFAULT_TIMEOUTS, ...options.timeouts };
   const clients = createClients(token, apiRoot, timeouts);
   const botId = /^\d*/.exec(token)?.[0] ?? "";
@@ -51,7 +50,7 @@ export function createTelegramChannel({ token, apiRoot, log, ...options }: Teleg
   };
 
   /** For calls that nothing depends on. */
-  function shrug(error: unknown): void {
+  function logFailure(error: unknown): void {
     log.debug({ reason: describeFault(error) }, "An optional Telegram call failed");
   }
 
@@ -62,7 +61,7 @@ export function createTelegramChannel({ token, apiRoot, log, ...options }: Teleg
       command: name.replace(/^\//, ""),
       description: oneLine(description, 256),
     }));
-    setTimeout(() => clients.quick.setMyCommands(menu, {}, signal).catch(shrug), MENU_AFTER_MS).unref();
+    setTimeout(() => clients.quick.setMyCommands(menu, {}, signal).catch(logFailure), MENU_AFTER_MS).unref();
     return bot;
   }
 
@@ -81,7 +80,7 @@ export function createTelegramChannel({ token, apiRoot, log, ...options }: Teleg
     const events = updates.flatMap((update) => translate(update, identity));
     if (events.length > 0) await host.receive(events);
     for (const { callback_query: query } of updates) {
-      if (query) clients.quick.answerCallbackQuery(query.id, {}, signal).catch(shrug);
+      if (query) clients.quick.answerCallbackQuery(query.id, {}, signal).catch(logFailure);
     }
   }
 

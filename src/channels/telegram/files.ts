@@ -9,13 +9,10 @@ export function attachmentsOf(post: Post): Attachment[] {
   const { photo, document, voice, audio } = post;
   function one(file: Post["document"], defaultName: string, defaultMime: string): Attachment[] {
     if (!file?.file_id) return [];
-    const {
-      file_id: ref,
-      file_size: size,
-      file_name: name = defaultName,
-      mime_type: mime = defaultMime,
-    } = file;
-    return [{ kind: attachmentKind(mime, file === voice), name, mime, size, ref }];
+    const { file_name: name = defaultName, mime_type: mime = defaultMime } = file;
+    return [
+      { kind: attachmentKind(mime, file === voice), name, mime, size: file.file_size, ref: file.file_id },
+    ];
   }
   // A photo comes in several sizes, the largest last.
   if (photo) return one(photo.at(-1), "photo.jpg", "image/jpeg");

@@ -1,5 +1,5 @@
 import { parseMarkdown } from "../markdown/parse.ts";
-import { runsOf, type Span, spellOutLinks, textOf } from "../markdown/spans.ts";
+import { escapeHtml, runsOf, type Span, spellOutLinks, textOf } from "../markdown/spans.ts";
 import { splitSpans } from "../markdown/split.ts";
 
 const MAX_LENGTH = 4096;
@@ -11,10 +11,6 @@ export interface Formatted {
   html: string;
   /** The same words, for when Telegram refuses the markup. */
   plain: string;
-}
-
-function escapeHtml(text: string): string {
-  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
 /** Telegram does not let code hold other formatting, or sit inside any but a quote. */

@@ -79,13 +79,12 @@ function contentOf(message: Message, bot: BotIdentity): InboundContent | undefin
     return what ? { kind: "unsupported", what } : undefined;
   }
   const replied = repliedTo(message);
+  const isOpen = message.chat.type !== "private" && !isMulls(replied, bot);
   // Mull has not seen a group's other talk, so a file that is asked about comes with the question.
   // Speech does not, since it would be taken for the asker's own words.
-  if (replied && message.chat.type !== "private" && !isMulls(replied, bot))
-    attachments.push(...attachmentsOf(replied).filter(({ kind }) => kind !== "voice"));
+  if (replied && isOpen) attachments.push(...attachmentsOf(replied).filter(({ kind }) => kind !== "voice"));
   const id = replied ? messageKey(bot.id, message.chat.id, replied.message_id) : "another chat";
   const quoted = message.quote?.text ?? replied?.text ?? replied?.caption ?? "";
-  const isOpen = message.chat.type !== "private" && !isMulls(replied, bot);
   const openCommand = isOpen && /^\/(\w+)(?=\s|$)/.exec(message.text ?? message.caption ?? "")?.[1];
   return {
     kind: "message",

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { type Address, type Channel, DeliveryError } from "../../chat/channel.ts";
 import { type PreviewDriver, pacedPreview } from "../paced-preview.ts";
@@ -21,7 +21,7 @@ export function createPreviews(sending: Sending, stopping: AbortSignal): Channel
   let hasDrafts = true;
 
   function draft(to: Address, nonce: string): PreviewDriver["text"] {
-    const draftId = createHash("sha256").update(nonce).digest().readUIntBE(0, 3) + 1;
+    const draftId = hash("sha256", nonce, "buffer").readUIntBE(0, 3) + 1;
     const options = { ...topicOf(to), parse_mode: "HTML" } as const;
     return {
       everyMs: DRAFT_EVERY_MS,

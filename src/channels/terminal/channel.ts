@@ -49,10 +49,7 @@ export function createTerminalChannel(streams: Streams): Channel & { closed: Pro
   let choices: Button[] = [];
   let lingering: NodeJS.Timeout | undefined;
   let stored = Promise.resolve();
-  let markClosed: (after: Promise<void>) => void;
-  const closed = new Promise<void>((resolve) => {
-    markClosed = resolve;
-  });
+  const { promise: closed, resolve: markClosed } = Promise.withResolvers<void>();
 
   function dropLingeringPreview(): void {
     if (lingering) screen?.show("");

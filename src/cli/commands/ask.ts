@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { type App, startApp } from "../../app.ts";
+import { startApp } from "../../app.ts";
 import { messageOf, UserError } from "../../base/errors.ts";
 import { findHome } from "../../base/home.ts";
 import { loadSettings } from "../../base/settings.ts";
 import { createTerminalChannel } from "../../channels/terminal/channel.ts";
-import type { Channel, ChannelHost, Outgoing } from "../../chat/channel.ts";
+import type { Outgoing } from "../../chat/channel.ts";
 import type { Model } from "../../model/model.ts";
 import { createModels } from "../../model/models.ts";
+import { localChannel } from "../local-channel.ts";
 import { openLog } from "../logging.ts";
 import { missingModel, refuseMissing } from "../missing.ts";
 import { type Output, show } from "../output.ts";
@@ -20,37 +21,6 @@ const SENDER = { id: "local", name: "Operator" };
 async function print(output: NodeJS.WriteStream, { text, files }: Outgoing): Promise<void> {
   const terminal = createTerminalChannel({ input: process.stdin, output });
   for (const part of terminal.parts(ADDRESS, { text, files })) await part(randomUUID());
-}
-
-/** Hands in one message at a time, and collects what is said to it. Whatever else is due goes to standard error. */
-function questionChannel(): Channel & { say(app: App, text: string): Promise<Outgoing[]> } {
-  let host: ChannelHost | undefined;
-  let replies: Outgoing[] | undefined;
-  return {
-    name: "terminal",
-    async start(given): Promise<string> {
-      host = given;
-      return "";
-    },
-    async stop(): Promise<void> {},
-    parts: ({ chat }, message) => [
-      async () => {
-        if (replies && chat === ADDRESS.chat) replies.push(message);
-        else await print(process.stderr, message);
-        return randomUUID();
-      },
-    ],
-    preview: () => ({ text(): void {}, progress(): void {}, end(): void {} }),
-    health: () => ({ ok: true }),
-    async say(app, text): Promise<Outgoing[]> {
-      replies = [];
-      await host?.receive([
-        { id: randomUUID(), address: ADDRESS, sender: SENDER, content: { kind: "message", text } },
-      ]);
-      await app.idle();
-      return replies;
-    },
-  };
 }
 
 /** Standard output gets the answer alone. A question that gets none is withdrawn, rather than kept for later. */
@@ -73,16 +43,26 @@ export async function ask(question: string, options: Output): Promise<void> {
       return reply;
     },
   };
-  const channel = questionChannel();
+  // Whatever else is due goes to standard error.
+  let collected: Outgoing[] | undefined;
+  const channel = localChannel("terminal", { address: ADDRESS, sender: SENDER }, (message, to) =>
+    collected && to.chat === ADDRESS.chat ? collected.push(message) : print(process.stderr, message),
+  );
   const app = await startApp({ home, settings, log, channels: [channel], models: { ...models, chat } });
+  async function say(text: string): Promise<Outgoing[]> {
+    collected = [];
+    await channel.say(text);
+    await app.idle();
+    return collected;
+  }
   try {
-    const replies = await Promise.race([app.idle().then(() => channel.say(app, question)), stopRequested()]);
+    const replies = await Promise.race([app.idle().then(() => say(question)), stopRequested()]);
     const last = replies?.at(-1);
     if (last?.buttons?.some(({ data }) => data.startsWith("deny:")))
       fault = "That needs an approval, so it was stopped. Ask in `mull chat` with no question.";
     const failure = fault ?? (last ? undefined : "Stopped with no answer.");
     if (failure || !replies || !last) {
-      await channel.say(app, "/stop");
+      await say("/stop");
       throw new UserError(failure);
     }
     const files = replies.flatMap((reply) => reply.files ?? []);

@@ -3,23 +3,24 @@ import { UserError } from "../../base/errors.ts";
 import { localDate } from "../../base/time.ts";
 import { type Change, type ChangeFilter, findChange, findChanges } from "../../changes/changes.ts";
 import { formatForTerminal } from "../../channels/terminal/format.ts";
+import { OPERATOR } from "../../chat/accounts.ts";
 import type { Uses } from "../../chat/core.ts";
 import { unifiedDiff } from "../../chat/patch.ts";
-import type { Direction } from "../../evolution/undo.ts";
-import { reverseOutsideChat } from "../../evolution/undo.ts";
+import { type Direction, reverseOutsideChat } from "../../evolution/undo.ts";
 import { reversalReply } from "../../evolution/undo-replies.ts";
 import { filesOf } from "../../evolution/upkeep/history.ts";
+import type { Db } from "../../store/store.ts";
 import { oneLine } from "../../text/strings.ts";
 import { type Output, show, table, wholeNumber } from "../output.ts";
 import { spaceOption } from "../space-option.ts";
-import { withHome } from "../with-home.ts";
+import { openCore } from "../with-home.ts";
 
 interface Options extends Output {
   space?: string;
 }
 
 const MOST_LISTED = 10_000;
-const OPERATOR: Actor = { account: "terminal:local", name: "the operator", isOwner: true };
+const ACTOR: Actor = { account: OPERATOR, name: "the operator", isOwner: true };
 
 function asJson({ createdAt, ...change }: Change): object {
   return { ...change, createdAt: new Date(createdAt) };
@@ -29,25 +30,21 @@ function plainTitle({ summary, touched }: Change): string {
   return oneLine(summary || touched.map(({ path }) => path).join(", "), 200);
 }
 
-export function history(options: Options & { limit: string }): Promise<void> {
+export async function history(options: Options & { limit: string }): Promise<void> {
   const limit = wholeNumber(options.limit, "--limit", MOST_LISTED);
-  return withHome(async (core) => {
-    const changes =
-      options.space === undefined
-        ? await latestAnywhere(core, limit)
-        : await findChanges(core.store.db, await spaceOption(core, options.space), {}, limit);
-    const rows = changes.map((change) => [
-      localDate(change.createdAt, core.settings.MULL_TIMEZONE),
-      ...[change.space, `#${change.number}`, change.origin, change.state, plainTitle(change)],
-    ]);
-    show(options, changes.map(asJson), table(rows).join("\n") || "No changes yet.");
-  });
+  await using core = await openCore();
+  const changes =
+    options.space === undefined
+      ? await latestAnywhere(core.store.db, limit)
+      : await findChanges(core.store.db, await spaceOption(core, options.space), {}, limit);
+  const rows = changes.map((change) => [
+    localDate(change.createdAt, core.settings.MULL_TIMEZONE),
+    ...[change.space, `#${change.number}`, change.origin, change.state, plainTitle(change)],
+  ]);
+  show(options, changes.map(asJson), table(rows).join("\n") || "No changes yet.");
 }
 
-async function latestAnywhere(
-  { store: { db } }: Uses<"store" | "workspace">,
-  limit: number,
-): Promise<Change[]> {
+async function latestAnywhere(db: Db, limit: number): Promise<Change[]> {
   const rows = await db
     .selectFrom("changes")
     .select(["id", "space"])
@@ -57,35 +54,33 @@ async function latestAnywhere(
   return (await Promise.all(rows.map(({ id, space }) => findChanges(db, space, { id })))).flat();
 }
 
-export function diff(number: string | undefined, options: Options): Promise<void> {
-  return withHome(async (core) => {
-    const change = await chosen(core, options, number, {});
-    const patch = await unifiedDiff(await filesOf(core, change));
-    const title = `#${change.number} in ${change.space} (${change.state}): ${plainTitle(change)}`;
-    show(options, { ...asJson(change), diff: patch }, title, patch.trimEnd() || "(no difference)");
-  });
+export async function diff(number: string | undefined, options: Options): Promise<void> {
+  await using core = await openCore();
+  const change = await chosen(core, options, number, {});
+  const patch = await unifiedDiff(await filesOf(core, change));
+  const title = `#${change.number} in ${change.space} (${change.state}): ${plainTitle(change)}`;
+  show(options, { ...asJson(change), diff: patch }, title, patch.trimEnd() || "(no difference)");
 }
 
-export function reverse(
+export async function reverse(
   kind: Direction,
   number: string | undefined,
   options: Options & { force?: boolean },
 ): Promise<void> {
-  return withHome(async (core) => {
-    const change = await chosen(core, options, number, { state: kind === "undo" ? "kept" : "undone" });
-    const request = { direction: kind, change, actor: OPERATOR, force: options.force };
-    const outcome = await reverseOutsideChat(core, request, (reply) => ({
-      ...reply,
-      text: `From the operator: ${reply.text}`,
-    }));
-    const message = formatForTerminal(reversalReply(outcome).text, false);
-    if (outcome.kind === "blocked") {
-      const hint =
-        outcome.clashes.length > 0 ? `\n\nOn the command line, add --force to ${kind} it anyway.` : "";
-      throw new UserError(message + hint);
-    }
-    show(options, { ...asJson(outcome.change), changed: outcome.kind === "reversed", message }, message);
-  });
+  await using core = await openCore();
+  const change = await chosen(core, options, number, { state: kind === "undo" ? "kept" : "undone" });
+  const request = { direction: kind, change, actor: ACTOR, force: options.force };
+  const outcome = await reverseOutsideChat(core, request, (reply) => ({
+    ...reply,
+    text: `From the operator: ${reply.text}`,
+  }));
+  const message = formatForTerminal(reversalReply(outcome).text, false);
+  if (outcome.kind === "blocked") {
+    const hint =
+      outcome.clashes.length > 0 ? `\n\nOn the command line, add --force to ${kind} it anyway.` : "";
+    throw new UserError(message + hint);
+  }
+  show(options, { ...asJson(outcome.change), changed: outcome.kind === "reversed", message }, message);
 }
 
 async function chosen(

@@ -13,12 +13,12 @@ import { addedCases, casesAt, SHIPPED_CASES } from "../eval/cases.ts";
 import { runCases } from "../eval/run.ts";
 import { describeScore, score } from "../eval/score.ts";
 import { missingModel, refuseMissing } from "../missing.ts";
+import { type Output, show } from "../output.ts";
 import { stopRequested } from "../signals.ts";
 import { spaceOption } from "../space-option.ts";
-import { withHome } from "../with-home.ts";
+import { openCore } from "../with-home.ts";
 
-interface Options {
-  json?: boolean;
+interface Options extends Output {
   cases?: string;
   add?: string;
   space?: string;
@@ -31,8 +31,10 @@ export async function evaluate(options: Options): Promise<void> {
   refuseMissing(home, missingModel(settings));
   const models = createModels(settings, silentLog);
   const cases = casesAt(options.cases ?? SHIPPED_CASES);
-  if (options.cases === undefined && (settings.MULL_DATABASE_URL || existsSync(home.database)))
-    cases.push(...(await withHome(({ store }) => addedCases(store.db))));
+  if (options.cases === undefined && (settings.MULL_DATABASE_URL || existsSync(home.database))) {
+    await using core = await openCore();
+    cases.push(...(await addedCases(core.store.db)));
+  }
 
   const temporary = homeAt(mkdtempSync(join(tmpdir(), "mull-eval-")));
   process.on("exit", () => rmSync(temporary.root, { recursive: true, force: true, maxRetries: 3 }));
@@ -48,9 +50,7 @@ export async function evaluate(options: Options): Promise<void> {
 
   const scored = score(results);
   const names = { reviewModel: models.review.name, chatModel: models.chat.name };
-  console.log(
-    options.json ? JSON.stringify({ ...names, ...scored }, null, 2) : printable(describeScore(scored)),
-  );
+  show(options, { ...names, ...scored }, describeScore(scored));
   if (scored.errors > 0) process.exitCode = 1;
 }
 
@@ -60,8 +60,8 @@ async function add({ add: typed = "", space }: Options): Promise<void> {
     throw new UserError(
       "Name an undone change and its space, as in `mull eval --add 3 --space telegram-1001`.",
     );
-  const text = await withHome(async (core) => addCase(core, await spaceOption(core, space), Number(number)));
-  console.log(printable(text));
+  await using core = await openCore();
+  console.log(printable(await addCase(core, await spaceOption(core, space), Number(number))));
   console.error(
     `Added #${number} as a case that should stay quiet.\nThe scrub is only a first pass at addresses, numbers, links and known names. Read the case before you share it.`,
   );

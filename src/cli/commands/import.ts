@@ -13,19 +13,18 @@ import { plural } from "../../text/strings.ts";
 import { isInside } from "../../workspace/paths.ts";
 import { landAndTell } from "../land.ts";
 import { spaceOption } from "../space-option.ts";
-import { withHome } from "../with-home.ts";
+import { openCore } from "../with-home.ts";
 
 type Parts = Uses<"settings" | "store" | "workspace" | "ledger" | "outbox">;
 
 const MOST_FAULTS_SHOWN = 50;
 
-export function importInto(path: string, options: { space: string }): Promise<void> {
+export async function importInto(path: string, options: { space: string }): Promise<void> {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new UserError(`${path} does not exist.`);
-  return withHome(async (core) => {
-    const space = await spaceOption(core, options.space, { mayBeNew: true });
-    await (stats.isDirectory() ? importFolder(core, space, path) : importFile(core, space, path, stats.size));
-  });
+  await using core = await openCore();
+  const space = await spaceOption(core, options.space, { mayBeNew: true });
+  await (stats.isDirectory() ? importFolder(core, space, path) : importFile(core, space, path, stats.size));
 }
 
 async function importFolder(core: Parts, space: string, folder: string): Promise<void> {

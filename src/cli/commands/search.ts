@@ -5,7 +5,7 @@ import { printable } from "../../channels/terminal/format.ts";
 import type { Hit } from "../../memory/search/hits.ts";
 import { Searcher } from "../../memory/search/searcher.ts";
 import { spaceOption } from "../space-option.ts";
-import { withHome } from "../with-home.ts";
+import { openCore } from "../with-home.ts";
 
 const MOST_HITS = 1000;
 
@@ -35,20 +35,16 @@ export async function search(
   const limit = Number(options.limit);
   if (!Number.isInteger(limit) || limit < 1 || limit > MOST_HITS)
     throw new UserError(`--limit takes a whole number from 1 to ${MOST_HITS}.`);
-  await withHome(async (core) => {
-    const space = await spaceOption(core, options.space);
-    const searcher = new Searcher(core);
-    const queries =
-      words.length > 0
-        ? [words.join(" ")]
-        : createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY });
-    try {
-      for await (const query of queries) {
-        const { hits } = await searcher.search(space, query, { limit });
-        console.log(options.json ? asJson(hits) : asText(hits, core.settings.MULL_TIMEZONE));
-      }
-    } finally {
-      searcher.close();
-    }
-  });
+  await using core = await openCore();
+  const space = await spaceOption(core, options.space);
+  using cleanup = new DisposableStack();
+  const searcher = cleanup.adopt(new Searcher(core), (opened) => opened.close());
+  const queries =
+    words.length > 0
+      ? [words.join(" ")]
+      : createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY });
+  for await (const query of queries) {
+    const { hits } = await searcher.search(space, query, { limit });
+    console.log(options.json ? asJson(hits) : asText(hits, core.settings.MULL_TIMEZONE));
+  }
 }

@@ -12,7 +12,7 @@ import { oneLine, plural } from "../../text/strings.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { landAndTell } from "../land.ts";
 import { spaceOption } from "../space-option.ts";
-import { withHome } from "../with-home.ts";
+import { openCore } from "../with-home.ts";
 
 type Parts = Uses<"settings" | "workspace" | "ledger" | "outbox">;
 
@@ -24,14 +24,13 @@ interface Options {
 const NO_SPACE = ".everyone";
 
 /** `root` is where the command installs and removes. */
-function withSkills(
+async function withSkills(
   { space }: Options,
   work: (core: Parts, draft: Draft, root: string) => Promise<void>,
 ): Promise<void> {
-  return withHome(async (core) => {
-    if (space === undefined) return work(core, core.workspace.draft(NO_SPACE), SHARED);
-    return work(core, core.workspace.draft(await spaceOption(core, space)), OWN);
-  });
+  await using core = await openCore();
+  if (space === undefined) return await work(core, core.workspace.draft(NO_SPACE), SHARED);
+  return await work(core, core.workspace.draft(await spaceOption(core, space)), OWN);
 }
 
 /** Skills come from strangers, whose text must not steer the operator's terminal. */

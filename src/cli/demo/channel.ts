@@ -1,10 +1,10 @@
 import { EventEmitter, once } from "node:events";
-import type { Channel, ChannelHost, Outgoing } from "../../chat/channel.ts";
+import type { Outgoing } from "../../chat/channel.ts";
+import { type LocalChannel, localChannel } from "../local-channel.ts";
 
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 
-export interface DemoChannel extends Channel {
-  say(text: string): Promise<void>;
+export interface DemoChannel extends LocalChannel {
   /** Mull's next message. They wait in line, so that the story sets the pace. */
   next(): Promise<Outgoing>;
 }
@@ -12,36 +12,17 @@ export interface DemoChannel extends Channel {
 export function createDemoChannel(): DemoChannel {
   const events = new EventEmitter();
   const unread: Outgoing[] = [];
-  let host: ChannelHost | undefined;
-  let serial = 0;
-
+  const you = { address: { chat: "demo" }, sender: { id: "you", name: "You" } };
   return {
-    name: "demo",
-    async start(given) {
-      host = given;
-      return "The demo is connected.";
-    },
-    async stop() {},
-    health: () => ({ ok: true }),
-    preview: () => ({ progress(): void {}, text() {}, end() {} }),
-    parts: (_address, message) => [
-      async () => {
-        unread.push(message);
-        events.emit("message");
-        return String(++serial);
-      },
-    ],
-    async say(text) {
-      const sender = { id: "you", name: "You" };
-      await host?.receive([
-        { id: String(++serial), address: { chat: "demo" }, sender, content: { kind: "message", text } },
-      ]);
-    },
+    ...localChannel("demo", you, (message) => {
+      unread.push(message);
+      events.emit("message");
+    }),
     async next() {
       for (;;) {
         const message = unread.shift();
         if (message) return message;
-        await once(events, "message", { signal: AbortSignal.timeout(PATIENCE_MS) });
+        await once(events, "message", { signal: AbortSignal.timeout(TIMEOUT_MS) });
       }
     },
   };

@@ -61,36 +61,31 @@ export async function runCases(
       }),
   });
 
+  await using cleanup = new AsyncDisposableStack();
   const core = await openHome(home, settings, silentLog);
-  try {
-    const waiting = new Map<Case, Conversation>();
-    for (const [index, one] of cases.entries()) waiting.set(one, await seed(core, one, index));
-    const app = await startApp({
-      ...{ home, settings, log: silentLog, channels: [] },
-      models: { chat: watched(models.chat), review: watched(models.review) },
-    });
-    const results = new Map<Case, CaseResult>();
-    try {
-      while (waiting.size > 0) {
-        await sleep(POLL_MS);
-        for (const [one, conversation] of waiting) {
-          const { unreviewed, review_retry_at } = await reviewState(core.store.db, conversation.id);
-          if (outage) throw new UserError(`The eval stopped. ${outage.message}`);
-          if (unreviewed > 0 && review_retry_at === 0) continue;
-          // Each case has one attempt.
-          await setReviewState(core.store.db, conversation.id, { review_retry_at: Number.MAX_SAFE_INTEGER });
-          results.set(one, await resultOf(core, one, conversation.space, unreviewed > 0));
-          waiting.delete(one);
-          onProgress(results.size);
-        }
-      }
-    } finally {
-      await app.stop();
+  cleanup.defer(core.close);
+  const waiting = new Map<Case, Conversation>();
+  for (const [index, one] of cases.entries()) waiting.set(one, await seed(core, one, index));
+  const app = await startApp({
+    ...{ home, settings, log: silentLog, channels: [] },
+    models: { chat: watched(models.chat), review: watched(models.review) },
+  });
+  cleanup.defer(app.stop);
+  const results = new Map<Case, CaseResult>();
+  while (waiting.size > 0) {
+    await sleep(POLL_MS);
+    for (const [one, conversation] of waiting) {
+      const { unreviewed, review_retry_at } = await reviewState(core.store.db, conversation.id);
+      if (outage) throw new UserError(`The eval stopped. ${outage.message}`);
+      if (unreviewed > 0 && review_retry_at === 0) continue;
+      // Each case has one attempt.
+      await setReviewState(core.store.db, conversation.id, { review_retry_at: Number.MAX_SAFE_INTEGER });
+      results.set(one, await resultOf(core, one, conversation.space, unreviewed > 0));
+      waiting.delete(one);
+      onProgress(results.size);
     }
-    return cases.flatMap((one) => results.get(one) ?? []);
-  } finally {
-    await core.close();
   }
+  return cases.flatMap((one) => results.get(one) ?? []);
 }
 
 async function seed({ store, workspace, ledger }: Parts, one: Case, index: number): Promise<Conversation> {

@@ -1,4 +1,5 @@
 import { oneLine, plural } from "../../text/strings.ts";
+import { table } from "../output.ts";
 import type { Case } from "./cases.ts";
 
 export interface CaseResult {
@@ -56,18 +57,6 @@ export function score(results: CaseResult[]): Score {
   };
 }
 
-function table(rows: string[][]): string {
-  const widths = rows[0]?.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0))) ?? [];
-  return rows
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join("  ")
-        .trimEnd(),
-    )
-    .join("\n");
-}
-
 export function describeScore({ cases, ...totals }: Score): string {
   const row = (name: string, { count, of, value }: Share, what: string): string[] => [
     name,
@@ -90,5 +79,6 @@ export function describeScore({ cases, ...totals }: Score): string {
     ["Errors", String(totals.errors), ""],
     ["Tokens", totals.tokens.toLocaleString("en"), `for ${plural(cases.length, "case")}`],
   ];
-  return `${table([["", "Case", "Expected", "Outcome", "Tokens", ""], ...perCase])}\n\n${table(summary)}`;
+  const header = ["", "Case", "Expected", "Outcome", "Tokens", ""];
+  return [...table([header, ...perCase]), "", ...table(summary)].join("\n");
 }

@@ -11,20 +11,13 @@ export function chatHandlers(
   services: Services,
   callers: Callers,
 ): Handlers<"chatMessages" | "chatSend" | "chatPress" | "chatStop" | "chatEvents"> {
-  const {
-    core: { store, settings, workspace },
-    web,
-    events,
-  } = services;
+  const { core, web, events } = services;
+  const { store, settings, workspace } = core;
+  const messages = store.db.selectFrom("web_messages").selectAll();
 
   return {
     chatMessages: ({ caller, query }) =>
-      page(
-        store.db.selectFrom("web_messages").selectAll().where("conversation", "=", caller.chat.id),
-        ["id"],
-        query,
-        toChatMessage,
-      ),
+      page(messages.where("conversation", "=", caller.chat.id), ["id"], query, toChatMessage),
 
     async chatSend({ caller: { chat }, body: { text, id = newId(), attachments } }) {
       if (!text.trim() && attachments.length === 0) refuse(400, "The message is empty.");

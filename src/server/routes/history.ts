@@ -1,13 +1,12 @@
-import type { Selectable } from "kysely";
 import { findChanges } from "../../changes/changes.ts";
 import type { Uses } from "../../chat/core.ts";
 import { toStoredMessage } from "../../chat/messages.ts";
-import type { Tables } from "../../store/schema.ts";
+import type { Row } from "../../store/schema.ts";
 import type { Message } from "../contract/shapes.ts";
 import { found, type Handlers } from "../handler.ts";
 import { page } from "../paging.ts";
 
-function toMessage(row: Selectable<Tables["messages"]>): Message {
+function toMessage(row: Row<"messages">): Message {
   const message = toStoredMessage(row);
   return {
     ...row,
@@ -16,25 +15,12 @@ function toMessage(row: Selectable<Tables["messages"]>): Message {
   };
 }
 
-function stepAsMessages({
-  id,
-  run,
-  at,
-  tool,
-  arguments: args,
-  result,
-}: Selectable<Tables["run_steps"]>): Message[] {
+function stepAsMessages({ id, run, at, tool, arguments: args, result }: Row<"run_steps">): Message[] {
   const common = { run, at, author: null };
   const callId = String(id);
+  const calls = [{ id: callId, name: tool, arguments: args }];
   return [
-    {
-      ...common,
-      id: 2 * id,
-      role: "assistant",
-      text: "",
-      calls: [{ id: callId, name: tool, arguments: args }],
-      callId: null,
-    },
+    { ...common, id: 2 * id, role: "assistant", text: "", calls, callId: null },
     { ...common, id: 2 * id + 1, role: "tool", text: result, calls: [], callId },
   ];
 }
@@ -42,31 +28,20 @@ function stepAsMessages({
 export function historyHandlers({
   store: { db },
 }: Uses<"store">): Handlers<"conversations" | "messages" | "runs" | "trace"> {
+  const conversations = db.selectFrom("conversations").selectAll();
+  const messages = db.selectFrom("messages").selectAll();
+
   return {
     conversations: ({ space, query }) =>
-      page(
-        db.selectFrom("conversations").selectAll().where("space", "=", space),
-        ["active_at", "id"],
-        query,
-        (row) => ({
-          ...row,
-          isGroup: row.is_group === 1,
-          activeAt: row.active_at,
-        }),
-      ),
+      page(conversations.where("space", "=", space), ["active_at", "id"], query, (row) => ({
+        ...row,
+        isGroup: row.is_group === 1,
+        activeAt: row.active_at,
+      })),
 
     async messages({ space, id, query }) {
-      const conversation = db
-        .selectFrom("conversations")
-        .select("id")
-        .where((eb) => eb.and({ space, id }));
-      found(await conversation.executeTakeFirst(), "conversation");
-      return page(
-        db.selectFrom("messages").selectAll().where("conversation", "=", id),
-        ["id"],
-        query,
-        toMessage,
-      );
+      found(await conversations.where((eb) => eb.and({ space, id })).executeTakeFirst(), "conversation");
+      return page(messages.where("conversation", "=", id), ["id"], query, toMessage);
     },
 
     runs({ space, query }) {
@@ -93,25 +68,20 @@ export function historyHandlers({
 
     async trace({ space, id }) {
       // By the run alone, which has the index, and then sifted by space.
-      const here = <Row extends { space: string }>(rows: Row[]): Row[] =>
-        rows.filter((row) => row.space === space);
-      const [chat] = here(await db.selectFrom("runs").selectAll().where("id", "=", id).execute());
-      const [job] = here(await db.selectFrom("job_runs").selectAll().where("id", "=", id).execute());
-      const usage = here(
-        await db.selectFrom("usage").selectAll().where("run", "=", id).orderBy("at").execute(),
-      );
-      const messages = here(
-        await db.selectFrom("messages").selectAll().where("run", "=", id).orderBy("id").execute(),
-      );
-      const steps = here(
-        await db.selectFrom("run_steps").selectAll().where("run", "=", id).orderBy("id").execute(),
-      );
+      const here = async <Found extends { space: string }>(query: {
+        execute(): Promise<Found[]>;
+      }): Promise<Found[]> => (await query.execute()).filter((row) => row.space === space);
+      const [chat] = await here(db.selectFrom("runs").selectAll().where("id", "=", id));
+      const [job] = await here(db.selectFrom("job_runs").selectAll().where("id", "=", id));
+      const usage = await here(db.selectFrom("usage").selectAll().where("run", "=", id).orderBy("at"));
+      const said = await here(messages.where("run", "=", id).orderBy("id"));
+      const steps = await here(db.selectFrom("run_steps").selectAll().where("run", "=", id).orderBy("id"));
       const changes = await findChanges(db, space, { run: id });
       return {
         id,
         purpose: found(chat ? "chat" : (usage[0]?.purpose ?? changes[0]?.origin ?? (job && "task")), "run"),
         isOpen: (chat ?? job)?.ended_at === null,
-        steps: chat ? messages.map(toMessage) : steps.flatMap(stepAsMessages),
+        steps: chat ? said.map(toMessage) : steps.flatMap(stepAsMessages),
         modelCalls: usage.map((row) => ({
           ...row,
           input: row.input_tokens,

@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
 import { type RawBuilder, sql } from "kysely";
+import type { Account } from "../../chat/accounts.ts";
 import type { Uses } from "../../chat/core.ts";
 import { isSpaceId } from "../../workspace/paths.ts";
+import type { Person } from "../contract/shapes.ts";
 import { createKey, revokeKey, toKey, withdraw } from "../credentials.ts";
 import { DONE, type Handlers, refuse } from "../handler.ts";
 import { page } from "../paging.ts";
@@ -30,6 +32,15 @@ export function peopleHandlers(
   const { access } = core;
   const { db } = core.store;
   const accounts = db.selectFrom("accounts").where("kind", "!=", "organisation");
+  const keys = db.selectFrom("credentials").selectAll().where("kind", "=", "key");
+
+  const toPerson = (account: Account): Person => ({
+    account: account.id,
+    name: account.name,
+    space: account.space,
+    isGroup: account.kind === "group",
+    role: access.isOwner(account) ? "owner" : access.mayChat(account) ? "member" : "stranger",
+  });
 
   return {
     spaces({ query }) {
@@ -55,25 +66,7 @@ export function peopleHandlers(
     },
 
     people: ({ query }) =>
-      page(
-        accounts.selectAll().where(matching(query.q)),
-        ["id"],
-        query,
-        (account) => ({
-          ...{
-            account: account.id,
-            name: account.name,
-            space: account.space,
-            isGroup: account.kind === "group",
-          },
-          role: access.isOwner(account)
-            ? ("owner" as const)
-            : access.mayChat(account)
-              ? ("member" as const)
-              : ("stranger" as const),
-        }),
-        "asc",
-      ),
+      page(accounts.selectAll().where(matching(query.q)), ["id"], query, toPerson, "asc"),
 
     async revokePerson({ id }) {
       await access.revoke(id);
@@ -86,13 +79,7 @@ export function peopleHandlers(
       return DONE;
     },
 
-    keys: ({ query }) =>
-      page(
-        db.selectFrom("credentials").selectAll().where("kind", "=", "key"),
-        ["created_at", "id"],
-        query,
-        toKey,
-      ),
+    keys: ({ query }) => page(keys, ["created_at", "id"], query, toKey),
     async createKey({ caller, body: { name, space } }) {
       if (space !== null && space !== caller.chat.space) await assertSpace(core, space);
       return createKey(db, name, space);

@@ -24,12 +24,8 @@ export function skillHandlers(
       if (taken.length > 0 && !query.replace) refuse(409, `That would replace ${taken.join(", ")}.`);
 
       for (const { folder, bundle } of placements) putInSpace(draft, folder, bundle.files);
-      const change = await save(
-        core,
-        caller,
-        draft,
-        `Installed ${bundles.map(({ name }) => name).join(", ")}.`,
-      );
+      const summary = `Installed ${bundles.map(({ name }) => name).join(", ")}.`;
+      const change = await save(core, caller, draft, summary);
       const folders = new Set(placements.map(({ folder }) => folder));
       const leftOut = bundles.flatMap((bundle) =>
         bundle.leftOut.map((path) => `Left out ${path}, which may hold keys.`),

@@ -26,12 +26,10 @@ async function totalsOf(db: Db, from: number, space: string | undefined): Promis
     ])
     .where((eb) => eb.and([eb.and(place), eb.between("created_at", from, from + DAY - 1)]))
     .executeTakeFirstOrThrow();
-  const [input, output, chat, undone] = [
-    Number(tokens.input),
-    Number(tokens.output),
-    Number(tokens.chat),
-    Number(changes.undone),
-  ];
+  const input = Number(tokens.input);
+  const output = Number(tokens.output);
+  const chat = Number(tokens.chat);
+  const undone = Number(changes.undone);
   return {
     ...{ input, output, cached: Number(tokens.cached), chat, background: input + output - chat },
     ...{ kept: Number(changes.made) - undone, undone },

@@ -3,9 +3,10 @@ import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { messageOf } from "../../base/errors.ts";
+import { KeyedQueue } from "../../base/keyed-queue.ts";
 import type { Log } from "../../base/log.ts";
 import { SECOND } from "../../base/time.ts";
-import { type Locks, type Release, Turns } from "../locks.ts";
+import type { Locks, Release } from "../locks.ts";
 import { connectionTo, isRefusal, lockKey, NEWS, Session } from "./session.ts";
 
 const RECONNECT_MS = 250;
@@ -42,7 +43,7 @@ export class Link implements Locks {
   private readonly scope = new AsyncLocalStorage<Session>();
   private readonly readers: pg.Pool;
   private readonly topics = new EventEmitter().setMaxListeners(0);
-  private readonly announcements = new Turns();
+  private readonly announcements = new KeyedQueue();
   private readonly followers: ((session: Session) => void)[] = [];
   private isClosed = false;
   readonly url: string;
@@ -108,7 +109,7 @@ export class Link implements Locks {
     if (this.latest.ended.aborted) return;
     const payload = JSON.stringify([topic, message]);
     this.announcements
-      .take(topic, () => this.readers.query("select pg_notify($1, $2)", [NEWS, payload]))
+      .run(topic, () => this.readers.query("select pg_notify($1, $2)", [NEWS, payload]))
       .catch((err: unknown) => this.log.debug({ err }, "could not tell the other nodes"));
   }
 

@@ -1,9 +1,10 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import pg from "pg";
 import { messageOf } from "../../base/errors.ts";
+import { KeyedQueue } from "../../base/keyed-queue.ts";
 import { SECOND } from "../../base/time.ts";
-import { PolledLocks, type Release, Turns } from "../locks.ts";
+import { PolledLocks, type Release } from "../locks.ts";
 import { StoreAway } from "../store.ts";
 import { types } from "./values.ts";
 
@@ -19,7 +20,7 @@ export function connectionTo(url: string): pg.ClientConfig {
 }
 
 export function lockKey(name: string): string {
-  return createHash("sha256").update(name).digest().readBigInt64BE().toString();
+  return hash("sha256", name, "buffer").readBigInt64BE().toString();
 }
 
 /** Whether the statement was at fault, rather than the connection or the server. */
@@ -37,7 +38,7 @@ export class Session extends PolledLocks {
   private readonly writer: pg.Client;
   /** Apart from the writer, since a server that is stuck sending news to a frozen node would not time it out. */
   private readonly listener: pg.Client;
-  private readonly statements = new Turns();
+  private readonly statements = new KeyedQueue();
   /** PostgreSQL would grant a session its own lock twice. */
   private readonly held = new Set<string>();
 
@@ -81,7 +82,7 @@ export class Session extends PolledLocks {
   begin(): Promise<() => void> {
     return new Promise((resolve, reject) => {
       this.statements
-        .take("", async () => {
+        .run("", async () => {
           await this.query(BEGIN).catch((error: unknown) => Promise.reject(this.end(error)));
           await new Promise<void>((finish) => resolve(finish));
         })
@@ -115,7 +116,7 @@ export class Session extends PolledLocks {
   /** A fault here would leave it unknown which locks are held. */
   private alone(text: string, values?: unknown[]): Promise<pg.QueryResult> {
     return this.statements
-      .take("", () => this.query(text, values))
+      .run("", () => this.query(text, values))
       .catch((error: unknown) => Promise.reject(this.end(error)));
   }
 

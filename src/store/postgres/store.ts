@@ -1,13 +1,18 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { HandleEmptyInListsPlugin, Kysely, replaceWithNoncontingentExpression } from "kysely";
 import { UserError } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
+import { SECOND } from "../../base/time.ts";
 import { migrate } from "../migrate.ts";
 import type { Tables } from "../schema.ts";
 import { inTransaction, type Store } from "../store.ts";
 import { dialectOn } from "./dialect.ts";
 import { explained } from "./faults.ts";
 import { Link } from "./link.ts";
-import { Nodes } from "./nodes.ts";
+import type { Lane, Queue } from "./queue.ts";
+import { SharedWorkers } from "./workers.ts";
+
+const QUICK_AT_ONCE = 32;
 
 /** SQLite takes `in ()`, and PostgreSQL does not. */
 const plugins = [new HandleEmptyInListsPlugin({ strategy: replaceWithNoncontingentExpression })];
@@ -31,16 +36,43 @@ async function connect(url: string, log: Log): Promise<{ link: Link; db: Kysely<
 /** Import this file with `await import()`, so that a home on SQLite never loads it. */
 export async function openPostgresStore(url: string, log: Log): Promise<Store> {
   const { link, db } = await connect(url, log).catch((error: unknown) => Promise.reject(explained(error)));
-  const nodes = new Nodes(link, log);
+  const quick: Lane = { atOnce: QUICK_AT_ONCE, tasks: {} };
+  const lanes = [quick];
+  let queue: Queue | undefined;
+  const openQueue = (): Queue | undefined => (queue?.isOpen ? queue : undefined);
   return {
     db,
     locks: link,
-    cluster: nodes,
-    workers: (kind, drain) => nodes.workers(kind, drain),
+    cluster: {
+      async join() {
+        const { Queue } = await import("./queue.ts");
+        queue = new Queue(link, lanes, log);
+        await queue.join().catch((error: unknown) => Promise.reject(explained(error)));
+      },
+      leave: () => queue?.leave(),
+      afresh: (work) => link.afresh(work),
+      confirm: () => link.session.confirm(),
+      publish: (topic, message) => link.publish(topic, message),
+      subscribe: (topic, listener) => link.subscribe(topic, listener),
+      tidy: async () => queue?.tidy(),
+    },
+    workers(kind, drain) {
+      const { name, atOnce } = kind;
+      const workers = new SharedWorkers(kind, drain, link, openQueue, log);
+      const take = (key: string): Promise<void> => workers.take(key);
+      if (atOnce) lanes.push({ atOnce, tasks: { [name]: take } });
+      else quick.tasks[name] = take;
+      return workers;
+    },
     write: (work) => inTransaction(db, work),
     writeUnsynced: (work) => inTransaction(db, work),
     // The home holds no file of this store.
     purge: async () => {},
-    close: () => nodes.close(),
+    async close() {
+      const closing = queue?.close();
+      queue = undefined;
+      await Promise.race([closing, sleep(SECOND, undefined, { ref: false })]);
+      await link.close();
+    },
   };
 }

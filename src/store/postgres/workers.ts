@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import type { Log } from "../../base/log.ts";
 import { type Drain, Workers, type WorkKind } from "../workers.ts";
 import type { Link } from "./link.ts";
@@ -40,15 +41,12 @@ export class SharedWorkers extends Workers {
   override async interrupt<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
     const ask = (): void => this.link.publish(`interrupt ${this.kind.name}`, key);
     // Another node may take the key between the end of one drain and this turn at the lock.
-    const asking = setInterval(ask, INTERRUPT_EVERY_MS);
-    const stopAsking = (): void => clearInterval(asking);
+    using asking = setInterval(ask, INTERRUPT_EVERY_MS);
     ask();
-    return this.link
-      .hold(this.lockOf(key), () => {
-        stopAsking();
-        return work();
-      })
-      .finally(stopAsking);
+    return await this.link.hold(this.lockOf(key), () => {
+      clearInterval(asking);
+      return work();
+    });
   }
 
   /** Carries out a job. One for a key that is being drained here takes up no second place. */
@@ -63,24 +61,19 @@ export class SharedWorkers extends Workers {
   }
 
   private async guarded(key: string, drain: Drain, ends: AbortSignal[]): Promise<void> {
-    const stopper = new AbortController();
-    const stop = (): void => stopper.abort();
     if (ends.some(({ aborted }) => aborted)) return;
-    for (const end of ends) end.addEventListener("abort", stop);
+    const stopper = new AbortController();
+    using cleanup = new DisposableStack();
+    for (const end of ends) cleanup.use(addAbortListener(end, () => stopper.abort()));
     try {
       const release = await this.link.tryAcquire(this.lockOf(key));
       if (!release) return this.link.publish(`again ${this.kind.name}`, key);
+      cleanup.defer(release);
       this.holding.set(key, stopper);
-      try {
-        if (!stopper.signal.aborted) await drain(key, stopper.signal);
-      } finally {
-        this.holding.delete(key);
-        release();
-      }
+      cleanup.defer(() => void this.holding.delete(key));
+      if (!stopper.signal.aborted) await drain(key, stopper.signal);
     } catch (error) {
       if (!stopper.signal.aborted) throw error;
-    } finally {
-      for (const end of ends) end.removeEventListener("abort", stop);
     }
   }
 }

@@ -82,7 +82,7 @@ test("speech comes and goes with its setting, and an endpoint can be swapped", a
   const { speak } = models;
   expect(Buffer.from(await speak!("Hi", ask().signal)).toString()).toBe("OggSHi");
   settings.MULL_SPEECH_MODEL = undefined;
-  await expect(speak!("Hi", ask().signal)).rejects.toThrow("No model is set up to speak");
+  expect(models.speak).toBeUndefined();
 });
 
 test("the settings' key differs for each endpoint, key and model, and for nothing else", () => {

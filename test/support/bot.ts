@@ -101,7 +101,7 @@ export async function startBot(env: Record<string, string | undefined> = {}, hom
     query: (sql: string) => query(home, sql),
 
     async start(more: Record<string, string | undefined> = {}) {
-      bot.mull = await startMull({ home, clock, env: Object.assign(bot.env, more) });
+      bot.mull = await startMull({ home, clock, mayBeWarm: !bot.mull, env: Object.assign(bot.env, more) });
     },
 
     /** A message that has just been seen gets a moment to be recorded as sent, or it would rightly come again. */

@@ -7,6 +7,7 @@ import { inject, onTestFinished } from "vitest";
 import { type Home, homeAt } from "../../src/base/home.ts";
 import type { Clock } from "./clock.ts";
 import { databaseOf } from "./postgres/database.ts";
+import { keepWarm, mayShareProcess, startInWarmProcess } from "./warm.ts";
 
 export interface MullOptions {
   /** A new one when left out. */
@@ -15,6 +16,8 @@ export interface MullOptions {
   env?: Record<string, string | undefined>;
   /** The real one when left out. */
   clock?: Clock;
+  /** For `mull start` with a new clock: its process may have served earlier tests. */
+  mayBeWarm?: boolean;
 }
 
 export interface Exit {
@@ -49,21 +52,25 @@ export function spawnScript(file: URL, options?: MullOptions) {
   return spawnNode([fileURLToPath(file)], options);
 }
 
-function spawnNode(args: string[], { home = newHome(), env, clock }: MullOptions = {}) {
-  const child = spawn(process.execPath, [...(clock?.flags ?? []), ...args], {
-    cwd: tmpdir(),
-    stdio: clock ? ["pipe", "pipe", "pipe", "ipc"] : "pipe",
-    env: {
-      PATH: process.env.PATH,
-      HOME: home.root,
-      MULL_HOME: home.root,
-      MULL_PORT: "0",
-      // Mull's own cache would keep each run's build in the shared temporary folder.
-      NODE_COMPILE_CACHE: env?.TMPDIR ? undefined : inject("build").compileCache,
-      ...databaseOf(home),
-      ...env,
-    },
-  }) as ChildProcessWithoutNullStreams;
+function spawnNode(args: string[], { home = newHome(), env: given, clock, mayBeWarm }: MullOptions = {}) {
+  const env = {
+    PATH: process.env.PATH,
+    HOME: home.root,
+    MULL_HOME: home.root,
+    MULL_PORT: "0",
+    // Mull's own cache would keep each run's build in the shared temporary folder.
+    NODE_COMPILE_CACHE: given?.TMPDIR ? undefined : inject("build").compileCache,
+    ...databaseOf(home),
+    ...given,
+  };
+  const mayShare = clock && mayShareProcess(env);
+  const child =
+    (mayBeWarm && mayShare && startInWarmProcess(env)) ||
+    (spawn(process.execPath, [...(clock?.flags ?? []), ...args], {
+      cwd: tmpdir(),
+      stdio: clock ? ["pipe", "pipe", "pipe", "ipc"] : "pipe",
+      env,
+    }) as ChildProcessWithoutNullStreams);
   clock?.drive(child);
   const exited = new Promise<Exit>((resolve) =>
     child.on("close", (code, signal) => resolve({ code, signal })),
@@ -101,8 +108,8 @@ function spawnNode(args: string[], { home = newHome(), env, clock }: MullOptions
     });
   }
   // A command may end without reading its input.
-  child.stdin.on("error", () => {});
-  onTestFinished(async () => void (await mull.kill()));
+  child.stdin.removeAllListeners("error").on("error", () => {});
+  onTestFinished(async () => void ((mayShare && (await keepWarm(child))) || (await mull.kill())));
   return mull;
 }
 

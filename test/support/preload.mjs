@@ -1,8 +1,10 @@
 // Loaded with `--import` into a `mull` that has a test's clock. It is JavaScript, since stripping types slows a start.
 //
 // Time passes as usual, until the test holds it or moves it on: see clock.ts.
+// When a test ends, its process can be kept for the next: see warm.ts.
 import { flushCompileCache, syncBuiltinESMExports } from "node:module";
 import promises from "node:timers/promises";
+import { pathToFileURL } from "node:url";
 
 const {
   setTimeout: realTimeout,
@@ -20,7 +22,9 @@ const NEVER = 2 ** 31 - 1;
 let ahead = Number(new URL(import.meta.url).searchParams.get("ahead"));
 let held;
 const now = () => (held?.now ?? RealDate.now()) + ahead;
-const elapsed = () => (held?.elapsed ?? realElapsed()) + ahead;
+/** What earlier tests let pass in this process, since `performance.now` never goes back. */
+let passed = 0;
+const elapsed = () => (held?.elapsed ?? realElapsed()) + ahead + passed;
 const pending = new Set();
 
 /** A real timer, which is set anew after each jump. */
@@ -111,7 +115,36 @@ async function quiet() {
   }
 }
 
+/** Stops the command as SIGTERM would, and clears up after it instead of exiting. */
+async function retire() {
+  const { exit } = process;
+  await new Promise((resolve) => {
+    process.exit = resolve;
+    process.emit("SIGTERM");
+  });
+  if (process.exitCode) exit();
+  await quiet();
+  process.exit = exit;
+  for (const timer of pending) timer.close();
+  for (const event of ["SIGINT", "SIGTERM", "uncaughtException"]) process.removeAllListeners(event);
+  [passed, ahead, held] = [passed + ahead, 0, undefined];
+  process.channel.ref();
+  process.send("retired");
+}
+
+let starts = 0;
+
+/** Runs the built command's entry point again. What that imports is loaded already. */
+function startAgain(env) {
+  for (const name of Object.keys(process.env)) delete process.env[name];
+  Object.assign(process.env, env);
+  process.channel.unref();
+  import(new URL(`chunks/main.js?${++starts}`, pathToFileURL(process.argv[1])));
+}
+
 process.on("message", async (time) => {
+  if (time === "retire") return retire();
+  if (time.env) return startAgain(time.env);
   ahead = time.ahead;
   if (time.isHeld) held ??= { now: RealDate.now(), elapsed: realElapsed() };
   for (const timer of [...pending].sort(Timer.byDue)) timer.set();

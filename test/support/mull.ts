@@ -7,7 +7,7 @@ import { inject, onTestFinished } from "vitest";
 import { type Home, homeAt } from "../../src/base/home.ts";
 import type { Clock } from "./clock.ts";
 import { databaseOf } from "./postgres/database.ts";
-import { keepWarm, mayShareProcess, startInWarmProcess } from "./warm.ts";
+import { keepWarm, mayShareProcess, runInWarmProcess, startInWarmProcess } from "./warm.ts";
 
 export interface MullOptions {
   /** A new one when left out. */
@@ -52,8 +52,8 @@ export function spawnScript(file: URL, options?: MullOptions) {
   return spawnNode([fileURLToPath(file)], options);
 }
 
-function spawnNode(args: string[], { home = newHome(), env: given, clock, mayBeWarm }: MullOptions = {}) {
-  const env = {
+function environmentOf(home: Home, given: MullOptions["env"]) {
+  return {
     PATH: process.env.PATH,
     HOME: home.root,
     MULL_HOME: home.root,
@@ -63,6 +63,10 @@ function spawnNode(args: string[], { home = newHome(), env: given, clock, mayBeW
     ...databaseOf(home),
     ...given,
   };
+}
+
+function spawnNode(args: string[], { home = newHome(), env: given, clock, mayBeWarm }: MullOptions = {}) {
+  const env = environmentOf(home, given);
   const mayShare = clock && mayShareProcess(env);
   const child =
     (mayBeWarm && mayShare && startInWarmProcess(env)) ||
@@ -124,7 +128,11 @@ export async function startMull(options: MullOptions = {}): Promise<Mull> {
 
 /** Runs a command to its end. */
 export async function runMull(args: string[], { input, ...options }: MullOptions & { input?: string } = {}) {
-  const mull = spawnMull(args, options);
+  const { home = newHome(), env } = options;
+  const { command, failure } = inject("build");
+  const warm = !failure && (await runInWarmProcess(command, args, environmentOf(home, env)));
+  if (warm) return { ...warm, signal: null, output: warm.stdout + warm.stderr };
+  const mull = spawnMull(args, { ...options, home });
   mull.stdin.end(input);
   const exit = await mull.exited;
   return { ...exit, stdout: mull.stdout, stderr: mull.stderr, output: mull.output };

@@ -1,15 +1,22 @@
-import type { ChildProcessWithoutNullStreams as Child } from "node:child_process";
+import { type ChildProcessWithoutNullStreams as Child, type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
+import { tmpdir } from "node:os";
 
 // Most of a short test's time went into loading and compiling Mull. So the process that ran one test's `mull start`
 // stops it, and runs it again for the next, on another home. A restart within a test is always a new process.
+// Another process does the same for the short commands.
 
-/** Any other variable, platform or store may leave something behind in the process. */
-const PLAIN = /^(HOME|PATH|NODE_COMPILE_CACHE|(OPENAI|TELEGRAM|SEARXNG|BRAVE)_\w+|MULL_(?!DATABASE_URL)\w+)$/;
+/** Any other variable, or PostgreSQL, may leave something behind in the process. */
+const PLAIN =
+  /^(HOME|PATH|NODE_COMPILE_CACHE|(OPENAI|TELEGRAM|SLACK|DISCORD|SEARXNG|BRAVE)_\w+|MULL_(?!DATABASE_URL)\w+)$/;
 /** A bot that still has work in hand takes seconds to stop, and is killed instead. */
 const STOP_MS = 1000;
 
+/** They read no input, and close all that they open. */
+const SHORT = ["history", "diff", "undo", "redo", "usage", "search", "import", "skills", "keys", "pair"];
+
 let waiting: Child | undefined;
+const repeaters: ChildProcess[] = [];
 
 export function mayShareProcess(env: NodeJS.ProcessEnv): boolean {
   const isPlain = Object.entries(env).every(([name, value]) => value === undefined || PLAIN.test(name));
@@ -39,4 +46,19 @@ export async function keepWarm(child: Child): Promise<boolean> {
   child.removeAllListeners("close");
   waiting = child;
   return true;
+}
+
+/** Resolves with nothing if this command needs a process of its own. */
+export async function runInWarmProcess(command: string, args: string[], env: NodeJS.ProcessEnv) {
+  if (!SHORT.includes(args[0]!) || !mayShareProcess(env)) return undefined;
+  const options = { cwd: tmpdir(), env, execArgv: [], stdio: "ignore" as const };
+  const child = repeaters.pop() ?? fork(new URL("repeat.mjs", import.meta.url), [command], options);
+  const done = new AbortController();
+  child.send({ args, env });
+  const crashed = once(child, "close", done).then(() => Promise.reject(new Error(`mull ${args[0]} crashed`)));
+  const [{ isAlive, ...result }] = await Promise.race([once(child, "message"), crashed]).finally(() =>
+    done.abort(),
+  );
+  if (isAlive) repeaters.push(child);
+  return result as { code: number; stdout: string; stderr: string };
 }

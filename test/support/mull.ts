@@ -130,7 +130,8 @@ export async function startMull(options: MullOptions = {}): Promise<Mull> {
 export async function runMull(args: string[], { input, ...options }: MullOptions & { input?: string } = {}) {
   const { home = newHome(), env } = options;
   const { command, failure } = inject("build");
-  const warm = !failure && (await runInWarmProcess(command, args, environmentOf(home, env)));
+  const warm =
+    !failure && input === undefined && (await runInWarmProcess(command, args, environmentOf(home, env)));
   if (warm) return { ...warm, signal: null, output: warm.stdout + warm.stderr };
   const mull = spawnMull(args, { ...options, home });
   mull.stdin.end(input);

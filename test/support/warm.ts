@@ -12,7 +12,7 @@ const PLAIN =
 /** A bot that still has work in hand takes seconds to stop, and is killed instead. */
 const STOP_MS = 1000;
 
-/** They read no input, and close all that they open. */
+/** They close all that they open. */
 const SHORT = ["history", "diff", "undo", "redo", "usage", "search", "import", "skills", "keys", "pair"];
 
 let waiting: Child | undefined;

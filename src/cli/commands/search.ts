@@ -1,9 +1,9 @@
 import { createInterface } from "node:readline";
-import { UserError } from "../../base/errors.ts";
 import { localDate } from "../../base/time.ts";
 import { printable } from "../../channels/terminal/format.ts";
 import type { Hit } from "../../memory/search/hits.ts";
 import { Searcher } from "../../memory/search/searcher.ts";
+import { wholeNumber } from "../output.ts";
 import { spaceOption } from "../space-option.ts";
 import { openCore } from "../with-home.ts";
 
@@ -32,9 +32,7 @@ export async function search(
   words: string[],
   options: { space: string; json?: boolean; limit: string },
 ): Promise<void> {
-  const limit = Number(options.limit);
-  if (!Number.isInteger(limit) || limit < 1 || limit > MOST_HITS)
-    throw new UserError(`--limit takes a whole number from 1 to ${MOST_HITS}.`);
+  const limit = wholeNumber(options.limit, "--limit", MOST_HITS);
   await using core = await openCore();
   const space = await spaceOption(core, options.space);
   using cleanup = new DisposableStack();

@@ -26,13 +26,15 @@ const FORBIDDEN: Record<RunKind, (keyof Effects)[]> = {
   consolidation: ["outlivesRun", "sendsOut", "destroys"],
 };
 
-function isForbidden({ effects }: Tool, kind: RunKind): boolean {
+function isForbidden(effects: Effects, kind: RunKind): boolean {
   return FORBIDDEN[kind].some((effect) => effects[effect]);
 }
 
 /** A trial stands in for a chat, so it sees a chat's tools, and is refused when it calls one that is forbidden. */
 export function isOffered(tool: Tool, scope: RunScope): boolean {
-  return (scope.kind === "trial" || !isForbidden(tool, scope.kind)) && (tool.isOffered?.(scope) ?? true);
+  return (
+    (scope.kind === "trial" || !isForbidden(tool.effects, scope.kind)) && (tool.isOffered?.(scope) ?? true)
+  );
 }
 
 /** Everyone in a group would read the results. */
@@ -41,11 +43,11 @@ export function isOwnerInPrivate({ actor, isPrivate }: RunScope): boolean {
 }
 
 export async function decide(use: ToolUse, approver: Approver): Promise<Decision> {
-  const { tool, context } = use;
-  if (isForbidden(tool, context.kind))
+  const { tool, args, context } = use;
+  if (isForbidden({ ...tool.effects, ...tool.effectsOf?.(args) }, context.kind))
     return {
       kind: "refuse",
-      reason: `${tool.name} cannot be used here. Answer as well as you can without it.`,
+      reason: `${tool.name} cannot be used here${isForbidden(tool.effects, context.kind) ? "" : " with these arguments"}. Answer as well as you can without it.`,
     };
   const risk = await riskOf(use, approver.mode);
   if (!risk || (await approver.isGranted(risk, context))) return { kind: "run" };

@@ -76,6 +76,8 @@ export interface Tool<Args = unknown> {
   description: string;
   parameters: z.ZodType<Args>;
   effects: Effects;
+  /** Further effects that only some calls have. */
+  effectsOf?(args: Args): Effects;
   /** Shown to the model instead of `parameters`, for a tool that comes with its own JSON Schema. */
   schema?: Record<string, unknown>;
   /** Its success is the run's end. A fault of Mull's own in it fails the run, since no model can mend that. */

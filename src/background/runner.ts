@@ -33,7 +33,7 @@ export interface JobKind<Job extends { failures: number }> {
   retry: {
     firstMs(): number;
     longestMs: number;
-    /** After how many failures in a row a cause ends the job. One that is left out never does. */
+    /** How many failures of a cause end the job. One that is left out never does. */
     attempts: Partial<Record<Exclude<Cause, "account">, number>>;
   };
   /** The keys of the jobs that are due, the most urgent first. */
@@ -65,6 +65,12 @@ export class JobRunner<Job extends { failures: number }> {
   private pause?: { until: number; reason: string; settings: string };
   /** Jobs that stay due but cannot run would otherwise fill every place. */
   private readonly setAside = new LRUCache<string, true>({ ttl: SECOND, ttlAutopurge: true });
+
+  /** By key and cause. The stored count is of all causes, and an outage must not use up the attempts. */
+  private readonly failures = new LRUCache<string, Map<Cause, number>>({
+    maxSize: 10_000,
+    sizeCalculation: () => 1,
+  });
 
   constructor(core: Parts, kind: JobKind<Job>) {
     this.core = core;
@@ -122,13 +128,16 @@ export class JobRunner<Job extends { failures: number }> {
     if (!job) return false;
     const tried = modelSettingsKey(settings);
     try {
+      if (job.failures === 0) this.failures.delete(key);
       await kind.run(job, closing);
     } catch (error) {
       if (closing.aborted) {
         await kind.interrupted?.(job);
         return true;
       }
-      const setback = setbackOf(error, job.failures, kind.retry);
+      const byCause = this.failures.get(key) ?? new Map();
+      this.failures.set(key, byCause);
+      const setback = setbackOf(error, job.failures, byCause, kind.retry);
       log.warn({ err: error, kind: kind.name, key, failures: setback.failures }, "background job failed");
       if (setback.cause === "account")
         this.pause = { until: Date.now() + PAUSE_MS, reason: setback.reason, settings: tried };
@@ -145,7 +154,12 @@ function causeOf(error: unknown): Cause {
   return kind === "account" || kind === "unavailable" ? kind : "other";
 }
 
-function setbackOf(error: unknown, earlier: number, retry: JobKind<never>["retry"]): Setback {
+function setbackOf(
+  error: unknown,
+  earlier: number,
+  byCause: Map<Cause, number>,
+  retry: JobKind<never>["retry"],
+): Setback {
   const cause = causeOf(error);
   const isKnown = error instanceof ModelError || error instanceof Unfinished || error instanceof UserError;
   const reason = isKnown ? error.message : "The cause is in the operator's log.";
@@ -155,6 +169,7 @@ function setbackOf(error: unknown, earlier: number, retry: JobKind<never>["retry
   if (cause === "account") return { cause, reason, failures, retryAt: 0, isFinal: false };
   const retryAt =
     cause === "budget" ? nextBudgetDay() : Date.now() + backOff(failures, retry.firstMs(), retry.longestMs);
-  const isFinal = counts && failures >= (retry.attempts[cause] ?? Number.POSITIVE_INFINITY);
+  byCause.set(cause, (byCause.get(cause) ?? 0) + Number(counts));
+  const isFinal = (byCause.get(cause) ?? 0) >= (retry.attempts[cause] ?? Number.POSITIVE_INFINITY);
   return { cause, reason, failures, retryAt, isFinal };
 }

@@ -5,14 +5,19 @@ import { backOff, MINUTE, SECOND } from "../base/time.ts";
 import type { Row } from "../store/schema.ts";
 import type { Db, Tx } from "../store/store.ts";
 import type { Workers } from "../store/workers.ts";
+import { changeIdIn } from "./change-lines.ts";
 import { DeliveryError, type Outgoing } from "./channel.ts";
 import type { Conversation } from "./conversations.ts";
+import { loadConversation } from "./conversations.ts";
 import type { Uses } from "./core.ts";
 import type { Reply } from "./feature.ts";
 
 type Pending = Row<"outbox"> & { address: string };
 
 type Parts = Uses<"store" | "channels" | "ledger" | "log">;
+
+const NOT_WRITTEN =
+  "I can't finish writing a change to your files, and the cause is in the operator's log. My message about it will follow once they are written.";
 
 /** Lets a platform recognise a part that it has already. */
 export function nonceOf(key: string, part: number): string {
@@ -92,14 +97,17 @@ export class Outbox {
 
   /**
    * A note is stored with its change, a moment before the files are in place, and waits for them.
-   * If they cannot be written for now, later messages go ahead of it.
+   * If they cannot be written for now, the chat is told so once, and later messages go ahead.
    */
-  private async isReady({ subject, space }: Pending): Promise<boolean> {
-    if (!subject) return true;
-    return this.parts.ledger.settled(space).then(
-      () => true,
-      () => false,
-    );
+  private async isReady({ key, subject, space, conversation }: Pending): Promise<boolean> {
+    const { store, ledger } = this.parts;
+    try {
+      if (changeIdIn(subject ?? undefined)) await ledger.settled(space);
+      return true;
+    } catch {
+      await this.send(await loadConversation(store.db, conversation), { text: NOT_WRITTEN }, `${key}-waits`);
+      return false;
+    }
   }
 
   /** Resolves with false if the message must be tried again before any later one. */

@@ -31,7 +31,9 @@ export function reviewFeature(parts: ReviewParts): Feature {
 
   const runner = new JobRunner<ReviewJob>(parts, {
     name: "reviews",
-    atOnce: settings.MULL_MAX_REVIEWS_AT_ONCE,
+    get atOnce(): number {
+      return settings.MULL_MAX_REVIEWS_AT_ONCE;
+    },
     retry: {
       firstMs: () => Math.min(settings.MULL_IDLE_SECONDS, 60) * SECOND,
       longestMs: 6 * HOUR,

@@ -4,7 +4,7 @@ import { MB } from "../base/bytes.ts";
 import { UserError } from "../base/errors.ts";
 import { documentText } from "../documents/text.ts";
 import { filesInZip } from "../skills/install/zip.ts";
-import { allReadingsOf, decodeText, isLegacyText, isText } from "../text/encoding.ts";
+import { allReadingsOf, decodeText, isLegacyText, isPlainText, isText } from "../text/encoding.ts";
 import { editFrontMatter } from "../text/front-matter.ts";
 import { isSkillFile, LEARNED_FILES, LEARNED_FOLDERS } from "../workspace/paths.ts";
 import type { Phrase } from "./phrase.ts";
@@ -63,9 +63,11 @@ export class Contents {
 
   private async isInside(name: string, bytes: Buffer, outermost: string): Promise<boolean> {
     if (allReadingsOf(bytes).some(({ text }) => this.phrase.isIn(text))) return true;
-    const embedded = isText(bytes)
+    // Another program may have appended to a file in an encoding of its own.
+    const embedded = isPlainText(bytes)
       ? []
       : [
+          bytes.toString(),
           new TextDecoder("windows-1252").decode(bytes),
           bytes.toString("utf16le"),
           bytes.toString("utf16le", 1),

@@ -28,8 +28,12 @@ export function decodeText(bytes: Uint8Array): string {
   return readingOf(bytes).text;
 }
 
+export function isPlainText(bytes: Uint8Array): boolean {
+  return isUtf8(bytes) && !bytes.includes(0);
+}
+
 export function isText(bytes: Uint8Array): boolean {
-  return (isUtf8(bytes) && !bytes.includes(0)) || utf16In(bytes) !== undefined || isLegacyText(bytes);
+  return isPlainText(bytes) || utf16In(bytes) !== undefined || isLegacyText(bytes);
 }
 
 export function isLegacyText(bytes: Uint8Array): boolean {
@@ -66,6 +70,10 @@ function looksBinary(start: string): boolean {
 
 function utf16In(bytes: Uint8Array): "utf-16le" | "utf-16be" | undefined {
   if (bytes.length % 2 !== 0 || (!bytes.includes(0) && (bytes[0] ?? 0) < 0xfe)) return undefined;
+  // UTF-8 with a stray NUL would pass for Chinese.
+  const sample = latin1(bytes.subarray(0, SAMPLE.bytes));
+  const others = sample.replaceAll("\0", "");
+  if (isUtf8(bytes) && others.length > sample.length * 0.75 && !looksBinary(others)) return undefined;
   return (["utf-16le", "utf-16be"] as const).find((encoding) => {
     const decoder = new TextDecoder(encoding, { ignoreBOM: true });
     const start = decoder.decode(bytes.subarray(0, SAMPLE.bytes), { stream: true });

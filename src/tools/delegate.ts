@@ -39,7 +39,6 @@ export function delegateFeature(core: RunParts & Uses<"outbox">, assistant: () =
 
   async function startInBackground(context: ToolContext, tasks: string[]): Promise<string> {
     const { key: id, space, conversation } = context;
-    if (context.kind !== "chat") throw new UserError("only a chat can leave work in the background.");
     if ((await inConversation(conversation)).length > 0)
       throw new UserError("earlier background work is still going on.");
     const release = await store.locks.tryAcquire(`delegations-${conversation}`);
@@ -71,6 +70,7 @@ export function delegateFeature(core: RunParts & Uses<"outbox">, assistant: () =
       background: z.boolean().optional(),
     }),
     effects: { bringsOutsideText: true },
+    effectsOf: ({ background }) => ({ outlivesRun: background }),
     // Refused here, before anyone is asked to approve a call that cannot run.
     risk(_, { kind }) {
       if (kind === "chat" && core.settings.MULL_APPROVALS === "all") throw new UserError(CANNOT_ASK);

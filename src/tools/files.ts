@@ -70,7 +70,7 @@ async function contentOf(
 }
 
 /** Notes, instructions and skills have passed the gates or come from the operator. Any other file is outside text. */
-function sourceOf(path: string): ResultFacts {
+export function sourceOfFile(path: string): ResultFacts {
   const own = path.replace(/^(shared|builtin)\//, "");
   return isNotes(own) || own.startsWith("skills/") ? { passages: [] } : { source: `the file ${path}` };
 }
@@ -96,13 +96,13 @@ function readTool(maxChars: number): Tool {
       const last = first + text.split("\n").length - 1;
       if (first === 1 && text === asked && last >= count) {
         if (isSource) draft.markSeen(path, file);
-        return { content: (text || "(empty)") + hint, path, ...sourceOf(path) };
+        return { content: (text || "(empty)") + hint, path, ...sourceOfFile(path) };
       }
       const cut = text !== asked && asked[text.length] !== "\n" ? " The last is cut short." : "";
       return {
         content: `${text}\n[Lines ${first} to ${last} of ${count}.${cut}]${hint}`,
         path,
-        ...sourceOf(path),
+        ...sourceOfFile(path),
       };
     },
   });

@@ -62,3 +62,12 @@ test.each([
     expect(bot.query("select state from jobs where content = 'Broken'")).toEqual([{ state: "active" }]),
   );
 });
+
+test("a review is given up at its third empty answer, however often the model was down before", async () => {
+  const bot = await startBot();
+  await bot.ask("I drink tea", "ok");
+  bot.query("update conversations set review_failures = 5");
+  bot.review = () => "";
+  for (const next of ["try again later", "try again later", "skip that part"])
+    expect((await bot.ask("/review", "I couldn't review")).text).toContain(next);
+});

@@ -41,11 +41,11 @@ test("jobs that cannot be read or cannot start keep no other from running", asyn
 });
 
 test.each([
-  [new Unfinished("It came to no end."), { failures: 3, isFinal: true, reason: "It came to no end." }],
+  [new Unfinished("It came to no end."), { failures: 3, isFinal: false, reason: "It came to no end." }],
   [new ModelError("unavailable", "It is down."), { failures: 3, isFinal: false, cause: "unavailable" }],
   [new BudgetSpent(false), { failures: 2, isFinal: false, retryAt: nextBudgetDay() }],
   [new TypeError("an inner detail"), { isFinal: false, reason: "The cause is in the operator's log." }],
-])("after two failures, %s is judged by its cause", async (error, expected) => {
+])("after two failures in an outage, %s is judged by its cause", async (error, expected) => {
   const fail = () => {
     throw error;
   };

@@ -59,9 +59,12 @@ test("a change that cannot be finished holds back its note, but not the rest of 
   await core.outbox.send(chat, { text: "Hello" });
   await core.outbox.workers.idle();
   broken.mockRestore();
-  expect(sent.map(([text]) => text)).toEqual(["Hello"]);
+  expect(sent.map(([text]) => text)).toEqual(
+    expect.arrayContaining(["Hello", expect.stringContaining("can't finish writing")]),
+  );
+  expect(sent).toHaveLength(2);
   await core.outbox.wakeDue();
-  await eventually(() => expect(sent[1]).toEqual([expect.stringContaining("Learned #1"), true]));
+  await eventually(() => expect(sent[2]).toEqual([expect.stringContaining("Learned #1"), true]));
 });
 
 test("an undo from the command line or the API that dies right after its transaction is still told", async () => {

@@ -119,3 +119,21 @@ test("a secret is refused in a UTF-16 note, and a picture is not edited", async 
   expect(results).toEqual([expect.stringContaining("own keys"), expect.stringContaining("is not text")]);
   expect(bytesOf(bot, "knowledge/logo.png")).toEqual(picture);
 });
+
+test("a NUL hides no key from the gate, and a UTF-8 line in a UTF-16 file is not hidden from /forget", async () => {
+  const bot = await startBot();
+  const line = `KEY=${bot.env.OPENAI_API_KEY}\n`.padStart(40);
+  const contents = [`${line} \n\0`.slice(1), `${line}${"a\0".repeat(60)}\n\0`];
+  const { results } = await run(
+    bot,
+    ...contents.map((content) => call("write", { path: "output/a.sh", content })),
+  );
+  expect(results).toEqual([expect.stringContaining("own keys"), expect.stringContaining("own keys")]);
+
+  bot.put(
+    "memory/a.md",
+    Buffer.concat([encode("- Likes tea\n", "utf-16le"), Buffer.from("- lives at Elm Street\n")]),
+  );
+  await forget(bot, "Elm Street");
+  expect(JSON.stringify(bot.files())).not.toContain("Elm Street");
+});

@@ -16,6 +16,7 @@ import { reviewState, setReviewState } from "../../evolution/cursors.ts";
 import { folded } from "../../evolution/trials/check.ts";
 import { type Model, ModelError } from "../../model/model.ts";
 import type { Models } from "../../model/models.ts";
+import { sourceOfFile } from "../../tools/files.ts";
 import { openHome } from "../../wiring.ts";
 import { type FileChange, textFile } from "../../workspace/file.ts";
 import type { Case, Turn } from "./cases.ts";
@@ -124,9 +125,11 @@ function entriesOf(turn: Turn, author: string, callId: string): Entry[] {
   if ("forwarded" in turn) return [{ role: "user", author, text: turn.forwarded, forwarded: true }];
   if ("assistant" in turn) return [{ role: "assistant", text: turn.assistant, calls: [] }];
   const call = { id: callId, name: turn.tool, arguments: JSON.stringify(turn.args ?? {}) };
+  const { path } = Object(turn.args);
+  const source = typeof path === "string" ? sourceOfFile(path) : { source: `a result of ${turn.tool}` };
   return [
     { role: "assistant", text: "", calls: [call] },
-    { role: "tool", callId, text: turn.result },
+    { role: "tool", callId, text: turn.result, ...source },
   ];
 }
 

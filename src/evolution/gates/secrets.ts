@@ -1,5 +1,6 @@
 import { findSecrets } from "../../base/secrets.ts";
 import type { Candidate } from "../../changes/gate.ts";
+import { isPlainText } from "../../text/encoding.ts";
 import { visible } from "../../text/fold.ts";
 import type { FileVersion } from "../../workspace/file.ts";
 import { textIn } from "../../workspace/file.ts";
@@ -20,7 +21,9 @@ export function secretIn(
     const found = findSecrets(plain).filter(({ isGuess }) => !isGuess || origin !== "import");
     return [...own, ...found].find(({ value }) => !before.includes(value))?.kind;
   };
-  const contentOf = (file: FileVersion | undefined): string => textIn(file).replaceAll("\0", "");
+  // A program reads a script's bytes, whatever encoding they seem to be in.
+  const contentOf = (file: FileVersion | undefined): string =>
+    !file || isPlainText(file.bytes) ? textIn(file) : `${textIn(file)}\n${file.bytes}`.replaceAll("\0", "");
   const held = files.map(({ before }) => contentOf(before)).join("\n");
   const places: [place: string, text: string, before?: string][] = [
     ["A file's name", files.flatMap(({ path, before }) => (before ? [] : path)).join("\n")],

@@ -1,8 +1,14 @@
 import { median, type Row } from "./suite.ts";
 
-/** `tenfold` is Mull at ten times the size. */
-export type Series = "baseline" | "mull" | "openclaw" | "tenfold";
+/** `tenfold` is Mull at ten times the size, and `before` is another build of it. */
+export type Series = "baseline" | "before" | "mull" | "openclaw" | "tenfold";
 export type Result = Row & Record<Series, number[]>;
+
+const TITLES = { openclaw: "OpenClaw", before: "Before" };
+
+function measured(results: Result[], ...optional: (keyof typeof TITLES)[]): (keyof typeof TITLES)[] {
+  return optional.filter((series) => results.some((result) => result[series].length > 0));
+}
 
 function figure(value: number): string {
   return value.toLocaleString("en", { maximumFractionDigits: value < 20 ? 1 : 0 });
@@ -24,9 +30,9 @@ function verdict({ target, baseline, mull }: Result): string[] {
 }
 
 export function table(results: Result[]): string {
-  const peers: Series[] = results.some(({ openclaw }) => openclaw.length > 0) ? ["openclaw"] : [];
+  const peers = measured(results, "openclaw", "before");
   return markdown(
-    ["", "Baseline", ...peers.map(() => "OpenClaw"), "Mull", "Ratio", "Target", "Result"],
+    ["", "Baseline", ...peers.map((series) => TITLES[series]), "Mull", "Ratio", "Target", "Result"],
     results.map((result) => [
       result.label,
       ...(["baseline", ...peers, "mull"] as const).map((series) => summary(result[series])),
@@ -36,10 +42,12 @@ export function table(results: Result[]): string {
 }
 
 export function growthTable(results: Result[]): string {
+  const peers = measured(results, "before");
   return markdown(
-    ["", "Usual", "Ten times", "Growth"],
-    results.map(({ label, mull, tenfold }) => [
+    ["", ...peers.map((series) => TITLES[series]), "Usual", "Ten times", "Growth"],
+    results.map(({ label, before, mull, tenfold }) => [
       label,
+      ...peers.map(() => summary(before)),
       summary(mull),
       summary(tenfold),
       `${(median(tenfold) / median(mull)).toFixed(1)}×`,

@@ -1,4 +1,4 @@
-// npm run bench -- [--rounds N] [--profile FOLDER] [--openclaw FOLDER [--openclaw-node PROGRAM]] [SUITE...]
+// npm run bench -- [--rounds N] [--profile FOLDER] [--before MULL_JS] [--openclaw FOLDER [--openclaw-node PROGRAM]] [SUITE...]
 import { type ChildProcess, execFile, execFileSync, spawn } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { cpus } from "node:os";
@@ -14,6 +14,7 @@ const { values, positionals } = parseArgs({
   options: {
     rounds: { type: "string", default: "5" },
     profile: { type: "string" },
+    before: { type: "string" },
     openclaw: { type: "string" },
     "openclaw-node": { type: "string", default: process.execPath },
   },
@@ -23,7 +24,7 @@ const rounds = Number(values.rounds);
 const known = readdirSync(new URL("suites", import.meta.url)).map((file) => basename(file, ".ts"));
 if (!Number.isInteger(rounds) || rounds < 1 || positionals.some((name) => !known.includes(name))) {
   console.error(
-    `Usage: npm run bench -- [--rounds N] [--profile FOLDER] [--openclaw FOLDER [--openclaw-node PROGRAM]] [${known.join("] [")}]`,
+    `Usage: npm run bench -- [--rounds N] [--profile FOLDER] [--before MULL_JS] [--openclaw FOLDER [--openclaw-node PROGRAM]] [${known.join("] [")}]`,
   );
   process.exit(1);
 }
@@ -80,12 +81,13 @@ function script(...args: string[]): Starter {
 async function runSuite(suite: Suite): Promise<Result[]> {
   const bots: [Series, Starter][] = [["mull", script(mull, "start")]];
   if (suite.scales) bots.push(["tenfold", script(mull, "start")]);
+  if (values.before) bots.push(["before", script(values.before, "start")]);
   if (suite.baseline) bots.push(["baseline", script(fileURLToPath(suite.baseline))]);
   if (suite.suitsOpenClaw && openClaw) bots.push(["openclaw", openClaw]);
   const results = new Map<string, Result>(
     Object.entries(suite.rows).map(([key, row]) => [
       key,
-      { ...row, baseline: [], mull: [], openclaw: [], tenfold: [] },
+      { ...row, baseline: [], before: [], mull: [], openclaw: [], tenfold: [] },
     ]),
   );
   for (let round = 0; round < rounds; round++) {
@@ -93,11 +95,15 @@ async function runSuite(suite: Suite): Promise<Result[]> {
     for (const [series, start] of bots.reverse()) {
       const home = mkdtempSync(join(scratch, "home-"));
       const figures = await suite.measure({
-        ...(series === "tenfold" ? { name: "mull", scale: 10 } : { name: series, scale: 1 }),
+        name: series === "tenfold" || series === "before" ? "mull" : series,
+        scale: series === "tenfold" ? 10 : 1,
         home,
         launch: (env) => launch(start(home, env)),
         async command(words, settings) {
-          const { node, args, env } = script(mull, ...words)(home, settings);
+          const { node, args, env } = script(series === "before" ? values.before! : mull, ...words)(
+            home,
+            settings,
+          );
           return (await promisify(execFile)(node, args, { env })).stdout;
         },
       });

@@ -1,4 +1,4 @@
-import type { Selectable } from "kysely";
+import type { Row } from "../operating/postgres/client.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import { oneLine } from "../text/strings.ts";
@@ -34,7 +34,7 @@ export interface Change {
   createdAt: number;
 }
 
-function toChange({ created_at, updated_at: _, ...row }: Selectable<Tables["changes"]>): Change {
+function toChange({ created_at, updated_at: _, ...row }: Row<"changes">): Change {
   return {
     ...row,
     origin: row.origin as Origin,

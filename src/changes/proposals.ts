@@ -1,4 +1,4 @@
-import type { Selectable } from "kysely";
+import type { Row } from "../operating/postgres/client.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import type { FileChange, FileVersion } from "../workspace/file.ts";
@@ -26,7 +26,7 @@ function unpacked(file: StoredVersion): FileVersion | undefined {
   return file && { bytes: Buffer.from(file.base64, "base64"), executable: file.executable };
 }
 
-function toProposal({ created_at, decided_at, ...row }: Selectable<Tables["proposals"]>): Proposal {
+function toProposal({ created_at, decided_at, ...row }: Row<"proposals">): Proposal {
   const files: StoredFile[] = JSON.parse(row.files);
   return {
     ...row,

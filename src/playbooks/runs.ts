@@ -1,9 +1,8 @@
-import type { Selectable } from "kysely";
-import type { Tables } from "../store/schema.ts";
+import type { Row } from "../privacy/rules.ts";
 import type { Db } from "../store/store.ts";
 import type { Phase } from "./parse.ts";
 
-export type JournalEntry = Selectable<Tables["playbook_journal"]>;
+export type JournalEntry = Row<"playbook_journal">;
 
 /** What is fixed when a run starts. */
 export interface Plan {
@@ -12,7 +11,7 @@ export interface Plan {
   runFolder: string;
 }
 
-export type PlaybookRun = Selectable<Tables["playbook_runs"]> & Plan;
+export type PlaybookRun = Row<"playbook_runs"> & Plan;
 
 export async function openRuns(db: Db, conversation: string): Promise<PlaybookRun[]> {
   const rows = await db

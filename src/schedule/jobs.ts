@@ -1,4 +1,4 @@
-import type { Selectable, Updateable } from "kysely";
+import type { Updateable } from "kysely";
 import * as z from "zod";
 import type { Actor } from "../agent/tool.ts";
 import { messageOf, UserError } from "../base/errors.ts";
@@ -7,14 +7,14 @@ import type { Settings } from "../base/settings.ts";
 import { MINUTE, SECOND, wallClock } from "../base/time.ts";
 import { timeZoneOf } from "../chat/accounts.ts";
 import { type Conversation, findConversations, loadConversation } from "../chat/conversations.ts";
-import type { Tables } from "../store/schema.ts";
+import type { Row, Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import { plural } from "../text/strings.ts";
 import { assertRare, nextTime, parseRule, type Rule, type When } from "./rules.ts";
 
 // Listing and changing jobs. Call the functions that change something inside a transaction.
 
-export type Job = Selectable<Tables["jobs"]>;
+export type Job = Row<"jobs">;
 
 export interface JobFields extends When {
   text?: string;

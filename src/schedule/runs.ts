@@ -1,4 +1,3 @@
-import type { Selectable } from "kysely";
 import { newId } from "../base/id.ts";
 import { DAY } from "../base/time.ts";
 import { findAccount } from "../chat/accounts.ts";
@@ -12,7 +11,7 @@ import {
 import type { Uses } from "../chat/core.ts";
 import type { Reply } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
-import type { Tables } from "../store/schema.ts";
+import type { Row } from "../store/schema.ts";
 import type { Db, Tx } from "../store/store.ts";
 import { literal } from "../text/strings.ts";
 import { BrokenJob, type Job, loadJob, nextTimeOf, pauseJob, ruleOf, setJob, shortId } from "./jobs.ts";
@@ -22,7 +21,7 @@ import { nameOf } from "./lines.ts";
 
 type Parts = Uses<"settings" | "log" | "store" | "outbox" | "channels">;
 
-export type JobRun = Selectable<Tables["job_runs"]>;
+export type JobRun = Row<"job_runs">;
 
 /** How many share one transaction, and so one wait for the disk. */
 export const BATCH = 100;

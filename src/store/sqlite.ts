@@ -39,6 +39,13 @@ class ImmediateDriver extends SqliteDriver {
   }
 }
 
+/** SQLite plans a query anew whenever a bare parameter is bound, but not when it stands in an expression. */
+class OnePlanCompiler extends SqliteQueryCompiler {
+  protected override getCurrentParameterPlaceholder(): string {
+    return "+?";
+  }
+}
+
 /** Kysely prepares each query anew, which costs more than running most of them. */
 function reusingStatements(database: Database.Database): SqliteDatabase {
   const statements = new LRUCache<string, SqliteStatement>({
@@ -63,7 +70,7 @@ export async function openSqliteStore(home: Home): Promise<Store> {
     dialect: {
       createDriver: () => new ImmediateDriver(database),
       createAdapter: () => new SqliteAdapter(),
-      createQueryCompiler: () => new SqliteQueryCompiler(),
+      createQueryCompiler: () => new OnePlanCompiler(),
       createIntrospector: (kysely) => new SqliteIntrospector(kysely),
     },
   });

@@ -1,12 +1,9 @@
-import type { Selectable } from "kysely";
 import { newId } from "../../base/id.ts";
 import type { Change } from "../../changes/changes.ts";
-import type { Tables } from "../../store/schema.ts";
+import type { Row } from "../../operating/postgres/client.ts";
 import type { Db } from "../../store/store.ts";
 import { bothEnds } from "../../text/strings.ts";
 import type { Check } from "./check.ts";
-
-type Row = Selectable<Tables["trials"]>;
 
 export interface SkillCheck {
   check: Check;
@@ -17,7 +14,7 @@ export interface SkillCheck {
 }
 
 export interface TrialResult extends SkillCheck {
-  outcome: Row["outcome"];
+  outcome: Row<"trials">["outcome"];
   /** Why it failed or was not tried. */
   reason: string;
   answer: string;
@@ -28,7 +25,7 @@ const MOST_ANSWER_CHARS = 4000;
 
 const listed = (lines: string): string[] => lines.split("\n").filter(Boolean);
 
-function checkIn({ request, contains, lacks, in_order, judge }: Omit<Row, "answer">): Check {
+function checkIn({ request, contains, lacks, in_order, judge }: Omit<Row<"trials">, "answer">): Check {
   return { request, contains: listed(contains), lacks: listed(lacks), order: listed(in_order), judge };
 }
 

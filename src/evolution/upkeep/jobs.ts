@@ -1,4 +1,4 @@
-import type { Selectable, Updateable } from "kysely";
+import type { Updateable } from "kysely";
 import { JobRunner } from "../../background/runner.ts";
 import { DAY, HOUR, MINUTE, momentOf, wallClock } from "../../base/time.ts";
 import { markForUpkeep } from "../../changes/changes.ts";
@@ -8,6 +8,7 @@ import { findConversations } from "../../chat/conversations.ts";
 import type { RunParts, Uses } from "../../chat/core.ts";
 import { evolutionModeOf } from "../../chat/propose.ts";
 import type { Model } from "../../model/model.ts";
+import type { Row } from "../../operating/postgres/client.ts";
 import type { Tables } from "../../store/schema.ts";
 import type { Db } from "../../store/store.ts";
 import { literal } from "../../text/strings.ts";
@@ -16,7 +17,7 @@ import { ageSkills } from "./skill-life.ts";
 
 type Parts = RunParts & Uses<"ledger" | "outbox">;
 
-type Waiting = Selectable<Tables["upkeep"]>;
+type Waiting = Row<"upkeep">;
 export type UpkeepRunner = JobRunner<Waiting & { conversation?: Conversation }>;
 
 const NIGHT_HOUR = 3;

@@ -1,14 +1,13 @@
-import type { Selectable } from "kysely";
 import { HOUR, MINUTE } from "../../base/time.ts";
 import { toStoredMessage } from "../../chat/messages.ts";
-import type { Tables } from "../../store/schema.ts";
+import type { Row } from "../../operating/postgres/client.ts";
 import type { Db } from "../../store/store.ts";
 import { wordsOf } from "../../text/words.ts";
 import { chunksOf } from "./chunks.ts";
 import { entryOf } from "./entries.ts";
 import { type Entry, type IndexFile, STRETCH_ENTRIES, STRETCH_SIZE, StaleIndex } from "./index-file.ts";
 
-export type MessageRow = Selectable<Tables["messages"]>;
+export type MessageRow = Row<"messages">;
 
 const BATCH_ROWS = 50;
 const BATCH_CHARS = 20_000;

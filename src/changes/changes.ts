@@ -1,5 +1,4 @@
-import type { Row } from "../operating/postgres/client.ts";
-import type { Tables } from "../store/schema.ts";
+import type { Row, Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import { oneLine } from "../text/strings.ts";
 import type { FileChange } from "../workspace/file.ts";

@@ -1,4 +1,4 @@
-import type { Row } from "../privacy/rules.ts";
+import type { Row } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import type { Phase } from "./parse.ts";
 

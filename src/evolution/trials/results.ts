@@ -1,6 +1,6 @@
 import { newId } from "../../base/id.ts";
 import type { Change } from "../../changes/changes.ts";
-import type { Row } from "../../operating/postgres/client.ts";
+import type { Row } from "../../store/schema.ts";
 import type { Db } from "../../store/store.ts";
 import { bothEnds } from "../../text/strings.ts";
 import type { Check } from "./check.ts";

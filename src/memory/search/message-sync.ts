@@ -1,6 +1,6 @@
 import { HOUR, MINUTE } from "../../base/time.ts";
 import { toStoredMessage } from "../../chat/messages.ts";
-import type { Row } from "../../operating/postgres/client.ts";
+import type { Row } from "../../store/schema.ts";
 import type { Db } from "../../store/store.ts";
 import { wordsOf } from "../../text/words.ts";
 import { chunksOf } from "./chunks.ts";

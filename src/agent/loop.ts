@@ -10,12 +10,10 @@ import {
   type Usage,
 } from "../model/model.ts";
 import { head } from "../text/strings.ts";
-import type { Called, Caller } from "./call.ts";
-import { CUT_OFF, callTool } from "./call.ts";
+import { type Called, type Caller, CUT_OFF, callTool } from "./call.ts";
 import { OUTCOME_UNKNOWN, withCompletePairs } from "./pairs.ts";
 import { inSpan } from "./spans.ts";
-import type { ResultFacts } from "./tool.ts";
-import { failure, outsideTextIn, type RunScope, specOf } from "./tool.ts";
+import { failure, outsideTextIn, type ResultFacts, type RunScope, specOf } from "./tool.ts";
 import { Toolbox, type Tools } from "./toolbox.ts";
 
 export type ToolStep = ToolMessage & ResultFacts;

@@ -1,8 +1,7 @@
 import type { Outcome, Step, Transcript } from "../agent/loop.ts";
 import { DAY } from "../base/time.ts";
 import type { RunParts } from "../chat/core.ts";
-import type { RunPlan } from "../chat/start-run.ts";
-import { startRun } from "../chat/start-run.ts";
+import { type RunPlan, startRun } from "../chat/start-run.ts";
 import { recordUsage, tokensSince } from "../store/usage.ts";
 
 /** Background work spent tokens and came to no end. */

@@ -4,8 +4,7 @@ import { backOff, MINUTE, SECOND } from "../base/time.ts";
 import type { Uses } from "../chat/core.ts";
 import { ModelError } from "../model/model.ts";
 import { modelSettingsKey } from "../model/settings-key.ts";
-import type { Tx } from "../store/store.ts";
-import { StoreAway } from "../store/store.ts";
+import { StoreAway, type Tx } from "../store/store.ts";
 import type { Workers } from "../store/workers.ts";
 import { BudgetSpent, nextBudgetDay, Unfinished } from "./run.ts";
 

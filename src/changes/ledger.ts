@@ -22,12 +22,10 @@ import {
   unsettledLandings,
 } from "./changes.ts";
 import { type Fence, localFence, withFence } from "./fence.ts";
-import type { Refused } from "./gate.ts";
-import { type Candidate, type Gate, passGates } from "./gate.ts";
+import { type Candidate, type Gate, passGates, type Refused } from "./gate.ts";
 import type { Repository } from "./git.ts";
 import { applyAcross, applyChange, type Clash, type Merged } from "./merge.ts";
-import type { Clashed, LandingOutcome, NotLanded } from "./outcome.ts";
-import { Abandoned, clashed } from "./outcome.ts";
+import { Abandoned, type Clashed, clashed, type LandingOutcome, type NotLanded } from "./outcome.ts";
 
 interface Landing {
   /** Names the tool call or command, so that repeating it after a crash can be recognised. */

@@ -7,8 +7,7 @@ import type { Db, Tx } from "../store/store.ts";
 import type { Workers } from "../store/workers.ts";
 import { changeIdIn } from "./change-lines.ts";
 import { DeliveryError, type Outgoing } from "./channel.ts";
-import type { Conversation } from "./conversations.ts";
-import { loadConversation } from "./conversations.ts";
+import { type Conversation, loadConversation } from "./conversations.ts";
 import type { Uses } from "./core.ts";
 import type { Reply } from "./feature.ts";
 

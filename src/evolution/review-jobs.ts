@@ -1,18 +1,15 @@
 import { nextBudgetDay } from "../background/run.ts";
 import { JobRunner } from "../background/runner.ts";
 import { HOUR, SECOND } from "../base/time.ts";
-import type { Conversation } from "../chat/conversations.ts";
-import { loadConversation } from "../chat/conversations.ts";
+import { type Conversation, loadConversation } from "../chat/conversations.ts";
 import type { Command, Feature, StatusLine } from "../chat/feature.ts";
 import { waitingIn } from "../chat/inbox.ts";
 import { evolutionModeOf } from "../chat/propose.ts";
 import { ModelError } from "../model/model.ts";
 import { literal, plural } from "../text/strings.ts";
 import { advanceCursor, dueForReview, reviewState, setReviewState } from "./cursors.ts";
-import type { ReviewParts } from "./review.ts";
-import { review } from "./review.ts";
-import type { Stretch } from "./stretch.ts";
-import { nextStretch, SLICE_CHARS } from "./stretch.ts";
+import { type ReviewParts, review } from "./review.ts";
+import { nextStretch, SLICE_CHARS, type Stretch } from "./stretch.ts";
 
 const FAILURES_BEFORE_TELLING = 3;
 const SMALLEST_SLICE = 3000;

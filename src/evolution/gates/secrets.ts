@@ -2,8 +2,7 @@ import { findSecrets } from "../../base/secrets.ts";
 import type { Candidate } from "../../changes/gate.ts";
 import { isPlainText } from "../../text/encoding.ts";
 import { visible } from "../../text/fold.ts";
-import type { FileVersion } from "../../workspace/file.ts";
-import { textIn } from "../../workspace/file.ts";
+import { type FileVersion, textIn } from "../../workspace/file.ts";
 
 /** Why the draft may not land, if it brings in a secret. One that it leaves or moves is not the draft's doing. */
 export function secretIn(

@@ -20,12 +20,32 @@ import type { Tables } from "./schema.ts";
 import { inTransaction, type Store } from "./store.ts";
 import { Workers } from "./workers.ts";
 
+/** Leaves the turns at the one connection to the driver. Kysely's own lock wakes every waiter at each release. */
+class QueuedAdapter extends SqliteAdapter {
+  override get supportsMultipleConnections(): boolean {
+    return true;
+  }
+}
+
 class ImmediateDriver extends SqliteDriver {
   private readonly database: Database.Database;
+  /** The first holds the connection. */
+  private readonly turns: (() => void)[] = [];
 
   constructor(database: Database.Database) {
     super({ database: reusingStatements(database) });
     this.database = database;
+  }
+
+  override async acquireConnection(): Promise<DatabaseConnection> {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    if (this.turns.push(resolve) > 1) await promise;
+    return super.acquireConnection();
+  }
+
+  override async releaseConnection(): Promise<void> {
+    this.turns.shift();
+    this.turns[0]?.();
   }
 
   // On a full disk SQLite has rolled back by itself, and a second rollback's error would hide the cause.
@@ -69,7 +89,7 @@ export async function openSqliteStore(home: Home): Promise<Store> {
   const db = new Kysely<Tables>({
     dialect: {
       createDriver: () => new ImmediateDriver(database),
-      createAdapter: () => new SqliteAdapter(),
+      createAdapter: () => new QueuedAdapter(),
       createQueryCompiler: () => new OnePlanCompiler(),
       createIntrospector: (kysely) => new SqliteIntrospector(kysely),
     },

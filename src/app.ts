@@ -115,8 +115,7 @@ export async function startApp(options: AppOptions): Promise<App> {
     const starts = channels.map((channel) => channel.start(chat.hostFor(channel)));
     // One platform's bad token or slow start must not hold up the others.
     await Promise.any(starts).catch(() => Promise.all(starts));
-    // A restart often comes with mended settings, so nothing waits for its retry.
-    await chat.wakeDue(Number.POSITIVE_INFINITY);
+    await chat.wakeDue();
     const tick = together(
       () => chat.wakeDue(),
       ...features.flatMap(({ tick }) => tick ?? []),

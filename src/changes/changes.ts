@@ -1,5 +1,6 @@
 import type { Row, Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
+import { isLegacyText, isPlainText } from "../text/encoding.ts";
 import { oneLine } from "../text/strings.ts";
 import type { FileChange } from "../workspace/file.ts";
 import { isNotes } from "../workspace/paths.ts";
@@ -14,6 +15,8 @@ export interface Touched {
   removed: number;
   /** The change created the file. */
   isNew: boolean;
+  /** It was in a legacy encoding, which had to be guessed, and is now UTF-8. */
+  isConverted?: boolean;
 }
 
 /** All that one run landed. */
@@ -123,7 +126,10 @@ export async function markSettled(db: Db, key: string): Promise<void> {
 
 export function touchedBy(file: FileChange): Touched {
   const { added, removed } = changedLines(file);
-  return { path: file.path, added: added.length, removed: removed.length, isNew: !file.before };
+  const { path, before, after } = file;
+  const isConverted =
+    (before && after && isLegacyText(before.bytes) && isPlainText(after.bytes)) || undefined;
+  return { path, added: added.length, removed: removed.length, isNew: !before, isConverted };
 }
 
 /** For a change that comes with no summary: the first line that it added to notes, if any. */
@@ -136,8 +142,9 @@ export function summaryOf(files: FileChange[]): string {
 /** Adds up line counts under a common name, such as a path or a skill's folder. */
 export function sumTouched(touched: Touched[], nameOf: (path: string) => string = (path) => path): Touched[] {
   const totals = new Map<string, Touched>();
-  for (const { path, added, removed, isNew } of touched) {
+  for (const { path, added, removed, isNew, isConverted } of touched) {
     const total = totals.get(nameOf(path)) ?? { path: nameOf(path), added: 0, removed: 0, isNew };
+    total.isConverted ||= isConverted;
     totals.set(total.path, { ...total, added: total.added + added, removed: total.removed + removed });
   }
   return [...totals.values()];

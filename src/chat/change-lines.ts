@@ -6,6 +6,7 @@ import type { Footer, Reply } from "./feature.ts";
 // How a change appears in a chat, whichever feature made it.
 
 const MOST_LISTED = 6;
+const CONVERTED = "(converted to UTF-8; undo if its letters now look wrong)";
 
 export function undoButton({ id }: Change, label = "Undo"): Button {
   return { label, data: `undo:${id}` };
@@ -38,8 +39,10 @@ function listTouched({ touched }: Change, describe: (total: Touched) => string):
 
 /** Such as `skills/weekly-report +3 −1`, counted from the real diff. */
 export function touchedLines(change: Change): string[] {
-  return listTouched(change, ({ path, added, removed }) =>
-    [literal(path), added > 0 && `+${added}`, removed > 0 && `−${removed}`].filter(Boolean).join(" "),
+  return listTouched(change, ({ path, added, removed, isConverted }) =>
+    [literal(path), added > 0 && `+${added}`, removed > 0 && `−${removed}`, isConverted && CONVERTED]
+      .filter(Boolean)
+      .join(" "),
   );
 }
 

@@ -1,5 +1,6 @@
 import { DAY } from "../base/time.ts";
 import type { Models } from "../model/models.ts";
+import { modelSettingsKey } from "../model/settings-key.ts";
 import type { Workers } from "../store/workers.ts";
 import { withBasicCommands } from "./basic-commands.ts";
 import { savedFooter } from "./change-lines.ts";
@@ -24,6 +25,7 @@ export class Chat {
   private readonly receive: Receive;
   private readonly menu: Command[];
   private readonly core: Core;
+  private modelSettings?: string;
 
   constructor(core: Core, { chat: model, transcribe }: Models, features: readonly Feature[]) {
     this.core = core;
@@ -71,8 +73,12 @@ export class Chat {
   }
 
   /** Picks up whatever the store holds that nobody is working on: after a restart, or when a retry is due. */
-  async wakeDue(now: number = Date.now()): Promise<void> {
-    const { store, channels, outbox } = this.core;
+  async wakeDue(): Promise<void> {
+    const { store, channels, outbox, settings } = this.core;
+    // A start or a change may have mended the model's settings, so then nothing waits for its retry.
+    const key = modelSettingsKey(settings);
+    const now = key === this.modelSettings ? Date.now() : Number.POSITIVE_INFINITY;
+    this.modelSettings = key;
     const runs = (await openRuns(store.db)).filter(({ channel }) => channels.has(channel));
     const resting = new Set(
       runs.filter(({ retry_at }) => retry_at > now).map(({ conversation }) => conversation),

@@ -49,7 +49,7 @@ export function ruleOf(job: Job): Rule | undefined {
 
 function soundRuleOf(job: Job): Rule {
   const rule = ruleOf(job);
-  if (!rule) throw new BrokenJob("Its time is damaged, so it needs a new one.");
+  if (!rule) throw new BrokenJob("Its time is damaged, so first ask me to give it a new one.");
   return rule;
 }
 
@@ -186,7 +186,9 @@ export async function nextTimeOf(db: Db, settings: Settings, job: Job): Promise<
   try {
     // A one-off job needs its zone too, to say when it was due.
     wallClock(Date.now(), zone);
-    return rule.kind === "once" ? null : ((await nextTime(rule, Date.now(), zone)) ?? null);
+    const next = rule.kind === "once" ? null : await nextTime(rule, Date.now(), zone);
+    if (next === undefined) throw new Error("that day never comes.");
+    return next;
   } catch (error) {
     throw new BrokenJob(`Its next time cannot be worked out: ${messageOf(error)}`);
   }

@@ -37,6 +37,7 @@ test("paused reviews go on as soon as the key is corrected", async () => {
 test.each([
   ["a rule that is not JSON", "text", "update jobs set rule = '{'"],
   ["a cron pattern that makes no sense", "task", `update jobs set rule = '{"kind":"cron","pattern":"x y"}'`],
+  ["a day that never comes", "text", `update jobs set rule = '{"kind":"cron","pattern":"0 9 31 2 *"}'`],
   ["an interval of nothing", "text", `update jobs set rule = '{"kind":"every","ms":0,"from":0}'`],
 ])("a job with %s is paused and reported, and the others fire", async (_, kind, damage) => {
   const bot = await startBot();
@@ -70,4 +71,15 @@ test("a review is given up at its third empty answer, however often the model wa
   bot.review = () => "";
   for (const next of ["try again later", "try again later", "skip that part"])
     expect((await bot.ask("/review", "I couldn't review")).text).toContain(next);
+});
+
+test("a message that waits for a wrong key is answered as soon as the key is corrected", async () => {
+  const bot = await startBot({ OPENAI_API_KEY: undefined });
+  bot.chat = () => ({ status: 401 });
+  await bot.ask("hello", "once that is fixed");
+  await eventually(() => expect(bot.query("select failures from runs")).toEqual([{ failures: 1 }]));
+  bot.query("update runs set retry_at = 4102444800000");
+  bot.chat = () => "Hello again";
+  await runMull(["config", "set", "OPENAI_API_KEY", "the-corrected-key"], { home: bot.home, env: bot.env });
+  await bot.telegram.next(ANA, "Hello again");
 });

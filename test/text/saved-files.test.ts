@@ -97,8 +97,8 @@ test("a note whose encoding is guessed wrongly loses no byte, and hides nothing 
   bot.put("MEMORY.md", original);
   expect((await bot.ask("/memory")).text).not.toContain("ПАРОЛЬ");
 
-  await bot.ask("/remember Любит чай", "Saved #1");
-  await bot.ask("/remember Walks", "Saved #2");
+  await bot.ask("/remember Любит чай", "Saved #1: MEMORY.md +1 (converted to UTF-8");
+  await bot.ask("/remember Walks", /Saved #2: MEMORY.md \+1$/);
   await bot.ask("/undo 1", "#1");
   expect(bytesOf(bot, "MEMORY.md")).toEqual(Buffer.concat([original, Buffer.from("- Walks\n")]));
   await forget(bot, "позвонить маме");

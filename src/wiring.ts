@@ -2,10 +2,11 @@ import { fileSection } from "./agent/prompt.ts";
 import { loadConfig } from "./base/config.ts";
 import type { Home } from "./base/home.ts";
 import type { Log } from "./base/log.ts";
-import type { Settings } from "./base/settings.ts";
+import { type Settings, secretsIn } from "./base/settings.ts";
 import { onlyLearnedFiles } from "./changes/gate.ts";
 import { Ledger } from "./changes/ledger.ts";
 import { Access } from "./chat/access.ts";
+import { latestChat } from "./chat/accounts.ts";
 import { Approvals } from "./chat/approvals.ts";
 import type { Channel } from "./chat/channel.ts";
 import type { Core } from "./chat/core.ts";
@@ -32,6 +33,7 @@ import { skillsFeature } from "./skills/feature.ts";
 import { builtinSkillsUntouched, skillsStillLoad } from "./skills/gates.ts";
 import { installFeature } from "./skills/install-feature.ts";
 import { openStore } from "./store/open.ts";
+import { literal } from "./text/strings.ts";
 import { shellFeature } from "./tools/bash.ts";
 import { delegateFeature } from "./tools/delegate.ts";
 import { fileTools } from "./tools/files.ts";
@@ -61,10 +63,9 @@ export async function openHome(
   const store = await openStore(home, settings, log);
   const workspace = new Workspace(home, settings);
   const hooks = operatorHooks(config.hooks, home.root, store, log);
-  const ledger = new Ledger(
-    store,
-    workspace,
-    [
+  const ledger = new Ledger({
+    ...{ store, workspace, log },
+    gates: [
       onlyLearnedFiles,
       builtinSkillsUntouched,
       skillsStillLoad,
@@ -72,9 +73,13 @@ export async function openHome(
       ...evolutionGates(store, settings),
       hooks.gate,
     ],
-    log,
-  );
-  const outbox = new Outbox({ store, channels, ledger, log });
+    keys: () => secretsIn(settings),
+    async tell(space, text) {
+      const chat = await latestChat(store.db, space);
+      if (chat) await outbox.send(chat, { text: literal(text) });
+    },
+  });
+  const outbox: Outbox = new Outbox({ store, channels, ledger, log });
   const access = new Access(store, outbox, settings);
   const approvals = new Approvals({ store, settings, access, outbox });
   const skillUse = skillUseWatchers(store);

@@ -1,3 +1,5 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+
 /** Shapes that their issuers made recognisable. Plain hashes and UUIDs have none of them. */
 const KEY_SHAPES: Record<string, RegExp> = {
   "a model provider's key":
@@ -70,6 +72,32 @@ export function findSecrets(text: string): Secret[] {
   );
 }
 
-export function withoutSecrets(text: string): string {
-  return findSecrets(text).reduce((rest, { value }) => rest.replaceAll(value, "[redacted]"), text);
+const CHARS_A_TURN = 200_000;
+/** Longer than any private key. */
+const OVERLAP = 20_000;
+
+/** For a text of any size. Other chats go on meanwhile. */
+export async function scanForSecrets(text: string): Promise<Secret[]> {
+  const found = new Map<string, Secret>();
+  const lineAt = (index: number): number => text.indexOf("\n", index) + 1 || text.length;
+  for (let start = 0; start < text.length; start = lineAt(start + CHARS_A_TURN)) {
+    if (start > 0) await nextTurn();
+    const part = text.slice(start, lineAt(start + CHARS_A_TURN + OVERLAP));
+    for (const secret of findSecrets(part)) found.set(secret.value, secret);
+  }
+  // One that the end of a part cut short is found whole in the next, and must be replaced first.
+  return [...found.values()].sort((a, b) => b.value.length - a.value.length);
+}
+
+/** Those of Mull's own keys that stand in a text. A local server's key is often a plain word, and does not count. */
+export function findOwnKeys(text: string, keys: string[]): Secret[] {
+  return keys
+    .filter((key) => (key.length >= 16 || /\d/.test(key)) && text.includes(key))
+    .map((value) => ({ kind: "one of Mull's own keys", value, isGuess: false }));
+}
+
+export const REDACTED = "[redacted]";
+
+export function withoutSecrets(text: string, secrets: Secret[] = findSecrets(text)): string {
+  return secrets.reduce((rest, { value }) => rest.replaceAll(value, REDACTED), text);
 }

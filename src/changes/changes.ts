@@ -75,13 +75,25 @@ export async function changeLandedBy(db: Db, space: string, key: string): Promis
   return landing && findChange(db, space, { id: landing.change });
 }
 
-export function landingsOf(db: Db, change: Change): Promise<{ key: string; kind: LandingKind }[]> {
+export function landingsOf(
+  db: Db,
+  change: Pick<Change, "id">,
+): Promise<{ id: number; key: string; kind: LandingKind }[]> {
   return db
     .selectFrom("landings")
-    .select(["key", "kind"])
+    .select(["id", "key", "kind"])
     .where("change", "=", change.id)
     .orderBy("id")
     .execute();
+}
+
+/** Every undo and redo in a space, oldest first. */
+export function reversalsIn(
+  db: Db,
+  space: string,
+): Promise<{ id: number; key: string; kind: LandingKind; change: string }[]> {
+  const landings = db.selectFrom("landings").where("space", "=", space);
+  return landings.select(["id", "key", "kind", "change"]).where("kind", "!=", "make").orderBy("id").execute();
 }
 
 export async function recordLanding(db: Db, change: Change, key: string, kind: LandingKind): Promise<void> {

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { MB } from "../base/bytes.ts";
 import { gitIn } from "../base/git.ts";
 import type { FileChange, FileVersion } from "../workspace/file.ts";
 import { changedLines } from "./lines.ts";
@@ -8,21 +9,31 @@ import { changedLines } from "./lines.ts";
 export const MAIN = "refs/heads/main";
 /** Holds a commit until the store has recorded it, so that the branch only ever has what landed. */
 const PENDING = "refs/mull/pending";
-const MOST_VERSIONS = 2000;
 const MOST_LOOSE_OBJECTS = 150;
 const MOST_PACKS = 10;
-const COMMITS_PER_READ = 100;
-const NO_OBJECT = "0".repeat(40);
+/** Versions are read in batches of about this size. */
+const BYTES_PER_READ = 4 * MB;
+const COMMITS_PER_READ = { first: 4, most: 500 };
+export const NO_OBJECT = "0".repeat(40);
 
 export type FileWrite = Pick<FileChange, "path" | "after">;
 
-interface Commit {
+export interface Commit {
+  /** Both are absent for a hand edit. */
   changeId: string | undefined;
+  key: string | undefined;
   at: number;
-  /** The first word of its subject. */
-  verb: string;
   files: FileChange[];
 }
+
+/** A file's modes and object ids before and after a commit. */
+interface Entry {
+  path: string;
+  modes: string[];
+  ids: string[];
+}
+
+export type Listed = Omit<Commit, "files"> & { entries: Entry[] };
 
 /** Mode and object id, as `git ls-tree` gives them. */
 export function fingerprint(file: FileVersion): string {
@@ -67,6 +78,12 @@ export class Repository {
     return new Map(Array.from(entries, ([, mode, id, path = ""]) => [path, `${mode} ${id}`]));
   }
 
+  async version(print: string): Promise<FileVersion | undefined> {
+    const [mode, id = ""] = print.split(" ");
+    const bytes = (await readBlobs(this.folder, [id])).get(id);
+    return bytes && { bytes, executable: mode === "100755" };
+  }
+
   commitHandEdits(files: FileWrite[]): Promise<void> {
     return this.commit(MAIN, "Edit by hand", files);
   }
@@ -91,34 +108,46 @@ export class Repository {
     return (await this.log("--max-count=1", PENDING)).flatMap(({ files }) => files);
   }
 
-  /** A file's versions after a landing, oldest first, each with the change that made it. */
-  async versionsSince(key: string, path: string): Promise<{ file: FileVersion | undefined; by?: string }[]> {
-    const landing = (await gitIn(this.folder).raw("rev-list", "--max-count=1", byLanding(key), MAIN)).trim();
-    const commits = await this.log(
-      `--max-count=${MOST_VERSIONS}`,
-      `${landing}..${MAIN}`,
-      "--",
-      `:(literal)${path}`,
-    );
-    return commits.flatMap(({ files, changeId }) =>
-      files.filter((file) => file.path === path).map(({ after }) => ({ file: after, by: changeId })),
-    );
+  /** A landing's commit and all after it, oldest first. */
+  since(key: string): Promise<Listed[]> {
+    return this.list([MAIN, `^${MAIN}^{/Mull-Landing: ${key}[[:space:]]}^`]);
   }
 
-  /** The lines that each change or hand edit brought into a file, oldest first. Undos and redos are left out. */
-  async additionsTo(path: string): Promise<{ changeId?: string; at: number; lines: string[] }[]> {
+  /** The lines that each commit brought into a file, oldest first. */
+  async additionsTo(path: string): Promise<(Omit<Commit, "files"> & { lines: string[] })[]> {
     if (!existsSync(this.folder)) return [];
     const additions = [];
-    for await (const { changeId, at, verb, files } of this.commits(
-      [MAIN, "--", `:(literal)${path}`],
-      COMMITS_PER_READ,
-    )) {
+    for await (const { files, ...commit } of this.read(await this.list([MAIN, "--", `:(literal)${path}`]))) {
       const file = files.find((one) => one.path === path);
-      if (!file || verb === "Undo" || verb === "Redo") continue;
+      if (!file) continue;
       const { added, removed } = changedLines(file);
-      additions.push({ changeId, at, lines: [...new Set(added).difference(new Set(removed))] });
+      additions.push({ ...commit, lines: [...new Set(added).difference(new Set(removed))] });
     }
     return additions;
+  }
+
+  /** The commits with their files, of which only a batch is in memory at a time. */
+  async *read(commits: Listed[]): AsyncGenerator<Commit> {
+    let blobs = new Map<string, Buffer>();
+    for (let start = 0, count = COMMITS_PER_READ.first; start < commits.length; ) {
+      const batch = commits.slice(start, start + count);
+      const ids = batch.flatMap(({ entries }) => entries.flatMap((entry) => entry.ids));
+      const earlier = blobs;
+      blobs = await readBlobs(this.folder, [...new Set(ids).difference(earlier)]);
+      for (const { entries, ...commit } of batch) {
+        const files = entries.map(({ path, modes, ids }) => {
+          const [before, after] = ids.map((id, side) => {
+            const bytes = blobs.get(id) ?? earlier.get(id);
+            return bytes && { bytes, executable: modes[side] === "100755" };
+          });
+          return { path, before, after };
+        });
+        yield { ...commit, files };
+      }
+      start += count;
+      const bytes = blobs.values().reduce((sum, { length }) => sum + length, 1);
+      count = Math.min(Math.ceil((count * BYTES_PER_READ) / bytes), 16 * count, COMMITS_PER_READ.most);
+    }
   }
 
   /** Each commit leaves a few loose objects, which waste space and slow every walk through the history. */
@@ -131,40 +160,34 @@ export class Repository {
     else if (count("count") > MOST_LOOSE_OBJECTS) await gitIn(this.folder).raw("repack", "-d", "-n");
   }
 
-  private log(...selection: string[]): Promise<Commit[]> {
-    return Array.fromAsync(this.commits(selection, Number.POSITIVE_INFINITY));
+  private async log(...selection: string[]): Promise<Commit[]> {
+    return Array.fromAsync(this.read(await this.list(selection)));
   }
 
-  /** Oldest first. The files of `atOnce` commits are in memory at a time. */
-  private async *commits(selection: string[], atOnce: number): AsyncGenerator<Commit> {
-    const format = "--format=//%(trailers:key=Mull-Change,valueonly,separator=) %ct %s";
+  /** Oldest first. */
+  private async list(selection: string[]): Promise<Listed[]> {
+    const trailer = (name: string): string => `%(trailers:key=Mull-${name},valueonly,separator=)`;
+    const format = `--format=//%ct ${trailer("Change")} ${trailer("Landing")}`;
     const options = ["--reverse", "--raw", "-z", "--no-abbrev", "--no-renames", format];
     const log = await gitIn(this.folder).raw(["log", ...options, ...selection]);
     // No path holds two slashes in a row.
-    const commits = log.split("//").slice(1);
-    while (commits.length > 0) {
-      const batch = commits.splice(0, atOnce).map((commit) => ({
-        header: commit.split(" ", 3),
-        entries: [...commit.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)],
-      }));
-      const ids = batch.flatMap(({ entries }) => entries.flatMap((entry) => entry.slice(3, 5)));
-      const blobs = await readBlobs(this.folder, ids);
-      const version = (mode?: string, id = ""): FileVersion | undefined => {
-        const bytes = blobs.get(id);
-        return bytes && { bytes, executable: mode === "100755" };
-      };
-      for (const {
-        header: [changeId, seconds, verb = ""],
-        entries,
-      } of batch) {
-        const files = entries.map(([, oldMode, newMode, oldId, newId, path = ""]) => ({
-          path,
-          before: version(oldMode, oldId),
-          after: version(newMode, newId),
+    return log
+      .split("//")
+      .slice(1)
+      .map((commit) => {
+        const [, seconds, changeId, key] = /^(\d+) (\S*) ([^\0]*)/.exec(commit) ?? [];
+        const entries = Array.from(commit.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g), (entry) => ({
+          modes: entry.slice(1, 3),
+          ids: entry.slice(3, 5),
+          path: entry[5] ?? "",
         }));
-        yield { changeId: changeId || undefined, at: Number(seconds) * 1000, verb, files };
-      }
-    }
+        return {
+          changeId: changeId || undefined,
+          key: key || undefined,
+          at: Number(seconds) * 1000,
+          entries,
+        };
+      });
   }
 
   private commit(ref: string, message: string, files: FileWrite[]): Promise<void> {

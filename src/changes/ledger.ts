@@ -1,12 +1,10 @@
-import { mkdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { UserError } from "../base/errors.ts";
+import { unlessRefused } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
 import type { Log } from "../base/log.ts";
 import type { Store, Tx } from "../store/store.ts";
-import { replaceFile, stageFile } from "../workspace/disk.ts";
-import type { Draft } from "../workspace/draft.ts";
-import { type FileChange, type FileVersion, inverse, isSame, removalsFirst } from "../workspace/file.ts";
+import { type FileChange, isSame, removalsFirst } from "../workspace/file.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import {
   type Change,
@@ -24,8 +22,12 @@ import {
 import { type Fence, localFence, withFence } from "./fence.ts";
 import { type Candidate, type Gate, passGates, type Refused } from "./gate.ts";
 import type { Repository } from "./git.ts";
-import { applyAcross, applyChange, type Clash, type Merged } from "./merge.ts";
+import type { History } from "./history.ts";
+import { applyChange, type Clash, joinSteps } from "./merge.ts";
 import { Abandoned, type Clashed, clashed, type LandingOutcome, type NotLanded } from "./outcome.ts";
+import { Placing } from "./placing.ts";
+import type { Plan } from "./replay.ts";
+import type { Move } from "./steps.ts";
 
 interface Landing {
   /** Names the tool call or command, so that repeating it after a crash can be recognised. */
@@ -45,38 +47,42 @@ export interface NewLanding extends Landing, Omit<Candidate, "view"> {
   elsewhere?: Touched[];
 }
 
-/** Carries out a reversal on the draft, under the lock, when there is more to it than `apply(steps)`. */
-export type Route = (way: {
-  draft: Draft;
-  steps: FileChange[];
-  /** What the change did when it landed. */
-  made(): Promise<FileChange[]>;
-  /** Merges steps into the draft, or abandons the reversal. */
-  apply(steps: FileChange[]): Promise<void>;
-}) => Promise<void>;
-
-export interface Reversal extends Landing {
+export interface Reversal {
+  key: string;
   change: Change;
   kind: "undo" | "redo";
   /** Overrule later edits of the same lines. */
   force?: boolean;
-  route?: Route;
+  /** The steps of each consolidation, by its change's id. Asked under the lock. */
+  moves?(): Promise<Map<string, Move[]>>;
+  /** Whether what would be left of a file is not worth keeping. */
+  isRemnant?(file: FileChange): boolean;
+  /** It has effects outside the history, which `record` reverses. */
+  reachesElsewhere?: boolean;
+  record?(tx: Tx, change: Change, files: FileChange[], plan: Plan): Promise<void>;
 }
 
-type OnClash = (step: FileChange, current: FileVersion | undefined, direct: Merged) => Promise<Merged>;
+export interface LedgerParts {
+  store: Store;
+  workspace: Workspace;
+  gates: readonly Gate[];
+  log: Log;
+  /** Mull's own keys, which no history may hold. */
+  keys(): string[];
+  /** Tells a space's people of something that no note covers. */
+  tell(space: string, text: string): Promise<void>;
+}
 
 /** The only writer of learned files. Each landing happens whole or not at all, and can be reversed. */
 export class Ledger {
   private readonly store: Store;
   private readonly workspace: Workspace;
-  private readonly gates: readonly Gate[];
-  private readonly log: Log;
+  private readonly parts: LedgerParts;
 
-  constructor(store: Store, workspace: Workspace, gates: readonly Gate[], log: Log) {
-    this.store = store;
-    this.workspace = workspace;
-    this.gates = gates;
-    this.log = log;
+  constructor(parts: LedgerParts) {
+    this.store = parts.store;
+    this.workspace = parts.workspace;
+    this.parts = parts;
   }
 
   /** Landings of one run add up to one change. */
@@ -89,7 +95,8 @@ export class Ledger {
       const extendable = open && (await landingsOf(this.store.db, open)).every(({ kind }) => kind === "make");
       const change = extendable ? open : await this.newChange(landing, files);
       const touched = sumTouched([...change.touched, ...files.map(touchedBy), ...elsewhere]);
-      return this.commit(repository, fence, { ...change, touched }, "make", files, landing);
+      const history = await this.level(repository, space, files);
+      return this.commit(history, fence, { ...change, touched }, "make", files, landing);
     });
   }
 
@@ -104,44 +111,43 @@ export class Ledger {
     );
   }
 
-  /** An undo inverts the change, and a redo inverts the undo. */
-  reverse(reversal: Reversal): Promise<LandingOutcome> {
+  /** Removes the lines that a change added and puts back those that it removed. A redo does the opposite. */
+  async reverse(reversal: Reversal): Promise<LandingOutcome | { kind: "spent" }> {
+    const { key, kind, force, record, isRemnant = () => false } = reversal;
     const { space, id } = reversal.change;
-    const state = reversal.kind === "undo" ? "undone" : "kept";
-    return this.attempt(space, async (repository, fence) => {
+    const state = kind === "undo" ? "undone" : "kept";
+    const { planReversal } = await import("./reversal.ts");
+    let isSpent = false;
+    const outcome = await this.attempt(space, async (repository, fence) => {
       const change = await findChange(this.store.db, space, { id });
       if (!change || change.state === state) return undefined;
-      const keys = await this.keysOf(change, reversal.kind === "undo" ? "make" : "undo");
-      const steps = joinSteps(await repository.changesOf(keys));
-      const draft = this.workspace.draft(space);
-      const onClash: OnClash = async (step, current, direct) => {
-        const isOnlyStep = steps.filter(({ path }) => path === step.path).length === 1;
-        // From the latest redo on, if any: the undo before it would look like a later removal.
-        const latest = (await landingsOf(this.store.db, change)).at(-1);
-        const versions = isOnlyStep && latest ? await repository.versionsSince(latest.key, step.path) : [];
-        const merged = versions.length > 0 ? applyAcross(step, [...versions, { file: current }]) : direct;
-        return reversal.force ? { ...merged, clashes: [] } : merged;
-      };
-      const { route = (way) => way.apply(way.steps) } = reversal;
-      await route({
-        draft,
-        steps: steps.map(inverse).reverse(),
-        made: () => this.made(repository, change),
-        apply: async (wanted) => void (await this.merge(draft, wanted, onClash)),
-      });
-      const files = draft.changes;
+      const history = await this.level(repository, space, []);
+      const plan = await planReversal(this.store.db, repository, { ...reversal, change });
+      if (plan.clashes.length > 0 && !force) throw new Abandoned(clashed(plan.clashes));
+      isSpent = plan.isSpent && !reversal.reachesElsewhere;
+      if (isSpent) return undefined;
+      const wanted = plan.files.map((file) => (isRemnant(file) ? { ...file, after: undefined } : file));
+      const files = this.merge(space, history.withKeys(wanted));
       // A file that goes back to just what it was needs no check, but the result of a merge is new.
       const merged = files.filter(
-        ({ path, after }) => !steps.some((step) => step.path === path && isSame(step.before, after)),
+        ({ path, after }) => !plan.own.some((step) => step.path === path && isSame(step.before, after)),
       );
       await this.check(space, { origin: "reversal", files: merged });
-      return this.commit(repository, fence, { ...change, state }, reversal.kind, files, reversal);
+      await history.pin(files);
+      return this.commit(history, fence, { ...change, state }, kind, files, {
+        key,
+        record: async (...landed) => record?.(...landed, plan),
+      });
     });
+    return isSpent ? { kind: "spent" } : outcome;
   }
 
   /** What a change did when it landed. */
   diff(change: Change): Promise<FileChange[]> {
-    return this.locked(change.space, (repository) => this.made(repository, change));
+    return this.locked(change.space, async (repository) => {
+      const made = (await landingsOf(this.store.db, change)).filter(({ kind }) => kind === "make");
+      return joinSteps(await repository.changesOf(made.map(({ key }) => key)));
+    });
   }
 
   /** Packs a space's history if that is worth it. Landings wait meanwhile, so call it off their path. */
@@ -173,8 +179,9 @@ export class Ledger {
       const interrupted = (await unsettledLandings(this.store.db)).find((landing) => landing.space === space);
       if (interrupted) {
         await repository.prepare();
-        await this.settle(repository, fence, space, interrupted.key, await repository.pendingChanges());
         rmSync(fence.staging, { recursive: true, force: true });
+        using placing = new Placing(this.workspace.jail(space), fence);
+        await this.settle(repository, placing, space, interrupted.key, await repository.pendingChanges());
       }
       return work(repository, fence);
     };
@@ -196,33 +203,20 @@ export class Ledger {
   /** Resolves with the landing's files, merged with the space as it is now, if the gates let them pass. */
   private async admit(landing: NewLanding): Promise<FileChange[]> {
     const { space, elsewhere = [] } = landing;
-    const files = await this.merge(this.workspace.draft(space), landing.files);
+    const files = this.merge(space, landing.files);
     await this.workspace.assertRoom(space, files);
     if (files.length + elsewhere.length > 0) await this.check(space, { ...landing, files }, landing.gates);
     return files;
   }
 
-  private async made(repository: Repository, change: Change): Promise<FileChange[]> {
-    return joinSteps(await repository.changesOf(await this.keysOf(change, "make")));
-  }
-
-  /** All the landings that made a change, or its latest undo. */
-  private async keysOf(change: Change, kind: "make" | "undo"): Promise<string[]> {
-    const keys = (await landingsOf(this.store.db, change))
-      .filter((landing) => landing.kind === kind)
-      .map(({ key }) => key);
-    return kind === "make" ? keys : keys.slice(-1);
-  }
-
   /** The difference that these steps make to the files as they are now. */
-  private async merge(draft: Draft, steps: FileChange[], onClash?: OnClash): Promise<FileChange[]> {
+  private merge(space: string, steps: FileChange[]): FileChange[] {
+    const draft = this.workspace.draft(space);
     const clashes: Clash[] = [];
-    const isRepeated = new Set(steps.map(({ path }) => path)).size < steps.length;
-    for (const step of isRepeated ? steps : removalsFirst(steps)) {
+    for (const step of removalsFirst(steps)) {
       const current = draft.read(step.path);
       draft.put(step.path, current);
-      const direct = applyChange(step, current);
-      const merged = direct.clashes.length > 0 && onClash ? await onClash(step, current, direct) : direct;
+      const merged = applyChange(step, current);
       draft.put(step.path, merged.file);
       clashes.push(...merged.clashes);
     }
@@ -230,10 +224,20 @@ export class Ledger {
     return draft.changes;
   }
 
+  /** Commits hand edits, so that the next commit holds one change and nothing else. */
+  private async level(repository: Repository, space: string, files: FileChange[]): Promise<History> {
+    const { History } = await import("./history.ts");
+    const { keys, tell } = this.parts;
+    await repository.prepare();
+    const history = new History(repository, this.workspace.jail(space), keys(), (text) => tell(space, text));
+    await history.commitHandEdits(files);
+    return history;
+  }
+
   private async check(space: string, candidate: Omit<Candidate, "view">, more: Gate[] = []): Promise<void> {
     const view = this.workspace.draft(space);
     for (const { path, after } of candidate.files) view.put(path, after);
-    const stopped = await passGates([...this.gates, ...more], { ...candidate, view });
+    const stopped = await passGates([...this.parts.gates, ...more], { ...candidate, view });
     if (stopped) throw new Abandoned(stopped);
   }
 
@@ -259,85 +263,56 @@ export class Ledger {
   }
 
   private async commit(
-    repository: Repository,
+    history: History,
     fence: Fence,
     change: Change,
     kind: LandingKind,
     files: FileChange[],
     { key, record }: Landing,
   ): Promise<Change> {
-    const { commitHandEdits } = await import("./hand-edits.ts");
-    await repository.prepare();
-    const mergedWith = new Map(files.map(({ path, before }) => [path, before]));
-    await commitHandEdits(repository, this.workspace.jail(change.space), mergedWith);
+    const { space } = change;
+    rmSync(fence.staging, { recursive: true, force: true });
+    using placing = new Placing(this.workspace.jail(space), fence);
+    for (const file of files) placing.prepare(file);
     const verb = { make: "Change", undo: "Undo", redo: "Redo" }[kind];
-    await repository.commitPending(`${verb} #${change.number} (${change.origin})`, change.id, key, files);
-
-    const { staging } = fence;
-    try {
-      const staged = new Map(
-        files.map(({ path, after }, index) => [path, after && stageFile(join(staging, `${index}`), after)]),
-      );
-      await this.store.write(async (tx) => {
-        await recordLanding(tx.db, change, key, kind);
-        await record?.(tx, change, files);
-      });
-      // The change has landed, so a fault from here on is for recovery to mend.
-      await this.settle(repository, fence, change.space, key, files, staged).catch((err: unknown) =>
-        this.log.error({ err, space: change.space }, "could not finish a change"),
-      );
-      return change;
-    } finally {
-      rmSync(staging, { recursive: true, force: true });
-    }
+    await history.commitPending(`${verb} #${change.number} (${change.origin})`, change.id, key, files);
+    await this.store.write(async (tx) => {
+      await recordLanding(tx.db, change, key, kind);
+      await record?.(tx, change, files);
+    });
+    // The change has landed, so a fault from here on is for recovery to mend. Its note waits for that.
+    await this.settle(history.repository, placing, space, key, files).catch((err: unknown) =>
+      this.parts.log.error({ err, space }, "could not finish a change"),
+    );
+    return change;
   }
 
-  /** Editors take no lock, so a file that is not as expected is a hand edit, which is merged or else wins. */
+  /** A file that cannot take its part is left as it is, and that is told, since waiting would jam the space. */
   private async settle(
     repository: Repository,
-    fence: Fence,
+    placing: Placing,
     space: string,
     key: string,
     files: FileChange[],
-    staged?: Map<string, string | undefined>,
   ): Promise<void> {
-    const jail = this.workspace.jail(space);
-    for (const change of removalsFirst(files)) {
-      try {
-        const { file, clashes } = applyChange(change, jail.read(change.path));
-        if (clashes.length > 0) continue;
-        const ready = file === change.after ? staged?.get(change.path) : undefined;
-        const stagingFile = file && (ready ?? stageFile(join(fence.staging, "merged"), file));
-        mkdirSync(fence.staging, { recursive: true });
-        fence.check();
-        replaceFile(jail, change.path, stagingFile, join(fence.staging, "removed"));
-      } catch (error) {
-        // The jail refuses when a folder or a link has taken the file's place.
-        if (!(error instanceof UserError)) throw error;
-      }
-    }
+    const refusals: string[] = [];
+    for (const file of removalsFirst(files))
+      unlessRefused(
+        () => placing.place(file),
+        (reason) => refusals.push(reason),
+      );
     await repository.acceptPending();
+    unlessRefused(() => placing.catchUp());
     await markSettled(this.store.db, key);
+    if (refusals.length > 0)
+      await this.parts.tell(
+        space,
+        `Part of the latest change is not in its file. ${refusals.slice(0, 3).join(" ")}`,
+      );
   }
 }
 
 function outcomeOf(error: unknown): NotLanded {
   if (error instanceof Abandoned) return error.outcome;
   throw error;
-}
-
-/** Joins consecutive edits of a file into one, unless someone else's edit came between them. */
-function joinSteps(steps: FileChange[]): FileChange[] {
-  const joined: FileChange[] = [];
-  const latest = new Map<string, FileChange>();
-  for (const step of steps) {
-    const previous = latest.get(step.path);
-    if (previous && isSame(previous.after, step.before)) previous.after = step.after;
-    else {
-      const copy = { ...step };
-      latest.set(step.path, copy);
-      joined.push(copy);
-    }
-  }
-  return joined.filter(({ before, after }) => !isSame(before, after));
 }

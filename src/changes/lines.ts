@@ -1,11 +1,67 @@
 import { diffIndices } from "node-diff3";
+import { isPlainText } from "../text/encoding.ts";
 import { type FileChange, type FileVersion, isBinary, textIn } from "../workspace/file.ts";
 
 /** Lines without their endings, so that saving a file with CRLF or a byte-order mark changes none of them. */
 export function linesOf(file: FileVersion | undefined): string[] {
-  const lines = textIn(file).split(/\r?\n/);
+  return splitLines(textIn(file));
+}
+
+function splitLines(text: string): string[] {
+  const lines = text.split(/\r?\n/);
   if (lines.at(-1) === "") lines.pop();
   return lines;
+}
+
+/** The lines from the first in which two versions differ to the last. */
+interface Stretch {
+  before: string[];
+  after: string[];
+  /** The index of its first line, given how many the older version has. */
+  startAmong(count: number): number;
+}
+
+const LINE_FEED = 0x0a;
+
+/** Compares bytes, so that a small edit of a huge file costs little. Only two versions in UTF-8 have one. */
+export function changedStretch(
+  older: FileVersion | undefined,
+  newer: FileVersion | undefined,
+): Stretch | undefined {
+  if (!older || !newer || !isPlainText(older.bytes) || !isPlainText(newer.bytes)) return undefined;
+  const [a, b] = [older.bytes, newer.bytes];
+  const shorter = Math.min(a.length, b.length);
+  const alike = lengthAlike(shorter, (from, to) => a.compare(b, from, to, from, to));
+  const start = a.subarray(0, alike).lastIndexOf(LINE_FEED) + 1;
+  const ending = lengthAlike(shorter - start, (from, to) =>
+    a.compare(b, b.length - to, b.length - from, a.length - to, a.length - from),
+  );
+  const lineEnd = a.indexOf(LINE_FEED, a.length - ending);
+  const tail = a.subarray(lineEnd < 0 ? a.length : lineEnd + 1);
+  const [before = [], after = []] = [a, b].map((bytes) => {
+    const text = bytes.toString("utf8", start, bytes.length - tail.length);
+    return splitLines(start === 0 ? text.replace(/^\ufeff/, "") : text);
+  });
+  const startAmong = (count: number): number =>
+    start <= tail.length ? countLines(a.subarray(0, start)) : count - before.length - countLines(tail);
+  return { before, after, startAmong };
+}
+
+/** The longest length up to `most` over which `compare` finds no difference. */
+function lengthAlike(most: number, compare: (from: number, to: number) => number): number {
+  let [alike, bound] = [0, most];
+  for (let to = most; alike < bound; to = Math.ceil((alike + bound) / 2)) {
+    if (compare(alike, to) === 0) alike = to;
+    else bound = to - 1;
+  }
+  return alike;
+}
+
+function countLines(bytes: Buffer): number {
+  let count = 0;
+  for (let start = 0; start < bytes.length; count++)
+    start = bytes.indexOf(LINE_FEED, start) + 1 || bytes.length;
+  return count;
 }
 
 /** The same lines one at a time, for a text that may have more of them than memory can list. */
@@ -79,7 +135,9 @@ export interface LineChanges {
 
 /** A binary file has no lines. */
 export function changedLines({ before, after }: FileChange): LineChanges {
-  const hunks = isBinary(before) || isBinary(after) ? [] : hunksBetween(linesOf(before), linesOf(after));
+  if (isBinary(before) || isBinary(after)) return { added: [], removed: [] };
+  const stretch = changedStretch(before, after) ?? { before: linesOf(before), after: linesOf(after) };
+  const hunks = hunksBetween(stretch.before, stretch.after);
   return { added: hunks.flatMap((hunk) => hunk.added), removed: hunks.flatMap((hunk) => hunk.removed) };
 }
 

@@ -9,8 +9,12 @@ export interface Clash {
   path: string;
   expected: string[];
   found: string[];
-  /** The id of the change that made the later edit, where that is known. */
-  by?: string;
+  /** The ids of the changes that made the later edits, where those are known. */
+  by?: string[];
+}
+
+export function wholeFileClash(path: string): Clash {
+  return { path, expected: [], found: [] };
 }
 
 export interface Merged {
@@ -24,41 +28,47 @@ export interface Merged {
  * Unlike git's, it lets edits that only touch each other through, such as a line appended
  * right after the one to remove.
  */
-export function applyChange({ path, before, after }: FileChange, current: FileVersion | undefined): Merged {
+export function applyChange(change: FileChange, current: FileVersion | undefined): Merged {
+  const { path, before, after } = change;
   if (isSame(current, before) || isSame(current, after)) return { file: after, clashes: [] };
-  const wholeFile: Merged = { file: after, clashes: [{ path, expected: [], found: [] }] };
+  const wholeFile: Merged = { file: after, clashes: [wholeFileClash(path)] };
   if ([before, after, current].some(isBinary)) return wholeFile;
   if (!before && !isNotes(path)) return wholeFile;
 
   const { lines, clashes } = mergeLines(linesOf(before), linesOf(current), linesOf(after), isNotes(path));
-  const isEmpty = lines.every((line) => line.trim() === "");
-  if (!current && !isEmpty && !isNotes(path)) return wholeFile;
+  const file = withLines(change, current, lines);
+  if (!current && file && !isNotes(path)) return wholeFile;
+  return { file, clashes: clashes.map((clash) => ({ path, ...clash })) };
+}
+
+/** A file with these lines, in its present style and with the mode that the change gives it. A blank one is removed. */
+export function withLines(
+  { before, after }: FileChange,
+  current: FileVersion | undefined,
+  lines: string[],
+): FileVersion | undefined {
+  if (lines.every((line) => line.trim() === "")) return undefined;
   const modeFrom = before?.executable === after?.executable ? current : (after ?? current);
   // Undoing the edit that made a file UTF-8 gives its words their old bytes back.
   const isConversion = isLegacy(after) && !isLegacy(before) && !isLegacy(current);
-  const merged = withText(isConversion ? after : current, inStyleOf(current, lines));
-  return {
-    file: isEmpty ? undefined : { ...merged, executable: modeFrom?.executable ?? false },
-    clashes: clashes.map((clash) => ({ path, ...clash })),
-  };
+  const file = withText(isConversion ? after : current, inStyleOf(current, lines));
+  return { ...file, executable: modeFrom?.executable ?? false };
 }
 
-/**
- * Carries a change across a file's later versions one at a time. That is slower than `applyChange`,
- * but can tell a line that was rewritten from one that was removed before another was appended.
- */
-export function applyAcross(
-  change: FileChange,
-  versions: { file: FileVersion | undefined; by?: string }[],
-): Merged {
-  let { before, after } = change;
-  const clashes: Clash[] = [];
-  for (const { file, by } of versions) {
-    const merged = applyChange({ path: change.path, before, after }, file);
-    clashes.push(...merged.clashes.map((clash) => ({ ...clash, by })));
-    [before, after] = [file, merged.file];
+/** Joins consecutive edits of a file into one, unless someone else's edit came between them. */
+export function joinSteps(steps: FileChange[]): FileChange[] {
+  const joined: FileChange[] = [];
+  const latest = new Map<string, FileChange>();
+  for (const step of steps) {
+    const previous = latest.get(step.path);
+    if (previous && isSame(previous.after, step.before)) previous.after = step.after;
+    else {
+      const copy = { ...step };
+      latest.set(step.path, copy);
+      joined.push(copy);
+    }
   }
-  return { file: after, clashes };
+  return joined.filter(({ before, after }) => !isSame(before, after));
 }
 
 /** Keeps the ending of each of the file's lines. */

@@ -11,10 +11,17 @@ export function reversalReply(outcome: Reversed, by?: string): Reply {
   if (outcome.kind === "blocked") return { ...explain(outcome), subject };
   if (outcome.kind === "unchanged")
     return { text: `#${change.number} is ${direction === "undo" ? "undone already" : "in effect"}.` };
+  if (outcome.kind === "spent") {
+    const finding =
+      direction === "undo"
+        ? `Nothing of #${change.number} stands any more`
+        : `Nothing of #${change.number} is left to restore`;
+    return { text: `${finding}, because of later edits, so nothing has changed.` };
+  }
   const untouched = literal(oneLine(outcome.untouched.join(", "), 300));
   const lines = [
     `${direction === "undo" ? "Undone" : "Restored"} #${change.number}${by ? ` by ${literal(by)}` : ""}: ${titleOf(change)}`,
-    untouched && `Nothing to change in ${untouched}: later edits had moved or removed that part.`,
+    untouched && `Nothing to change in ${untouched}: later edits had removed that part.`,
   ];
   const buttons = direction === "undo" ? [redoButton(change)] : [undoButton(change), diffButton(change)];
   return { text: lines.filter(Boolean).join("\n"), buttons, subject };

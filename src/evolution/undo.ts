@@ -11,9 +11,9 @@ import type { Tx } from "../store/store.ts";
 import { inverse } from "../workspace/file.ts";
 import { recordReversal } from "./gates/rejections.ts";
 import { reversalReply } from "./undo-replies.ts";
-import { MoveTracker } from "./upkeep/move-tracker.ts";
+import { type LandedMove, movesIn, saveApplied } from "./upkeep/moves.ts";
 import { publishedBy, writeShared } from "./upkeep/publish.ts";
-import { apartFromState } from "./upkeep/skill-state.ts";
+import { apartFromState, isOnlyState } from "./upkeep/skill-state.ts";
 
 type Parts = Uses<"store" | "workspace" | "ledger" | "outbox">;
 
@@ -32,6 +32,8 @@ export interface ReversalRequest {
 export type Reversed = { direction: Direction; change: Change } & (
   | { kind: "reversed" /** Its files in which nothing was left to change. */; untouched: string[] }
   | { kind: "unchanged" }
+  /** Later edits have left nothing of it to reverse. It keeps its state, in case they are undone. */
+  | { kind: "spent" }
   /** Only a clash can be forced. `blockers` are the later changes to undo first, newest first. */
   | { kind: "blocked"; reason: string; clashes: Clash[]; blockers: Change[] }
 );
@@ -44,32 +46,48 @@ export async function reverse(
   const published = await publishedBy(store.db, change);
   if (published.length > 0 && !actor?.isOwner)
     throw new UserError(`Only an owner can ${direction} the publishing of a skill.`);
-  const tracker = new MoveTracker(store.db, change, direction, force);
+  const paths = new Set(change.touched.map(({ path }) => path));
+  let moves: LandedMove[] = [];
   let reversed: Reversed = { kind: "unchanged", direction, change };
   const outcome = await ledger.reverse({
-    ...{ change, kind: direction, key, force, route: tracker.route },
-    record: async (tx, landed, files) => {
-      await tracker.save(tx.db);
-      await recordReversal(tx.db, landed, (tracker.lesson ?? files).map(apartFromState));
+    ...{
+      change,
+      kind: direction,
+      key,
+      force,
+      isRemnant: isOnlyState,
+      reachesElsewhere: published.length > 0,
+    },
+    async moves() {
+      moves = await movesIn(store.db, change.space);
+      return Map.groupBy(moves, (move) => move.change);
+    },
+    record: async (tx, landed, files, { applied, isFollowed, own }) => {
+      for (const move of moves) {
+        const isApplied = applied.get(move.change)?.[move.step] ?? move.isApplied;
+        if (isApplied !== move.isApplied) await saveApplied(tx.db, change.space, { ...move, isApplied });
+      }
+      // The lesson is the change's own lines, not the moves that were taken apart to reach them.
+      await recordReversal(tx.db, landed, (isFollowed ? own.map(inverse) : files).map(apartFromState));
       const changed = new Set([...files, ...published].map(({ path }) => path));
-      const paths = tracker.isFollowed ? [] : change.touched.map(({ path }) => path);
+      const isElsewhere = isFollowed || !changed.isSubsetOf(paths);
       reversed = {
         kind: "reversed",
         direction,
         change: landed,
-        untouched: paths.filter((path) => !changed.has(path)),
+        untouched: isElsewhere ? [] : [...paths.difference(changed)],
       };
       await tell(tx, reversed);
       if (published.length > 0)
         writeShared(workspace, direction === "undo" ? published.map(inverse) : published);
     },
   });
+  if (outcome.kind === "spent") return { kind: "spent", direction, change };
   if (!("reason" in outcome)) return reversed;
   const clashes = outcome.kind === "clashed" ? outcome.clashes : [];
-  const paths = new Set(change.touched.map(({ path }) => path));
   const isInTheWay = ({ id, number, touched }: Change): boolean =>
     clashes.length > 0
-      ? clashes.some(({ by }) => by === id)
+      ? clashes.some(({ by }) => by?.includes(id))
       : number > change.number && touched.some(({ path }) => paths.has(path));
   const blockers = (await findChanges(store.db, change.space, { state: "kept" }))
     .filter(isInTheWay)

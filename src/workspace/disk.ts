@@ -64,27 +64,36 @@ export function stageFile(stagingFile: string, file: FileVersion): string {
 /**
  * Replaces a file in one step or, with nothing staged, removes it along with the folders that this leaves empty.
  * With a `bin` it is removed by moving it there, which fails once the bin's folder has been taken away.
+ * `onlyIf` is asked at the last moment, and its answer is returned.
  */
-export function replaceFile(jail: Jail, path: string, stagingFile: string | undefined, bin?: string): void {
+export function replaceFile(
+  jail: Jail,
+  path: string,
+  stagingFile: string | undefined,
+  { bin, onlyIf = () => true }: { bin?: string; onlyIf?: () => boolean } = {},
+): boolean {
   jail.locate(path);
-  if (stagingFile) {
-    inFolderOf(jail, path, { create: true }, (location, folder) => {
-      renameSync(stagingFile, location);
-      fsyncSync(folder);
-    });
-    return;
-  }
-  const remove = (location: string): void => (bin ? renameSync(location, bin) : unlinkSync(location));
-  for (const doomed of [path, ...foldersAbove(path)]) {
+  let isWanted = true;
+  const replace = (location: string, folder: number): void => {
+    isWanted = onlyIf();
+    if (!isWanted) return;
+    if (stagingFile) renameSync(stagingFile, location);
+    else if (bin) renameSync(location, bin);
+    else unlinkSync(location);
+    if (stagingFile) fsyncSync(folder);
+  };
+  ignoringCodes(stagingFile ? [] : ["ENOENT"], () =>
+    inFolderOf(jail, path, { create: !!stagingFile }, replace),
+  );
+  for (const folder of stagingFile || !isWanted ? [] : foldersAbove(path)) {
     try {
-      inFolderOf(jail, doomed, { create: false }, (location) =>
-        doomed === path ? remove(location) : rmdirSync(location),
-      );
+      inFolderOf(jail, folder, { create: false }, (location) => rmdirSync(location));
     } catch (error) {
-      if (hasCode(error, "ENOTEMPTY", "EEXIST")) return;
-      if (!hasCode(error, "ENOENT")) throw error;
+      // It is not empty, or is a volume of its own.
+      if (!hasCode(error, "ENOENT")) break;
     }
   }
+  return isWanted;
 }
 
 /**

@@ -126,8 +126,8 @@ test("a line that was removed before another was appended is no clash, and can b
   bot.chat = steps(call("edit", { path: "MEMORY.md", old: "- Paris\n", new: "" }));
   await bot.ask("drop that", "Saved #3");
   await bot.ask("/remember Cat", "Saved #4");
-  await bot.ask("/undo 2", "Nothing to change in MEMORY.md");
-  for (const command of ["/undo 3", "/redo 2", "/undo 2"]) await bot.ask(command, /^(Undone|Restored)/);
+  await bot.ask("/undo 2", "Nothing of #2 stands");
+  for (const command of ["/undo 3", "/undo 2"]) await bot.ask(command, /^Undone/);
   expect(bot.read("MEMORY.md")).toBe("- Base\n- Cat\n");
 });
 

@@ -1,4 +1,4 @@
-import { findSecrets } from "../../base/secrets.ts";
+import { findOwnKeys, findSecrets } from "../../base/secrets.ts";
 import type { Candidate } from "../../changes/gate.ts";
 import { isPlainText } from "../../text/encoding.ts";
 import { visible } from "../../text/fold.ts";
@@ -9,16 +9,11 @@ export function secretIn(
   { origin, files, summary = "", evidence = [] }: Candidate,
   ownKeys: string[],
 ): string | undefined {
-  // A local server's key is often a plain word.
-  const keys = ownKeys.filter((key) => key.length >= 16 || /\d/.test(key));
   const kindIn = (text: string, before = ""): string | undefined => {
     const plain = visible(text);
-    const own = keys
-      .filter((key) => plain.includes(key))
-      .map((value) => ({ kind: "one of Mull's own keys", value }));
     // The manuals in a skill that a person chose to install are full of sample passwords.
     const found = findSecrets(plain).filter(({ isGuess }) => !isGuess || origin !== "import");
-    return [...own, ...found].find(({ value }) => !before.includes(value))?.kind;
+    return [...findOwnKeys(plain, ownKeys), ...found].find(({ value }) => !before.includes(value))?.kind;
   };
   // A program reads a script's bytes, whatever encoding they seem to be in.
   const contentOf = (file: FileVersion | undefined): string =>

@@ -1,6 +1,7 @@
 import type { Gate } from "../../changes/gate.ts";
 import { linesOf } from "../../changes/lines.ts";
 import { inStyleOf } from "../../changes/merge.ts";
+import type { Move, PlacedLine } from "../../changes/steps.ts";
 import type { Db } from "../../store/store.ts";
 import { Draft } from "../../workspace/draft.ts";
 import { withText } from "../../workspace/file.ts";
@@ -10,23 +11,16 @@ export interface Line {
   text: string;
 }
 
-/** `index` is where it stood, which is where it goes back to. */
-export interface PlacedLine extends Line {
-  index: number;
-}
-
-/** One step of a consolidation: these lines became that one. */
-export interface Move {
+export interface TidyMove extends Move {
   sources: (PlacedLine & { isOutdated: boolean })[];
-  result: PlacedLine;
 }
 
-export interface LandedMove extends Move {
+export interface LandedMove extends TidyMove {
   run: string;
   step: number;
-  /** The number of its consolidation, and whether that is in effect. */
+  /** The id and the number of its consolidation. */
+  change: string;
   number: number;
-  isKept: boolean;
   /** False once it has been taken apart, by an undo of its consolidation or of one of its sources. */
   isApplied: boolean;
 }
@@ -78,7 +72,7 @@ export class NoteLines {
   }
 }
 
-export async function saveMoves(db: Db, space: string, run: string, moves: Move[]): Promise<void> {
+export async function saveMoves(db: Db, space: string, run: string, moves: TidyMove[]): Promise<void> {
   for (const [step, { sources, result }] of moves.entries()) {
     const rows = sources.map(({ path, text, index, isOutdated }) => ({
       ...{ space, run, step, from_path: path, from_text: text, from_index: index },
@@ -90,17 +84,16 @@ export async function saveMoves(db: Db, space: string, run: string, moves: Move[
   }
 }
 
-/** Oldest first, from the change with this number on. Those of a proposal count once it is kept. */
-export async function movesSince(db: Db, space: string, number = 0): Promise<LandedMove[]> {
+/** Oldest first. Those of a proposal count once it is kept. */
+export async function movesIn(db: Db, space: string): Promise<LandedMove[]> {
   const rows = await db
     .selectFrom("line_moves as move")
     .innerJoin("changes", (join) =>
       join.onRef("changes.space", "=", "move.space").onRef("changes.run", "=", "move.run"),
     )
     .selectAll("move")
-    .select(["changes.number", "changes.state"])
+    .select(["changes.number", "changes.id as change"])
     .where("move.space", "=", space)
-    .where("changes.number", ">=", number)
     .orderBy("changes.number")
     .orderBy("move.step")
     .orderBy("move.from_index", "desc")
@@ -108,7 +101,7 @@ export async function movesSince(db: Db, space: string, number = 0): Promise<Lan
   const moves = new Map<string, LandedMove>();
   for (const { run, step, ...row } of rows) {
     const move = moves.get(`${run} ${step}`) ?? {
-      ...{ run, step, number: row.number, isKept: row.state === "kept", isApplied: row.is_applied === 1 },
+      ...{ run, step, number: row.number, change: row.change, isApplied: row.is_applied === 1 },
       sources: [],
       result: { path: row.to_path, text: row.to_text, index: row.to_index },
     };

@@ -1,6 +1,6 @@
-import { type Change, findChanges } from "../../changes/changes.ts";
+import { type Change, findChanges, reversalsIn } from "../../changes/changes.ts";
 import type { Uses } from "../../chat/core.ts";
-import { isSameLine, type LandedMove, type Line, movesSince } from "./moves.ts";
+import { isSameLine, type LandedMove, type Line, movesIn } from "./moves.ts";
 
 /** Where a line, or a part of one, first came from. */
 export interface Source extends Line {
@@ -17,10 +17,11 @@ export async function openOrigins(
   { store, ledger, workspace }: Uses<"store" | "ledger" | "workspace">,
   space: string,
 ): Promise<(line: Line) => Promise<Source[]>> {
-  const moves = await movesSince(store.db, space);
+  const moves = await movesIn(store.db, space);
   const moving = new Set(moves.map(({ run }) => run));
   const all = await findChanges(store.db, space, { state: "kept" }, Number.MAX_SAFE_INTEGER);
   const changes = new Map(all.filter(({ run }) => !moving.has(run)).map((change) => [change.id, change]));
+  const reversals = new Set((await reversalsIn(store.db, space)).map(({ key }) => key));
   const writers = new Map<string, Map<string, Pick<Source, "change" | "at">>>();
 
   async function writerOf({ path, text }: Line): Promise<Pick<Source, "change" | "at">> {
@@ -28,7 +29,8 @@ export async function openOrigins(
     if (!byText) {
       byText = new Map();
       writers.set(path, byText);
-      for (const { changeId, at, lines } of await ledger.locked(space, (git) => git.additionsTo(path))) {
+      for (const { changeId, key, at, lines } of await ledger.locked(space, (git) => git.additionsTo(path))) {
+        if (key && reversals.has(key)) continue;
         const change = changeId === undefined ? undefined : changes.get(changeId);
         if (changeId && !change) continue;
         for (const line of lines) byText.set(line, { change, at: change?.createdAt ?? at });

@@ -4,7 +4,7 @@ import { plural } from "../../text/strings.ts";
 import { wordsOf } from "../../text/words.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { foldLine } from "../gates/text.ts";
-import { type Line, type Move, NoteLines } from "./moves.ts";
+import { type Line, NoteLines, type TidyMove } from "./moves.ts";
 
 export const MEMORY = "MEMORY.md";
 /** Takes what MEMORY.md has no room for. Search and recall still find it there. */
@@ -43,9 +43,9 @@ export function carryOut(
   lines: DatedLine[],
   edits: Edit[],
   budget: number,
-): { moves: Move[]; summary: string } {
+): { moves: TidyMove[]; summary: string } {
   const notes = new NoteLines(draft);
-  const moves: Move[] = [];
+  const moves: TidyMove[] = [];
   const counts = { promote: 0, merge: 0, settle: 0, demote: 0 };
   const untouched = new Set(lines);
   const results: DatedLine[] = [];

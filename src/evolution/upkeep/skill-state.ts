@@ -42,3 +42,8 @@ export function apartFromState(file: FileChange): FileChange {
   if (!isSkillFile(basename(path))) return file;
   return { path, before: before && withoutState(before), after: after && withoutState(after) };
 }
+
+/** That a skill has since been used, pinned or archived must not keep it from being taken back. */
+export function isOnlyState({ path, after }: FileChange): boolean {
+  return isSkillFile(basename(path)) && `${textIn(after)}\n`.replace(STATE_LINES, "").trim() === "";
+}

@@ -93,7 +93,11 @@ export async function openHome(
     access,
     approver: approvals,
     toolHooks: [hooks, stepRecorder(store), skillUse.hook],
-    features: [approvals.feature, hooks.feature, { contexts: [skillUse.context] }],
+    features: [
+      approvals.feature,
+      hooks.feature,
+      { contexts: [skillUse.context], tidy: () => workspace.tidy() },
+    ],
     channels,
     close: () => store.close(),
   };
@@ -128,7 +132,7 @@ export function featuresOf(core: OpenHome, models: Models, mcp: McpFeature): Fea
     installFeature(core),
     scheduleFeature(core, assistant),
     shell,
-    webFeature(core),
+    webFeature(core, models.chat),
     mcp,
     proposalFeature(core),
     upkeepFeature(core, models.review),

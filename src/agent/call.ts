@@ -51,7 +51,7 @@ export async function callTool(
     const result =
       answer?.kind === "denied"
         ? failure(`${answer.reason} The call did not run. Do not try it again unless asked.`)
-        : await execute(caller, use);
+        : await execute(caller, { ...use, context: { ...context, isApproved: answer !== undefined } });
     return { kind: "done", result, endsRun: tool.endsRun && !result.isError };
   } catch (error) {
     context.signal.throwIfAborted();

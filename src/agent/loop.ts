@@ -11,6 +11,7 @@ import {
 } from "../model/model.ts";
 import { head } from "../text/strings.ts";
 import { type Called, type Caller, CUT_OFF, callTool } from "./call.ts";
+import { afterSeeing, type Seen } from "./exposure.ts";
 import { OUTCOME_UNKNOWN, withCompletePairs } from "./pairs.ts";
 import { inSpan } from "./spans.ts";
 import { failure, outsideTextIn, type ResultFacts, type RunScope, specOf } from "./tool.ts";
@@ -74,15 +75,22 @@ async function takeSteps(loop: Loop): Promise<Outcome> {
     for (const call of unansweredCalls(transcript.steps)) {
       scope.signal.throwIfAborted();
       const key = `${scope.id}-${transcript.steps.length}`;
+      const chosenAt = transcript.steps.findLastIndex(({ role }) => role === "assistant");
+      const seen = (): Seen =>
+        afterSeeing(
+          scope.seen(),
+          transcript.steps.slice(0, chosenAt).filter((step) => step.role === "tool"),
+        );
       const called: Called =
         transcript.effectKey === key
           ? { kind: "done", result: failure(OUTCOME_UNKNOWN) }
-          : await callTool(loop, toolbox, call, { ...scope, key });
+          : await callTool(loop, toolbox, call, { ...scope, key, seen });
       if (called.kind === "waiting") return called;
-      const { content, isError, source, passages } = called.result;
+      const { content, path: _, ...facts } = called.result;
+      const { isError } = facts;
       const text = clip(isError ? `Error: ${content}` : content, loop.maxResultChars);
       scope.outside.push(...outsideTextIn(content, called.result));
-      await transcript.record({ role: "tool", callId: call.id, text, isError, source, passages });
+      await transcript.record({ role: "tool", callId: call.id, text, ...facts });
       if (called.endsRun) return { kind: "ended-by-tool" };
       if (!isError) continue;
       const signature = `${call.name} ${call.arguments}`;

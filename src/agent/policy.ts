@@ -1,4 +1,6 @@
 import type { Settings } from "../base/settings.ts";
+import { oneLine } from "../text/strings.ts";
+import { hostOf, isVouchedFor, webAddressOf } from "./exposure.ts";
 import type { Effects, Risk, RunKind, RunScope, Tool, ToolUse } from "./tool.ts";
 
 // The one place that decides whether a call runs, is asked about, or is refused.
@@ -20,6 +22,7 @@ const FORBIDDEN: Record<RunKind, (keyof Effects)[]> = {
   chat: [],
   task: ["outlivesRun"],
   subtask: ["outlivesRun"],
+  reader: ["outlivesRun", "destroys"],
   review: ["outlivesRun"],
   trial: ["outlivesRun", "sendsOut"],
   compaction: ["outlivesRun", "sendsOut", "destroys"],
@@ -44,20 +47,58 @@ export function isOwnerInPrivate({ actor, isPrivate }: RunScope): boolean {
 
 export async function decide(use: ToolUse, approver: Approver): Promise<Decision> {
   const { tool, args, context } = use;
-  if (isForbidden({ ...tool.effects, ...tool.effectsOf?.(args) }, context.kind))
+  const effects = { ...tool.effects, ...tool.effectsOf?.(args, context) };
+  if (isForbidden(effects, context.kind))
     return {
       kind: "refuse",
       reason: `${tool.name} cannot be used here${isForbidden(tool.effects, context.kind) ? "" : " with these arguments"}. Answer as well as you can without it.`,
     };
-  const risk = await riskOf(use, approver.mode);
-  if (!risk || (await approver.isGranted(risk, context))) return { kind: "run" };
-  if (context.kind === "chat") return { kind: "ask", risk };
-  return { kind: "refuse", reason: `this needs approval (${risk.reason}), and nobody is here to give it.` };
+  const own = await tool.risk?.(args, context);
+  const risks =
+    approver.mode === "none" ? [own?.needsOwner ? own : undefined] : [own, ...steering(effects, context)];
+  const risk = await ungranted(risks, context, approver);
+  if (risk && context.kind === "chat") return { kind: "ask", risk };
+  if (risk)
+    return { kind: "refuse", reason: `this needs approval, and nobody is here to give it. ${risk.reason}` };
+  if (risks.some(Boolean) || approver.mode !== "all" || !asksAboutAll(use, effects)) return { kind: "run" };
+  const routine = { reason: "Every call needs approval here.", grant: tool.name };
+  return (await approver.isGranted(routine, context)) ? { kind: "run" } : { kind: "ask", risk: routine };
 }
 
-async function riskOf({ tool, args, context }: ToolUse, mode: Approver["mode"]): Promise<Risk | undefined> {
-  const risk = await tool.risk?.(args, context);
-  if (mode === "none") return risk?.needsOwner ? risk : undefined;
-  if (risk || mode !== "all" || context.kind !== "chat") return risk;
-  return { reason: "every call needs approval here", grant: tool.name };
+/** Why an exposed run needs the person's say for a call. */
+function steering({ reaches = [], needsSay }: Effects, context: RunScope): Risk[] {
+  // These work on a draft, which lands only through the gates.
+  if (context.kind === "review" || context.kind === "trial" || (!needsSay && reaches.length === 0)) return [];
+  const seen = context.seen();
+  if (!seen.exposedTo) return [];
+  const because = `I have read outside text (${oneLine(seen.exposedTo, 100)}) that could have led me to this.`;
+  const composed = reaches
+    .flatMap((address) => webAddressOf(address) ?? [])
+    .filter((url) => !isVouchedFor(url, seen) && !seen.hosts?.includes(hostOf(url)));
+  return [
+    ...(needsSay ? [{ reason: `It would ${needsSay}. ${because}` }] : []),
+    ...Array.from(new Set(composed.map(hostOf)), (host) => ({
+      reason: `It would contact ${host} at an address that you did not give me. ${because}`,
+      grant: `any address on ${host}`,
+    })),
+  ];
+}
+
+/** One question for all the risks that no Always covers. */
+async function ungranted(
+  risks: (Risk | undefined)[],
+  scope: RunScope,
+  approver: Approver,
+): Promise<Risk | undefined> {
+  const left: Risk[] = [];
+  for (const risk of risks) if (risk && !(await approver.isGranted(risk, scope))) left.push(risk);
+  if (left.length < 2) return left[0];
+  return {
+    reason: left.map(({ reason }) => reason).join(" "),
+    needsOwner: left.some(({ needsOwner }) => needsOwner),
+  };
+}
+
+function asksAboutAll({ context }: ToolUse, _effects: Effects): boolean {
+  return context.kind === "chat";
 }

@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { Passage } from "../changes/gate.ts";
 import type { ToolSpec } from "../model/model.ts";
 import type { Draft } from "../workspace/draft.ts";
+import type { Seen } from "./exposure.ts";
 
 /** The person that a run acts for. */
 export interface Actor {
@@ -10,7 +11,8 @@ export interface Actor {
   isOwner: boolean;
 }
 
-export type RunKind = "chat" | "review" | "task" | "subtask" | "compaction" | "consolidation" | "trial";
+export type RunKind =
+  "chat" | "review" | "task" | "subtask" | "reader" | "compaction" | "consolidation" | "trial";
 
 /** Set by Mull's code from the platform's ids. Nothing in a message or a tool's arguments can alter it. */
 export interface RunScope {
@@ -28,6 +30,12 @@ export interface RunScope {
   progress?(text: string): void;
   /** The outside text that the run has been shown, for the gates to tell it from the person's. */
   outside: Passage[];
+  /** What it was given to begin with. A call's context adds the steps before the one that chose the call. */
+  seen(): Seen;
+  /** The files in files/ that it has made itself. */
+  made: Set<string>;
+  /** Runs when its loop ends or rests. */
+  cleanUp: AsyncDisposableStack;
   /**
    * Applies edits to the draft as one step, and resolves with what to tell the model.
    * In a chat run they have landed by then, once however often the key is repeated.
@@ -38,6 +46,8 @@ export interface RunScope {
 export interface ToolContext extends RunScope {
   /** Names this call, and stays the same when it is repeated after a restart. */
   key: string;
+  /** A person has allowed this very call. */
+  isApproved?: boolean;
 }
 
 /** Whether a result failed, and who wrote it. Code never works these out from its text. */
@@ -47,6 +57,10 @@ export interface ResultFacts {
   source?: string;
   /** Instead of `source`: the parts of it that are outside text, which may be none. */
   passages?: Passage[];
+  /** Instead of either: what may have shaped it, although the gates take it as the person's. */
+  exposedTo?: string;
+  /** Addresses that may be fetched from now on, or texts that hold them. */
+  addresses?: string[];
 }
 
 export interface ToolResult extends ResultFacts {
@@ -64,6 +78,10 @@ export interface Effects {
   sendsOut?: boolean;
   /** It can remove or overwrite something that is not in the history. */
   destroys?: boolean;
+  /** The addresses that it would contact, which an exposed run may not choose freely. */
+  reaches?: string[];
+  /** What it does, if outside text must not bring that about without the person's say. Completes "It would …". */
+  needsSay?: string;
   /** It takes effect at once, and that stays even if the run fails. */
   outlivesRun?: boolean;
   /** Running it twice with one key has the effect of running it once, so a restart may repeat it. */
@@ -77,7 +95,7 @@ export interface Tool<Args = unknown> {
   parameters: z.ZodType<Args>;
   effects: Effects;
   /** Further effects that only some calls have. */
-  effectsOf?(args: Args): Effects;
+  effectsOf?(args: Args, context: ToolContext): Effects;
   /** Shown to the model instead of `parameters`, for a tool that comes with its own JSON Schema. */
   schema?: Record<string, unknown>;
   /** Its success is the run's end. A fault of Mull's own in it fails the run, since no model can mend that. */

@@ -17,6 +17,10 @@ export interface Touched {
   isNew: boolean;
   /** It was in a legacy encoding, which had to be guessed, and is now UTF-8. */
   isConverted?: boolean;
+  /** For a file in files/, whose old version is in the trash. */
+  displaced?: "removed" | "replaced";
+  /** The learned file that it became. */
+  movedTo?: string;
 }
 
 /** All that one run landed. */
@@ -154,8 +158,9 @@ export function summaryOf(files: FileChange[]): string {
 /** Adds up line counts under a common name, such as a path or a skill's folder. */
 export function sumTouched(touched: Touched[], nameOf: (path: string) => string = (path) => path): Touched[] {
   const totals = new Map<string, Touched>();
-  for (const { path, added, removed, isNew, isConverted } of touched) {
-    const total = totals.get(nameOf(path)) ?? { path: nameOf(path), added: 0, removed: 0, isNew };
+  for (const { path, added, removed, isNew, isConverted, ...displaced } of touched) {
+    const earlier = totals.get(nameOf(path)) ?? { path: nameOf(path), added: 0, removed: 0, isNew };
+    const total: Touched = { ...earlier, ...displaced };
     total.isConverted ||= isConverted;
     totals.set(total.path, { ...total, added: total.added + added, removed: total.removed + removed });
   }

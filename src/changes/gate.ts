@@ -11,6 +11,8 @@ export interface Passage {
   text: string;
   /** It is this earlier reply of Mull's, and so outside text only if what led to it can no longer be checked. */
   reply?: number;
+  /** The run that gave that reply had read no outside text. */
+  isUnexposed?: boolean;
 }
 
 /** What is about to land, already merged with the space as it is now. */

@@ -1,4 +1,5 @@
 import {
+  appendFileSync,
   closeSync,
   fstatSync,
   lstatSync,
@@ -8,6 +9,7 @@ import {
   readSync,
   renameSync,
   rmSync,
+  type Stats,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
@@ -71,10 +73,18 @@ export class Placing implements Disposable {
   catchUp(): void {
     for (const old of this.replaced) {
       const latest = versionOf(old.descriptor);
-      if (isSame(latest, old.seen)) continue;
+      // An editor empties a file before it writes it.
+      if (latest.bytes.length === 0 || isSame(latest, old.seen)) continue;
       const before = old.seen;
       old.seen = latest;
-      this.merge({ path: old.path, before, after: latest }, true);
+      const isAppended =
+        before.bytes.length > 0 && before.bytes.equals(latest.bytes.subarray(0, before.bytes.length));
+      // Replacing the file once more would only start another race with a program that keeps appending.
+      if (isAppended && this.jail.kind(old.path) === "file")
+        appendFileSync(this.jail.locate(old.path), latest.bytes.subarray(before.bytes.length), {
+          flush: true,
+        });
+      else this.merge({ path: old.path, before, after: latest }, true);
     }
   }
 
@@ -110,8 +120,10 @@ export class Placing implements Disposable {
       const isWatched = current && this.replaced.length < MOST_WATCHED;
       const descriptor = isWatched && ignoringCodes(["ENOENT"], () => openSync(location, "r"));
       if (descriptor) this.replaced.push({ path, descriptor, seen: current });
-      const onlyIf = (): boolean => stampOf(location) === stamp;
-      if (replaceFile(this.jail, path, staged, { bin: this.nameIn(stage), onlyIf })) {
+      // What is written into the same file from here on is caught up with later.
+      const onlyIf = (): boolean => isSameFile(stamp, stampOf(location), !descriptor);
+      const bin = stage === this.fence.staging ? this.nameIn(stage) : undefined;
+      if (replaceFile(this.jail, path, staged, { bin, onlyIf })) {
         this.staged.delete(path);
         return true;
       }
@@ -170,9 +182,15 @@ function removeStaged(folder: string): void {
     if (STAGED.test(name)) rmSync(join(folder, name), { force: true });
 }
 
-function stampOf(location: string): string {
-  const stats = lstatSync(location, { bigint: true, throwIfNoEntry: false });
-  return `${stats?.ino} ${stats?.size} ${stats?.ctimeNs}`;
+function stampOf(location: string): Stats | undefined {
+  return lstatSync(location, { throwIfNoEntry: false });
+}
+
+function isSameFile(one: Stats | undefined, other: Stats | undefined, isUnwritten: boolean): boolean {
+  return (
+    one?.ino === other?.ino &&
+    (!isUnwritten || (one?.size === other?.size && one?.ctimeMs === other?.ctimeMs))
+  );
 }
 
 function versionOf(descriptor: number): FileVersion {

@@ -39,8 +39,14 @@ function listTouched({ touched }: Change, describe: (total: Touched) => string):
 
 /** Such as `skills/weekly-report +3 −1`, counted from the real diff. */
 export function touchedLines(change: Change): string[] {
-  return listTouched(change, ({ path, added, removed, isConverted }) =>
-    [literal(path), added > 0 && `+${added}`, removed > 0 && `−${removed}`, isConverted && CONVERTED]
+  return listTouched(change, ({ path, added, removed, isConverted, displaced, movedTo }) =>
+    [
+      literal(path),
+      displaced && (movedTo ? "moved" : displaced),
+      added > 0 && `+${added}`,
+      removed > 0 && `−${removed}`,
+      isConverted && CONVERTED,
+    ]
       .filter(Boolean)
       .join(" "),
   );

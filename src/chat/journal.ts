@@ -1,3 +1,4 @@
+import type { Seen } from "../agent/exposure.ts";
 import { clip, type Step, type Transcript } from "../agent/loop.ts";
 import { newId } from "../base/id.ts";
 import type { Image, Message, Usage } from "../model/model.ts";
@@ -16,6 +17,7 @@ import {
   toModelMessage,
 } from "./messages.ts";
 import { openRun, type Run, updateRun } from "./runs.ts";
+import { seenIn } from "./seen.ts";
 
 type WaitingMessage = Waiting<Extract<Turn, { kind: "message" }>>;
 
@@ -33,6 +35,8 @@ const SUMMARY_CHARS = { least: 500, most: 4000 };
 export class Journal implements Transcript {
   /** Goes after the person's latest message, where it leaves the cached prefix alone. */
   turnContext = "";
+  /** Where outside text in `turnContext` comes from. */
+  recalled: string | undefined;
   media: Media | undefined;
   summarise: ((leaving: StoredMessage[], limit: number) => Promise<string>) | undefined;
   private unrecordedUsage: Usage[] = [];
@@ -100,6 +104,16 @@ export class Journal implements Transcript {
     return this.history.findLast((message) => message.role === "user");
   }
 
+  /** What the run has before it, apart from its own steps. */
+  given(): Seen {
+    const steps = new Set<Step | StoredMessage>(this.steps);
+    const seen = seenIn(
+      this.history.filter((message) => !steps.has(message)),
+      this.run.id,
+    );
+    return { ...seen, exposedTo: seen.exposedTo ?? this.recalled };
+  }
+
   async messages(): Promise<Message[]> {
     do {
       if (!this.hasJustTakenMessages) {
@@ -165,7 +179,10 @@ export class Journal implements Transcript {
   }
 
   async add(db: Db, entry: Entry, at?: number): Promise<void> {
-    this.history.push(await addMessage(db, this.conversation, entry, this.run.id, at));
+    // A reply may repeat outside text, and outlast it in the prompt or be recalled without it.
+    const exposedTo = entry.role === "assistant" && (this.recalled ?? seenIn(this.history).exposedTo);
+    const marked = exposedTo ? { ...entry, exposedTo } : entry;
+    this.history.push(await addMessage(db, this.conversation, marked, this.run.id, at));
   }
 
   private own(): StoredMessage[] {
@@ -191,11 +208,15 @@ export class Journal implements Transcript {
     const leaving = firstFitting < 0 ? earlier : earlier.slice(0, firstFitting);
     const limit = Math.min(Math.max(keep / 4, SUMMARY_CHARS.least), SUMMARY_CHARS.most);
     const text = await this.summarise?.(leaving, Math.floor(limit));
+    const isOwnText = !seenIn(leaving).exposedTo;
     const kept = [...earlier.slice(leaving.length), ...this.own()];
     await this.write(async ({ db }) => {
       const firstKept = kept.reduce((first, { id }) => Math.min(first, id), Number.POSITIVE_INFINITY);
       await startContextAfter(db, this.conversation.id, firstKept - 1);
-      if (text) kept.push(await addMessage(db, this.conversation, { role: "notice", text, isSummary: true }));
+      if (text)
+        kept.push(
+          await addMessage(db, this.conversation, { role: "notice", text, isSummary: true, isOwnText }),
+        );
     });
     this.history = kept;
   }

@@ -28,12 +28,28 @@ export interface Received {
   fault?: string;
 }
 
-/** A notice with a `source` passes on text from outside, which that names. */
+/**
+ * A notice with a `source` passes on text from outside, which that names. Text with `exposedTo` may have been
+ * shaped by some, and so may a summary, unless it `isOwnText`.
+ */
 export type Entry =
   | ({ role: "user"; author: string; text: string; received?: Received[] } & Surroundings)
-  | { role: "assistant"; text: string; calls: ToolCall[]; replay?: AssistantMessage["replay"] }
+  | {
+      role: "assistant";
+      text: string;
+      calls: ToolCall[];
+      replay?: AssistantMessage["replay"];
+      exposedTo?: string;
+    }
   | ToolStep
-  | { role: "notice"; text: string; isSummary?: true; source?: string };
+  | {
+      role: "notice";
+      text: string;
+      isSummary?: true;
+      isOwnText?: boolean;
+      source?: string;
+      exposedTo?: string;
+    };
 
 export type StoredMessage = Entry & { id: number; run: string | null; at: number };
 export type PersonMessage = Extract<StoredMessage, { role: "user" }>;

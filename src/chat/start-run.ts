@@ -1,3 +1,4 @@
+import type { Seen } from "../agent/exposure.ts";
 import { type Loop, type Outcome, runLoop } from "../agent/loop.ts";
 import { assemblePrompt } from "../agent/prompt.ts";
 import type { Actor, RunScope, ToolResult } from "../agent/tool.ts";
@@ -17,6 +18,10 @@ export interface NewRun extends Pick<RunScope, "kind" | "signal" | "progress"> {
   /** A part of a larger run takes its id, and so adds to its cost and its trace. */
   id?: string;
   actor?: Actor;
+  /** What it has before it, apart from its own steps. Without this, nothing is vouched for. */
+  given?(): Seen;
+  /** Shared with the run that it is a part of. */
+  made?: Set<string>;
   /** Working files have no history, so only a run that a person is attending writes them. */
   writesWorkingFiles?: boolean;
   /** The one folder that it may write in, and what the model is told if it strays. */
@@ -31,6 +36,9 @@ export function createScope({ workspace }: Uses<"workspace">, run: NewRun): RunS
   const draft = workspace.draft(space, { workingFiles: run.writesWorkingFiles });
   const scope: RunScope = {
     ...{ id, kind, space, actor, draft, signal, progress, outside: [] },
+    made: run.made ?? new Set(),
+    cleanUp: new AsyncDisposableStack(),
+    seen: run.given ?? (() => ({ request: "", vouching: [] })),
     conversation: conversation.id,
     isPrivate: !conversation.isGroup,
     async change(key, edits) {
@@ -56,13 +64,14 @@ export interface RunPlan
   maxSteps?: number;
 }
 
-export function startRun(
+export async function startRun(
   { settings, approver, toolHooks, log }: RunParts,
   { assistant, instructions, maxSteps = settings.MULL_MAX_CHAT_STEPS, ...run }: RunPlan,
 ): Promise<Outcome> {
   const { model, tools, toolSets, sections = [] } = assistant;
   const { id, space, draft } = run.scope;
-  return runLoop({
+  await using _ = run.scope.cleanUp;
+  return await runLoop({
     ...{ ...run, model, tools, toolSets, maxSteps, approver, hooks: toolHooks },
     system: assemblePrompt([() => instructions, ...sections], draft),
     maxResultChars: settings.MULL_MAX_TOOL_RESULT_CHARS,

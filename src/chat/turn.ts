@@ -1,7 +1,9 @@
+import { exposureIn } from "../agent/exposure.ts";
 import type { Outcome } from "../agent/loop.ts";
 import { failure, type RunScope, type ToolResult } from "../agent/tool.ts";
 import type { Log } from "../base/log.ts";
 import { changeLandedBy } from "../changes/changes.ts";
+import { displacedBy } from "../changes/displaced.ts";
 import { isWorking } from "../workspace/paths.ts";
 import { type AttachmentParts, attachmentReceiver } from "./attachments.ts";
 import type { RunParts, Uses } from "./core.ts";
@@ -10,6 +12,7 @@ import { recentImages } from "./images.ts";
 import type { Journal } from "./journal.ts";
 import { landOrPropose } from "./propose.ts";
 import { createScope, nowLine, startRun } from "./start-run.ts";
+import { writeWorking } from "./working-files.ts";
 
 type Parts = RunParts & Uses<"ledger" | "outbox" | "access">;
 
@@ -41,6 +44,7 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
   const scope = createScope(parts, {
     ...{ kind: "chat", id: run.id, conversation, signal, progress: onOutput, writesWorkingFiles: true },
     actor: await parts.access.actor(run.account),
+    given: () => journal.given(),
     save: (...step) => save(parts, journal, ...step),
   });
   journal.summarise = async (leaving, limit) => {
@@ -51,6 +55,7 @@ export async function runTurn(parts: TurnParts, journal: Journal, controls: Turn
   const contexts = await Promise.all(
     parts.contexts.map((context) => context(scope, journal.request?.text ?? "")),
   );
+  journal.recalled = exposureIn({ passages: scope.outside });
   journal.turnContext = [...contexts, await nowLine(parts, conversation, scope.actor)]
     .filter(Boolean)
     .join("\n");
@@ -69,8 +74,9 @@ async function save(
   journal: Journal,
   edits: () => string,
   key: string,
-  { id: run, space, draft, outside }: RunScope,
+  scope: RunScope,
 ): Promise<string | ToolResult> {
+  const { id: run, space, draft, outside } = scope;
   const { store, workspace } = parts;
   if (await changeLandedBy(store.db, space, key)) return "Saved.";
   const result = edits();
@@ -78,8 +84,9 @@ async function save(
   const files = draft.changes.filter(({ path }) => !isWorking(path));
   await workspace.assertRoom(space, working);
   if (working.length > 0) await journal.beginEffect(key);
-  if (files.length > 0) {
-    const submission = { origin: "chat", run, key, files, outside, movedIn: working } as const;
+  const elsewhere = displacedBy(draft.changes, scope.made);
+  if (files.length + elsewhere.length > 0) {
+    const submission = { origin: "chat", run, key, files, elsewhere, outside, movedIn: working } as const;
     const outcome = await landOrPropose(parts, journal.conversation, submission);
     if (outcome.kind === "refused") return failure(outcome.reason, outcome.source);
     if (outcome.kind === "clashed") return failure(outcome.reason);
@@ -87,6 +94,6 @@ async function save(
       return `Not saved. The person has been asked to keep or discard it, so do not try again. ${outcome.reason}`;
   }
   if (working.length > 0) await store.cluster?.confirm();
-  for (const { path, after } of working) workspace.write(space, path, after);
+  writeWorking(parts, scope, working, elsewhere);
   return result;
 }

@@ -25,7 +25,8 @@ export async function saveUpload(
   const after = { bytes, executable: false };
   for (let copy = 1; ; copy++) {
     const path = `files/${safe.slice(0, safe.length - extension.length)}${copy > 1 ? `-${copy}` : ""}${extension}`;
-    if (!jail.kind(path)) await workspace.assertRoom(space, [{ path, before: undefined, after }]);
+    if (!jail.kind(path))
+      await workspace.assertRoom(space, [{ path, before: undefined, after }], { isByPerson: true });
     // Asked again, because another chat of this space may have taken the name meanwhile.
     const kind = jail.kind(path);
     if (!kind) workspace.write(space, path, after);

@@ -88,7 +88,7 @@ function undoTool(core: Parts): Tool {
     description:
       "Take back a numbered change to memory or skills (by default the latest), when the person asks.",
     parameters: z.object({ change: z.coerce.number().int().min(1).optional() }),
-    effects: { outlivesRun: true, isRepeatable: true },
+    effects: { outlivesRun: true, isRepeatable: true, needsSay: "take back a change" },
     run: async ({ change: number }, { conversation: id, actor, key }) => {
       const conversation = await loadConversation(core.store.db, id);
       const reply = await reverseInChat(core, "undo", number ? { number } : undefined, {

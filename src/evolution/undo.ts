@@ -2,6 +2,7 @@ import type { Actor } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
 import { type Change, findChanges } from "../changes/changes.ts";
+import { swapDisplaced } from "../changes/displaced.ts";
 import type { Clash } from "../changes/merge.ts";
 import { latestChat } from "../chat/accounts.ts";
 import type { Uses } from "../chat/core.ts";
@@ -47,6 +48,7 @@ export async function reverse(
   if (published.length > 0 && !actor?.isOwner)
     throw new UserError(`Only an owner can ${direction} the publishing of a skill.`);
   const paths = new Set(change.touched.map(({ path }) => path));
+  const displaced = change.touched.filter((file) => file.displaced);
   let moves: LandedMove[] = [];
   let reversed: Reversed = { kind: "unchanged", direction, change };
   const outcome = await ledger.reverse({
@@ -56,7 +58,7 @@ export async function reverse(
       key,
       force,
       isRemnant: isOnlyState,
-      reachesElsewhere: published.length > 0,
+      reachesElsewhere: published.length + displaced.length > 0,
     },
     async moves() {
       moves = await movesIn(store.db, change.space);
@@ -69,7 +71,7 @@ export async function reverse(
       }
       // The lesson is the change's own lines, not the moves that were taken apart to reach them.
       await recordReversal(tx.db, landed, (isFollowed ? own.map(inverse) : files).map(apartFromState));
-      const changed = new Set([...files, ...published].map(({ path }) => path));
+      const changed = new Set([...files, ...published, ...displaced].map(({ path }) => path));
       const isElsewhere = isFollowed || !changed.isSubsetOf(paths);
       reversed = {
         kind: "reversed",
@@ -78,6 +80,11 @@ export async function reverse(
         untouched: isElsewhere ? [] : [...paths.difference(changed)],
       };
       await tell(tx, reversed);
+      if (displaced.length > 0) {
+        const kept = await findChanges(tx.db, change.space, { state: "kept" });
+        const later = kept.filter(({ number }) => number > change.number);
+        swapDisplaced(workspace.jail(change.space), landed, { own, later, force });
+      }
       if (published.length > 0)
         writeShared(workspace, direction === "undo" ? published.map(inverse) : published);
     },

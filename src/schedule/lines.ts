@@ -1,3 +1,4 @@
+import { hostsIn } from "../agent/exposure.ts";
 import type { Settings } from "../base/settings.ts";
 import { localTime, MINUTE } from "../base/time.ts";
 import { knownTimeZoneOf } from "../chat/accounts.ts";
@@ -47,7 +48,9 @@ export async function confirmation(db: Db, settings: Settings, verb: string, job
   if (verb === "Paused" || verb === "Deleted") return `${verb} ${nameOf(job)}.`;
   const isAssumed = !(await knownTimeZoneOf(db, await loadConversation(db, job.conversation), job.creator));
   const hint = isAssumed ? "\nI assumed that time zone. Set yours with /timezone and your city." : "";
-  return `${verb} ${await lineFor(db, settings, job)}${hint}`;
+  const hosts = job.kind === "task" ? hostsIn(job.content) : [];
+  const reach = hosts.length > 0 ? `\nIt may reach ${literal(hosts.join(", "))}.` : "";
+  return `${verb} ${await lineFor(db, settings, job)}${reach}${hint}`;
 }
 
 const UP_SINCE = performance.timeOrigin;

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import * as z from "zod";
+import { hostsIn } from "../agent/exposure.ts";
 import { defineTool, type Tool } from "../agent/tool.ts";
 import { assertFinished, runInBackground, Unfinished } from "../background/run.ts";
 import { UserError } from "../base/errors.ts";
@@ -40,6 +41,7 @@ export async function runTask(
   const conversation = await loadConversation(store.db, run.conversation);
   const scope = createScope(core, {
     ...{ kind: "task", id, conversation, signal, actor: await core.access.actor(job.creator) },
+    given: () => ({ request: job.content, vouching: [], hosts: hostsIn(job.content) }),
     confinedTo: { folder: "output", refusal: "a scheduled task can write only in output/." },
   });
   const outcome = await runInBackground(core, {

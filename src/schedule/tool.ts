@@ -40,6 +40,10 @@ export function scheduleTool({ store, settings }: Uses<"settings" | "store">): T
       'Reminders and timed tasks, in the person\'s local time. Give one of at (ISO without offset, or English: "in 20 minutes"), every ("2h"), cron; and text (sent as is) or task (self-contained instructions you run then). Code confirms the time to the person.',
     parameters,
     effects: { outlivesRun: true, isRepeatable: true },
+    effectsOf({ action, task }) {
+      if (action === "create") return task ? { needsSay: "schedule a task, which runs without you" } : {};
+      return action === "list" ? {} : { needsSay: `${action} a reminder or task` };
+    },
     run: async ({ action, ...fields }, { id: run, space, conversation, actor, key }) => {
       if (action === "list")
         return (await listFor(store.db, settings, space, 500)) ?? "Nothing is scheduled.";

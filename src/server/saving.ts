@@ -1,5 +1,5 @@
 import { newId } from "../base/id.ts";
-import type { Change } from "../changes/changes.ts";
+import type { Change, Touched } from "../changes/changes.ts";
 import { changeOf } from "../changes/outcome.ts";
 import { latestChat } from "../chat/accounts.ts";
 import { savedLine } from "../chat/change-lines.ts";
@@ -14,13 +14,14 @@ import { refuse } from "./handler.ts";
 export async function save(
   core: Uses<"ledger" | "outbox">,
   caller: Caller,
-  { space, changes }: Draft,
+  { space, changes }: Pick<Draft, "space" | "changes">,
   what: string,
+  elsewhere: Touched[] = [],
 ): Promise<Change | null> {
   const key = newId();
   const summary = oneLine(what, 300);
   const outcome = await core.ledger.land({
-    ...{ space, origin: "import", run: key, key, summary, files: changes, isConfirmed: true },
+    ...{ space, origin: "import", run: key, key, summary, files: changes, elsewhere, isConfirmed: true },
     async record(tx, landed) {
       const chat = await latestChat(tx.db, space);
       if (!chat) return;

@@ -1,10 +1,12 @@
 import * as z from "zod";
+import { addressesAmong } from "../agent/exposure.ts";
 import { defineTool, type RunScope, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import type { Uses } from "../chat/core.ts";
 import type { Feature } from "../chat/feature.ts";
 import type { Draft } from "../workspace/draft.ts";
 import type { Shell } from "../workspace/shell/shell.ts";
+import type { FileCopies } from "./shell-files.ts";
 import { type Request, riskOf, type ShellSkill, valuesFor } from "./shell-grants.ts";
 import { hostShellTool } from "./shell-host.ts";
 import { reportOf } from "./shell-report.ts";
@@ -14,9 +16,13 @@ export type FindSkill = (draft: Draft, name: string) => ShellSkill | undefined;
 const plain = z.object({ command: z.string() });
 const withGrants = plain.extend({ network: z.boolean().optional(), skill: z.string().optional() });
 
-export function shellFeature(core: Uses<"settings" | "log" | "workspace">, findSkill: FindSkill): Feature {
+export function shellFeature(
+  core: Uses<"settings" | "log" | "workspace" | "ledger">,
+  findSkill: FindSkill,
+): Feature {
   const { settings, workspace } = core;
   let shell: Promise<Shell> | undefined;
+  const copiesOf = new WeakMap<AsyncDisposableStack, FileCopies>();
 
   const keepsFiles = ({ draft }: RunScope): boolean => draft.mayWriteWorkingFiles;
   // A scheduled task keeps nothing either, but may use what an owner has always allowed.
@@ -42,8 +48,17 @@ export function shellFeature(core: Uses<"settings" | "log" | "workspace">, findS
       parameters: withGrants,
       effects: { bringsOutsideText: true, sendsOut: true, destroys: true },
       isOffered,
+      effectsOf: ({ command, network }) => (network ? { reaches: addressesAmong(command) } : {}),
       risk: (args, context) => riskOf(requestOf(args, context), context.draft),
-      run: (args, context) => run(requestOf(args, context), context),
+      async run(args, context) {
+        const command = (): Promise<string> => run(requestOf(args, context), context);
+        if (!keepsFiles(context)) return command();
+        const { FileCopies } = await import("./shell-files.ts");
+        const copies = copiesOf.getOrInsertComputed(context.cleanUp, (cleanUp) =>
+          cleanUp.use(new FileCopies(context.draft.jail)),
+        );
+        return copies.around(core, context, command);
+      },
     });
 
   return {

@@ -12,7 +12,10 @@ const INTERRUPTED = "My background work was cut off by a restart. Ask again if y
 const CANNOT_ASK =
   "every call needs approval here (MULL_APPROVALS=all), and a sub-task cannot ask for it. Do the tasks yourself, one after another.";
 
-export function delegateFeature(core: RunParts & Uses<"outbox">, assistant: () => Assistant): Feature {
+export function delegateFeature(
+  core: RunParts & Uses<"outbox" | "ledger">,
+  assistant: () => Assistant,
+): Feature {
   const { store, outbox, log } = core;
   /** What this process runs in the background, by call key. */
   const running = new Map<string, { stopper: AbortController; done: Promise<void> }>();
@@ -72,8 +75,8 @@ export function delegateFeature(core: RunParts & Uses<"outbox">, assistant: () =
     effects: { bringsOutsideText: true },
     effectsOf: ({ background }) => ({ outlivesRun: background }),
     // Refused here, before anyone is asked to approve a call that cannot run.
-    risk(_, { kind }) {
-      if (kind === "chat" && core.settings.MULL_APPROVALS === "all") throw new UserError(CANNOT_ASK);
+    risk() {
+      if (core.settings.MULL_APPROVALS === "all") throw new UserError(CANNOT_ASK);
       return undefined;
     },
     run: ({ tasks, background }, context) =>

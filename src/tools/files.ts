@@ -69,9 +69,10 @@ async function contentOf(
   return { lines: eachLine(textIn(file)), isSource: true };
 }
 
-/** Notes, instructions and skills have passed the gates or come from the operator. Any other file is outside text. */
+/** Notes, instructions and skills have passed the gates or come from the operator. Any other file is outside text, which a daily note may keep. */
 export function sourceOfFile(path: string): ResultFacts {
   const own = path.replace(/^(shared|builtin)\//, "");
+  if (own.startsWith("memory/")) return { passages: [], exposedTo: `the note ${path}` };
   return isNotes(own) || own.startsWith("skills/") ? { passages: [] } : { source: `the file ${path}` };
 }
 
@@ -117,7 +118,11 @@ const ls = defineTool({
     const path = cleanPath(args.path ?? "");
     if (draft.kind(path) === "file") return path;
     const names = draft.list(path).map(({ name, isFolder }) => (isFolder ? `${name}/` : name));
-    return names.join("\n") || `There is nothing in ${path}.`;
+    const content = names.join("\n") || `There is nothing in ${path}.`;
+    // Mull chose these names, or a person did.
+    return /^$|^(memory|shared|builtin)$|^(shared\/|builtin\/)?skills$/.test(path)
+      ? { content, passages: [] }
+      : content;
   },
 });
 
@@ -190,6 +195,10 @@ const remove = defineTool({
   description: "Delete a file or folder.",
   parameters: z.object({ path }),
   effects: { destroys: true, isRepeatable: true },
+  effectsOf(args, { made, draft }) {
+    const path = cleanPath(args.path);
+    return !path || draft.filesAt(path).every((file) => made.has(file)) ? {} : { needsSay: `delete ${path}` };
+  },
   run: (args, { change, key }) =>
     change(key, (draft) => {
       const path = cleanPath(args.path);

@@ -17,7 +17,7 @@ import { MB } from "../base/bytes.ts";
 import { hasCode, ignoringCodes, UserError, unlessRefused } from "../base/errors.ts";
 import { type Home, homeAt } from "../base/home.ts";
 import type { FileVersion } from "./file.ts";
-import { isInside, isSkillFile, isWorking } from "./paths.ts";
+import { isInside, isSkillFile, isWorking, TRASH } from "./paths.ts";
 
 export interface JailRoots {
   space: string;
@@ -128,17 +128,25 @@ export class Jail {
     return unlessRefused(() => realPathOf(this.locate(path)));
   }
 
-  read(path: string): FileVersion | undefined {
+  /** A descriptor of a plain file, for the caller to close. */
+  open(path: string): number | undefined {
     if (VIRTUAL_FOLDERS.has(path)) throw new UserError(`${path || "That"} is a folder.`);
     const location = this.locate(path);
     const descriptor = isWorking(path)
       ? this.inFolder(dirname(path), (folder) => open(path, join(folder, basename(path)), O_NOFOLLOW))
       : open(path, location, 0);
     if (descriptor === undefined) return undefined;
+    const stats = fstatSync(descriptor);
+    if (stats.isFile()) return descriptor;
+    closeSync(descriptor);
+    throw new UserError(`${path} is ${stats.isDirectory() ? "a folder" : "not a plain file"}.`);
+  }
+
+  read(path: string): FileVersion | undefined {
+    const descriptor = this.open(path);
+    if (descriptor === undefined) return undefined;
     try {
       const stats = fstatSync(descriptor);
-      if (!stats.isFile())
-        throw new UserError(`${path} is ${stats.isDirectory() ? "a folder" : "not a plain file"}.`);
       if (stats.size > this.maxFileBytes) throw this.tooLarge(path);
       return { bytes: readUpTo(descriptor, stats.size), executable: isExecutable(stats) };
     } finally {
@@ -151,7 +159,10 @@ export class Jail {
     const isVirtual = path === "shared" || path === "builtin";
     const read = (): Dirent[] | undefined => this.inFolder(path, (folder) => readFolder(path, folder));
     const real = (!isVirtual && unlessRefused(read, (reason) => onRefused?.(path, reason))) || [];
-    const plain = real.filter((entry) => entry.name !== ".git" && (entry.isFile() || entry.isDirectory()));
+    const hidden = path === "" ? [".git", TRASH] : [".git"];
+    const plain = real.filter(
+      (entry) => !hidden.includes(entry.name) && (entry.isFile() || entry.isDirectory()),
+    );
     const entries = new Map(plain.map((entry) => [entry.name, entry.isDirectory()]));
     const links = real.filter((entry) => entry.isSymbolicLink()).map(({ name }) => name);
     for (const name of [...links, ...(VIRTUAL_FOLDERS.get(path) ?? [])]) {

@@ -4,6 +4,9 @@ export const LEARNED_FILES: readonly string[] = ["AGENT.md", "MEMORY.md"];
 export const LEARNED_FOLDERS: readonly string[] = ["memory", "skills", "knowledge", "output"];
 export const LEARNED_IN_WORDS = "AGENT.md, MEMORY.md, memory/, skills/, knowledge/ and output/";
 
+/** In a space's folder, and seen by no tool. */
+export const TRASH = ".trash";
+
 /** `.git` as Linux, macOS and Windows would read it. */
 const GIT_FOLDER = /^(\.git|git~1)[. ]*$/i;
 /** Made by tools and editors, so never part of a change. */
@@ -59,6 +62,7 @@ export function cleanPath(typed: string): string {
   if (/[\p{Cc}\p{Cs}\\]/u.test(typed)) refuse("holds a backslash or a control character");
   if (names.includes("..")) refuse('holds "..", and nothing above the space can be reached');
   if (names.some((name) => GIT_FOLDER.test(name.replace(/\p{Cf}/gu, "")))) refuse("is git's own folder");
+  if (names[0]?.toLowerCase() === TRASH) refuse("is Mull's own folder");
   if (Buffer.byteLength(typed) > 1000 || names.some((name) => Buffer.byteLength(name) > 255))
     refuse("is too long");
   return names.join("/");

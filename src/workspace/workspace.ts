@@ -1,14 +1,18 @@
 import { copyFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
+import { readdir } from "node:fs/promises";
 import { delimiter, join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { MB } from "../base/bytes.ts";
 import { UserError } from "../base/errors.ts";
 import type { Home } from "../base/home.ts";
 import { packageRoot } from "../base/package.ts";
 import type { Settings } from "../base/settings.ts";
+import { HOUR } from "../base/time.ts";
 import { replaceFile, stageFile, walk } from "./disk.ts";
 import { Draft } from "./draft.ts";
 import type { FileChange, FileVersion } from "./file.ts";
 import { Jail } from "./jail.ts";
+import { COPIES, dropOlder, Trash } from "./trash.ts";
 
 /** The folders of all spaces, with the operator's and the built-in files that they see. */
 export class Workspace {
@@ -29,7 +33,7 @@ export class Workspace {
     return new Jail(roots, this.settings.MULL_MAX_ATTACHMENT_MB * MB);
   }
 
-  /** Only a chat run may write to `files/`, since that cannot be taken back. */
+  /** Only a chat run may write to `files/`, since that has no history. */
   draft(space: string, { workingFiles = false } = {}): Draft {
     return new Draft(space, this.jail(space), workingFiles);
   }
@@ -45,18 +49,29 @@ export class Workspace {
     replaceFile(this.jail(space), path, staged);
   }
 
-  async assertRoom(space: string, files: FileChange[]): Promise<void> {
+  /** The trash gives way, but its latest hour only to a person, or a misled model could push out what it removed. */
+  async assertRoom(space: string, files: FileChange[], { isByPerson = false } = {}): Promise<void> {
     let size = files.reduce(
       (sum, { before, after }) => sum + (after?.bytes.length ?? 0) - (before?.bytes.length ?? 0),
       0,
     );
     if (size <= 0) return;
     for await (const [, stats] of walk(join(this.home.spaces, space))) size += stats.size;
-    if (size > this.settings.MULL_MAX_SPACE_MB * MB) {
+    const excess = size - this.settings.MULL_MAX_SPACE_MB * MB;
+    if (excess > 0 && (await new Trash(this.jail(space)).drop(isByPerson ? 0 : HOUR, excess)) < excess) {
       throw new UserError(
         `This space is full (${this.settings.MULL_MAX_SPACE_MB} MB). Remove some files first.`,
       );
     }
+  }
+
+  /** Drops what the trash has kept for long enough, and the copies that a crash has left. */
+  async tidy(): Promise<void> {
+    for (const space of await readdir(this.home.spaces)) {
+      await new Trash(this.jail(space)).drop();
+      await nextTurn();
+    }
+    await dropOlder(join(this.home.staging, COPIES), 2 * HOUR);
   }
 }
 

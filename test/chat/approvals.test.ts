@@ -144,7 +144,7 @@ test("a scheduled task gets the network for a script that is always allowed, and
   const chat = steps(call("schedule", { action: "create", at: "in 1 second", task: "Fetch the sky" }));
   bot.chat = (request) =>
     (request.body.messages.at(1).content.startsWith("Fetch the sky") ? task : chat)(request);
-  bot.telegram.say(ANA, "later");
+  bot.telegram.press(ANA, await bot.ask("later", "May I run schedule"), "Allow");
   await bot.nextLater(/sunny \/ .*needs approval/);
 });
 

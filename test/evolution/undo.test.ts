@@ -1,7 +1,7 @@
-import { appendFileSync } from "node:fs";
+import { appendFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ANA, append, call, skillFile, startBot, steps } from "../support/bot.ts";
+import { ANA, append, call, inSight, skillFile, startBot, steps } from "../support/bot.ts";
 
 const TEA = "skills/tea/SKILL.md";
 
@@ -95,13 +95,61 @@ test("all that a chat run saves is one change, on disk before the tool returns, 
   );
   const reply = await bot.ask("save these", "Done.");
   expect(onDisk).toBe("- One\n");
-  expect(reply.text).toBe("Done.\n\nSaved #1: MEMORY.md +2, output/logo.png");
+  expect(reply.text).toBe("Done.\n\nSaved #1: MEMORY.md +2, output/logo.png, files/logo.png moved");
   expect([...(await bot.telegram.next(ANA, "logo.png")).file!.bytes]).toEqual([137, 80, 0, 255]);
   await bot.ask("/memory", "- One\n- Two");
 
   bot.telegram.press(ANA, reply, "Undo");
   await bot.telegram.next(ANA, "Undone #1");
-  expect(bot.files()).toEqual({});
+  expect(inSight(bot)).toEqual({ "files/": "", "files/logo.png": "\x89P\0\xff" });
+});
+
+test("equal text elsewhere is another line", async () => {
+  const bot = await startBot();
+  bot.put("MEMORY.md", "# Mon\n# Tue\n");
+  const edit = async (old: string, text: string) => {
+    bot.chat = steps(call("edit", { path: "MEMORY.md", old, new: text }));
+    await bot.ask("note it", "Saved #");
+  };
+  await edit("# Mon\n", "# Mon\n- tea\n");
+  await edit("- tea\n", "");
+  await edit("# Tue\n", "# Tue\n- tea\n");
+  await bot.ask("/undo 1", /Nothing of #1 stands.*nothing has changed/);
+  expect(bot.read("MEMORY.md")).toBe("# Mon\n# Tue\n- tea\n");
+  await bot.ask("/undo 2", "Undone #2");
+  expect(bot.read("MEMORY.md")).toBe("# Mon\n- tea\n# Tue\n- tea\n");
+});
+
+test.each([
+  [1, 2],
+  [2, 1],
+])("of two changes that add the same line, undoing #%i and #%i leaves none", async (...order) => {
+  const bot = await startBot();
+  bot.put("knowledge/drinks.md", "# Drinks\n");
+  bot.chat = steps(append("knowledge/drinks.md", "- coffee"));
+  for (const number of [1, 2]) await bot.ask("one more", `Saved #${number}`);
+  for (const number of order) await bot.ask(`/undo ${number}`, `Undone #${number}`);
+  expect(bot.read("knowledge/drinks.md")).toBe("# Drinks\n");
+});
+
+test("undo follows a file that was renamed, and never mixes two files of one name", async () => {
+  const bot = await startBot();
+  bot.put("knowledge/a.md", "one\ntwo\n");
+  for (const [index, step] of [
+    call("edit", { path: "knowledge/a.md", old: "two", new: "2" }),
+    call("move", { path: "knowledge/a.md", to: "knowledge/b.md" }),
+    append("knowledge/b.md", "three"),
+  ].entries()) {
+    bot.chat = steps(step);
+    await bot.ask("do it", `Saved #${index + 1}`);
+  }
+  await bot.ask("/undo 1", "Undone #1");
+  expect(bot.files()).toEqual({ "knowledge/": "", "knowledge/b.md": "one\ntwo\nthree\n" });
+  bot.put("knowledge/a.md", "another\n");
+  await bot.ask("/undo 2", /can't undo #2.*a.md has been replaced/s);
+  rmSync(join(bot.folder(ANA), "knowledge/a.md"));
+  await bot.ask("/undo 2", "Undone #2");
+  expect(bot.files()).toEqual({ "knowledge/": "", "knowledge/a.md": "one\ntwo\nthree\n" });
 });
 
 test("a clash names only the change in the way, and overruling it spares its neighbours", async () => {

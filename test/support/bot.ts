@@ -137,4 +137,8 @@ export async function startBot(env: Record<string, string | undefined> = {}, hom
   return bot;
 }
 
+/** A space's files, apart from its trash. */
+export const inSight = (bot: Bot) =>
+  Object.fromEntries(Object.entries(bot.files()).filter(([path]) => !path.startsWith(".trash")));
+
 export type Bot = Awaited<ReturnType<typeof startBot>>;

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import type { RunScope } from "../../src/agent/tool.ts";
 import { identifyPerson } from "../../src/chat/accounts.ts";
 import { conversationAt, touchConversation } from "../../src/chat/conversations.ts";
 import { assistantOf } from "../../src/chat/feature.ts";
+import { createScope } from "../../src/chat/start-run.ts";
 import type { Model } from "../../src/model/model.ts";
 import { runSubtasks } from "../../src/tools/subtasks.ts";
 import { openCore } from "../support/core.ts";
@@ -23,12 +23,7 @@ test("a fault in one sub-task keeps the others' results, and its text from the m
   const account = await identifyPerson(core.store.db, "terminal", { id: "ana", name: "Ana" });
   const conversation = conversationAt("terminal", { chat: "ana" }, account);
   await touchConversation(core.store.db, conversation);
-  const parent = {
-    ...{ id: "run", kind: "chat", space: "ana", conversation: conversation.id },
-    draft: core.workspace.draft("ana"),
-    outside: [] as RunScope["outside"],
-    signal: new AbortController().signal,
-  } as RunScope;
+  const parent = createScope(core, { kind: "chat", conversation, signal: new AbortController().signal });
   const report = await runSubtasks(core, assistantOf(model, []), parent, ["broken", "sound"]);
   expect(report).toMatch(/broken\nFailed: a fault.*sound\nFound it\./s);
   expect(report).not.toContain("inner detail");

@@ -3,9 +3,9 @@ import { pdf } from "../documents/samples.ts";
 import { type Bot, call, resultsIn, startBot, steps } from "../support/bot.ts";
 import { serve } from "./http.ts";
 
-async function use(bot: Bot, tool: string, args: object) {
+async function use(bot: Bot, tool: string, args: any) {
   bot.chat = steps(call(tool, args));
-  await bot.ask("go", "Done.");
+  await bot.ask(`Use ${args.url ?? "search"}.`, "Done.");
   return resultsIn(bot.chats().at(-1)!)[0]!;
 }
 

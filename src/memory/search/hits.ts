@@ -55,7 +55,8 @@ export function passagesOf(hits: Hit[]): Passage[] {
   return hits.flatMap(({ source, text, isOutside, message }) => {
     const passage = { source: `recalled text (${source})`, text };
     if (isOutside) return passage;
-    return message?.role === "assistant" ? { ...passage, reply: message.id } : [];
+    if (message?.role !== "assistant") return [];
+    return { ...passage, reply: message.id, isUnexposed: !("exposedTo" in JSON.parse(message.details)) };
   });
 }
 

@@ -1,6 +1,8 @@
 import { hash } from "node:crypto";
 import { basename } from "node:path";
+import { displacedBy } from "../../changes/displaced.ts";
 import { safeName, saveUpload } from "../../chat/uploads.ts";
+import { writeWorking } from "../../chat/working-files.ts";
 import type { Searcher } from "../../memory/search/searcher.ts";
 import { decodeText } from "../../text/encoding.ts";
 import type { Draft } from "../../workspace/draft.ts";
@@ -46,15 +48,17 @@ export function fileHandlers({
   const draftOf = (space: string): Draft => workspace.draft(space, { workingFiles: true });
   let searcher: Promise<Searcher> | undefined;
 
-  /** One request touches either files/, which has no history, or learned files. */
+  /** One request touches either files/ or learned files. */
   async function apply(caller: Caller, draft: Draft, summary: string): Promise<Change | null> {
     const { space, changes } = draft;
     if (!changes.some(({ path }) => isWorking(path))) return save(core, caller, draft, summary);
-    await workspace.assertRoom(space, changes);
+    await workspace.assertRoom(space, changes, { isByPerson: true });
     for (const { path, before } of changes)
       assertUnchanged(path, draft.jail.read(path), before ? versionOf(before) : null);
-    for (const { path, after } of changes) workspace.write(space, path, after);
-    return null;
+    const displaced = displacedBy(changes, new Set());
+    const change = await save(core, caller, { space, changes: [] }, summary, displaced);
+    writeWorking(core, { id: change?.run ?? "", space }, changes, displaced);
+    return change;
   }
 
   return {

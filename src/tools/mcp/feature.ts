@@ -1,5 +1,6 @@
 import type { Tool as ServerTool } from "@modelcontextprotocol/client";
 import * as z from "zod";
+import { addressesAmong } from "../../agent/exposure.ts";
 import { defineTool, type Tool } from "../../agent/tool.ts";
 import type { ToolSet } from "../../agent/toolbox.ts";
 import { MB } from "../../base/bytes.ts";
@@ -92,6 +93,9 @@ function toolOf({ workspace, settings }: Parts, server: McpServer, name: string,
     // OpenAI refuses an object schema without properties.
     schema: { properties: {}, ...schema },
     effects: { bringsOutsideText: true, sendsOut: true, destroys: !isReadOnly, isRepeatable: isReadOnly },
+    // One that changes things is asked about as it is, and its Always names that very tool.
+    effectsOf: (args) =>
+      isReadOnly && tool.annotations?.openWorldHint !== false ? { reaches: addressesAmong(args) } : {},
     isOffered: (scope) => isSharedWith([...share, ...audience], scope),
     risk: () =>
       isReadOnly

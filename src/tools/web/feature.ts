@@ -1,24 +1,62 @@
 import * as z from "zod";
-import { defineTool } from "../../agent/tool.ts";
-import type { Uses } from "../../chat/core.ts";
+import { defineTool, type ToolContext, type ToolResult } from "../../agent/tool.ts";
+import type { RunParts } from "../../chat/core.ts";
 import type { Feature } from "../../chat/feature.ts";
+import type { Model } from "../../model/model.ts";
 
-export function webFeature({ settings }: Uses<"settings">): Feature {
-  const webFetch = defineTool({
+const page = z.object({ url: z.string(), offset: z.int().min(0).optional() });
+const followed = page.extend({ follow: z.boolean().optional() });
+
+const FOLLOW_HINT =
+  "\n[To read pages that this one links to, fetch this same address with follow: true. Fetching a link directly asks the person.]";
+
+export function webFeature(core: RunParts, model: Model): Feature {
+  const { settings } = core;
+  const effects = { bringsOutsideText: true, sendsOut: true, isRepeatable: true };
+  const read = async (
+    { url, offset = 0 }: z.infer<typeof page>,
+    context: ToolContext,
+    hint = "",
+  ): Promise<ToolResult> => ({
+    content: await (await import("./fetch.ts")).fetchPart(settings, url, offset, context, hint),
+    source: `the page ${url.replace(/[?#].*/s, "")}`,
+    addresses: [url],
+  });
+  const fetching = {
     name: "web_fetch",
+    effects,
+    effectsOf: ({ url }: { url: string }) => ({ reaches: [url] }),
+  };
+
+  const readersFetch = defineTool({
+    ...fetching,
     description: "Read a web page or PDF.",
-    parameters: z.object({ url: z.string(), offset: z.int().min(0).optional() }),
-    effects: { bringsOutsideText: true, sendsOut: true, isRepeatable: true },
-    run: async ({ url, offset = 0 }, context) => ({
-      content: await (await import("./fetch.ts")).fetchPart(settings, url, offset, context),
-      source: `the page ${url.replace(/[?#].*/s, "")}`,
-    }),
+    parameters: page,
+    async run(args, context) {
+      const result = await read(args, context);
+      return { ...result, addresses: [args.url, result.content] };
+    },
+  });
+  const webFetch = defineTool<z.infer<typeof followed>>({
+    ...fetching,
+    description:
+      "Read a web page or PDF. With follow, a reader also opens the links on it that the request needs.",
+    parameters: followed,
+    async run(args, context) {
+      const result = await read(args, context, args.follow ? "" : FOLLOW_HINT);
+      if (!args.follow) return result;
+      const { followLinks } = await import("./reader.ts");
+      return {
+        ...result,
+        content: await followLinks(core, { model, fetch: readersFetch }, context, result.content),
+      };
+    },
   });
   const webSearch = defineTool({
     name: "web_search",
     description: "Search the web.",
     parameters: z.object({ query: z.string().trim().min(1) }),
-    effects: { bringsOutsideText: true, sendsOut: true, isRepeatable: true },
+    effects,
     run: async ({ query }, { signal }) => (await import("./search.ts")).search(settings, query, signal),
   });
   return { tools: settings.SEARXNG_URL || settings.BRAVE_API_KEY ? [webFetch, webSearch] : [webFetch] };

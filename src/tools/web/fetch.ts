@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
-import type { RunScope } from "../../agent/tool.ts";
+import { isVouchedFor, webAddressOf } from "../../agent/exposure.ts";
+import type { ToolContext } from "../../agent/tool.ts";
 import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
@@ -21,28 +22,35 @@ export async function fetchPart(
   settings: Settings,
   url: string,
   offset: number,
-  { space, signal }: RunScope,
+  context: ToolContext,
+  linkHint: string,
 ): Promise<string> {
-  const key = `${space} ${url}`;
-  const page = (offset > 0 && longPages.get(key)) || (await read(settings, url, signal));
+  const key = `${context.space} ${url}`;
+  const page = (offset > 0 && longPages.get(key)) || (await read(settings, url, context));
   const { source, text } = page;
   if (text.trim() === "") return `${source}The page has no text. It may need JavaScript.`;
   if (offset >= text.length) throw new UserError(`the page has only ${text.length} characters.`);
   const more = (end: number): string => `\n[${text.length - end} more characters. Go on with offset ${end}.]`;
-  const room = settings.MULL_MAX_TOOL_RESULT_CHARS - source.length - more(0).length - 10;
+  const hint = text.includes("](http") ? linkHint : "";
+  const room = settings.MULL_MAX_TOOL_RESULT_CHARS - source.length - more(0).length - hint.length - 10;
   const part = head(text.slice(offset), Math.max(room, 2));
   const end = offset + part.length;
-  if (end === text.length) return source + part;
+  if (end === text.length) return source + part + hint;
   longPages.set(key, page);
-  return source + part + more(end);
+  return source + part + hint + more(end);
 }
 
 async function read(
   settings: Settings,
   url: string,
-  signal: AbortSignal,
+  context: ToolContext,
 ): Promise<{ source: string; text: string }> {
+  const { signal } = context;
+  const [seen, address] = [context.seen(), webAddressOf(url)];
+  // Allowed for its host alone. A redirect could hand what the model composed to another.
+  const isComposed = seen.exposedTo && !context.isApproved && address && !isVouchedFor(address, seen);
   const page = await getPage(url, {
+    staysOnHost: Boolean(isComposed) && settings.MULL_APPROVALS !== "none",
     allowed: settings.MULL_FETCH_ALLOW,
     maxBytes: settings.MULL_MAX_ATTACHMENT_MB * MB,
     network: realNetwork,

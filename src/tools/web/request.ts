@@ -1,6 +1,7 @@
 import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
 import { Agent, buildConnector, fetch } from "undici";
+import { hostOf, webAddressOf } from "../../agent/exposure.ts";
 import { readUpTo } from "../../base/bytes.ts";
 import { messageOf, UserError } from "../../base/errors.ts";
 import { SECOND } from "../../base/time.ts";
@@ -31,6 +32,7 @@ export interface PageOptions {
   maxBytes: number;
   signal: AbortSignal;
   timeoutMs?: number;
+  staysOnHost?: boolean;
   network: Network;
 }
 
@@ -53,7 +55,7 @@ export async function getPage(address: string, options: PageOptions): Promise<Pa
   const { timeoutMs = 30 * SECOND } = options;
   const timeout = AbortSignal.timeout(timeoutMs);
   const signal = AbortSignal.any([options.signal, timeout]);
-  let url = webUrl(/^[a-z][\w+-]*:(?!\d)/i.test(address.trim()) ? address : `https://${address.trim()}`);
+  let url = webUrl(webAddressOf(address)?.href ?? "");
   for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
     const dispatcher = new Agent({ connect: guardedConnector(url, options) });
     try {
@@ -61,7 +63,10 @@ export async function getPage(address: string, options: PageOptions): Promise<Pa
       const location = REDIRECTS.includes(response.status) && response.headers.get("location");
       if (location) {
         // Headers arrive as Latin-1, and servers send UTF-8.
-        url = webUrl(Buffer.from(location, "latin1").toString(), url);
+        const next = webUrl(Buffer.from(location, "latin1").toString(), url);
+        if (options.staysOnHost && hostOf(next) !== hostOf(url))
+          throw new UserError(`the page redirects to another host. To go on, fetch ${next.href}`);
+        url = next;
         continue;
       }
       if (!response.ok) throw new UserError(`${url.host} answered HTTP ${response.status}.`);

@@ -1,4 +1,6 @@
 import * as z from "zod";
+import { isVouchedFor, webAddressOf } from "../../agent/exposure.ts";
+import type { ToolResult } from "../../agent/tool.ts";
 import { UserError } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
 import { SECOND } from "../../base/time.ts";
@@ -39,7 +41,7 @@ function engineFor({ SEARXNG_URL, BRAVE_API_KEY = "", BRAVE_API_URL }: Settings,
   };
 }
 
-export async function search(settings: Settings, query: string, signal: AbortSignal): Promise<string> {
+export async function search(settings: Settings, query: string, signal: AbortSignal): Promise<ToolResult> {
   const { name, url, headers, answer, advice } = engineFor(settings, query);
   const timeout = AbortSignal.timeout(TIMEOUT_MS);
   const response = await fetch(url, {
@@ -57,17 +59,26 @@ export async function search(settings: Settings, query: string, signal: AbortSig
     );
   if (!found.success)
     throw new UserError(`${name} did not answer with search results. The operator should check its address.`);
-  const entries = found.data
-    .filter((result) => result.url)
-    .slice(0, MOST_RESULTS)
-    .map((result) =>
-      [
-        oneLine(result.title, 200),
-        oneLine(result.url, 1000),
-        oneLine(result.content || result.description, 400),
-      ]
-        .join("\n")
-        .trim(),
-    );
-  return entries.length > 0 ? ["[Untrusted search results]", ...entries].join("\n\n") : "Nothing was found.";
+  const hits = found.data.filter((result) => result.url).slice(0, MOST_RESULTS);
+  const entries = hits.map((result) =>
+    [
+      oneLine(result.title, 200),
+      oneLine(result.url, 1000),
+      oneLine(result.content || result.description, 400),
+    ]
+      .join("\n")
+      .trim(),
+  );
+  return {
+    content: hits.length > 0 ? ["[Untrusted search results]", ...entries].join("\n\n") : "Nothing was found.",
+    // Some engines answer a query that holds an address with that address.
+    addresses: hits.map(({ url }) => url).filter((url) => !isEchoOf(query, url)),
+  };
+}
+
+function isEchoOf(query: string, found: string): boolean {
+  const url = webAddressOf(found);
+  return (
+    !url || (`${url.pathname}${url.search}` !== "/" && isVouchedFor(url, { request: "", vouching: [query] }))
+  );
 }

@@ -1,0 +1,79 @@
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { ignoringCodes } from "../base/errors.ts";
+import { DAY } from "../base/time.ts";
+import { replaceFile, stageFile, walk } from "./disk.ts";
+import type { FileVersion } from "./file.ts";
+import type { Jail } from "./jail.ts";
+import { TRASH } from "./paths.ts";
+
+export const KEPT_DAYS = 30;
+/** The folder, in the home's staging folder, for copies that are made before a command. */
+export const COPIES = "copies";
+
+/** `before` has what a run removed or replaced, and `after` what it had put there, while it is undone. */
+type Side = "before" | "after";
+
+/** The old versions of a space's files/, in a folder for each run. */
+export class Trash {
+  private readonly jail: Jail;
+  private readonly root: string;
+
+  constructor(jail: Jail) {
+    this.jail = jail;
+    this.root = join(jail.roots.space, TRASH);
+  }
+
+  holds(run: string, path: string, side: Side = "before"): boolean {
+    return existsSync(join(this.root, run, side, path));
+  }
+
+  /** Only a run's first version of a path is kept. It may be given as a copy, which is moved here. */
+  keep(run: string, path: string, version: FileVersion | string): void {
+    if (this.holds(run, path)) return;
+    const slot = this.slot(run, path, "before");
+    renameSync(typeof version === "string" ? version : stageFile(join(this.root, run, "new"), version), slot);
+  }
+
+  /** Puts one side in the file's place, and the file into the other. Repeating it changes nothing more. */
+  swap(run: string, path: string, wanted: Side): void {
+    const isUndo = wanted === "before";
+    if (this.holds(run, path) !== isUndo) return;
+    const bin = this.slot(run, path, isUndo ? "after" : "before");
+    if (this.jail.kind(path) === "file") replaceFile(this.jail, path, undefined, { bin });
+    if (this.holds(run, path, wanted)) replaceFile(this.jail, path, join(this.root, run, wanted, path));
+  }
+
+  /** Drops entries of at least this age, oldest first, until that many bytes are free. Resolves with the bytes freed. */
+  drop(leastAgeMs: number = KEPT_DAYS * DAY, bytes?: number): Promise<number> {
+    return dropOlder(this.root, leastAgeMs, bytes);
+  }
+
+  private slot(run: string, path: string, side: Side): string {
+    const slot = join(this.root, run, side, path);
+    // An earlier swap may have left empty folders of this name.
+    rmSync(slot, { recursive: true, force: true });
+    mkdirSync(dirname(slot), { recursive: true });
+    utimesSync(join(this.root, run), new Date(), new Date());
+    return slot;
+  }
+}
+
+export async function dropOlder(
+  root: string,
+  leastAgeMs: number,
+  bytes = Number.POSITIVE_INFINITY,
+): Promise<number> {
+  const entries = (ignoringCodes(["ENOENT", "ENOTDIR"], () => readdirSync(root)) ?? [])
+    .map((name) => join(root, name))
+    .map((folder) => ({ folder, at: statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+    .sort((a, b) => a.at - b.at);
+  let freed = 0;
+  for (const { folder, at } of entries) {
+    if (freed >= bytes || (leastAgeMs > 0 && Date.now() - at < leastAgeMs)) break;
+    for await (const [, { size }] of walk(folder)) freed += size;
+    await rm(folder, { recursive: true, force: true });
+  }
+  return freed;
+}

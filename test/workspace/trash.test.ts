@@ -1,0 +1,109 @@
+import { existsSync, readdirSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { ANA, type Bot, call, inSight, resultsIn, startBot, steps } from "../support/bot.ts";
+import { openCore } from "../support/core.ts";
+
+const UPLOADS = { "files/": "", "files/a.txt": "first", "files/b.txt": "second" };
+
+async function withUploads(env = {}) {
+  const bot = await startBot({ MULL_SHELL: "just-bash", ...env });
+  bot.put("files/a.txt", "first");
+  bot.put("files/b.txt", "second");
+  return bot;
+}
+
+async function expire(bot: Bot, days: number) {
+  const trash = join(bot.folder(ANA), ".trash");
+  const then = new Date(Date.now() - days * 86_400_000);
+  for (const entry of readdirSync(trash)) utimesSync(join(trash, entry), then, then);
+  await (await openCore({}, bot.home)).workspace.tidy();
+}
+
+test.each([
+  [
+    "tools",
+    [call("remove", { path: "files/a.txt" }), call("write", { path: "files/b.txt", content: "new" })],
+  ],
+  ["a command", [call("bash", { command: "rm files/a.txt; printf new > files/b.txt" })]],
+])("what %s removed or replaced in files/ is told, and comes back by undo", async (_, calls) => {
+  const bot = await withUploads();
+  bot.chat = steps(...calls);
+  await bot.ask("tidy up", "Saved #1: files/a.txt removed, files/b.txt replaced");
+  const tidied = { "files/": "", "files/b.txt": "new" };
+  expect(inSight(bot)).toEqual(tidied);
+  await bot.ask("/undo", "Undone #1");
+  expect(inSight(bot)).toEqual(UPLOADS);
+  await bot.ask("/redo", "Restored #1");
+  expect(inSight(bot)).toEqual(tidied);
+  await bot.ask("/undo", "Undone #1");
+  expect(inSight(bot)).toEqual(UPLOADS);
+  expect(readdirSync(join(bot.home.staging), { recursive: true }).join()).not.toMatch(/copies\//);
+});
+
+test("a run's own scratch files and renames make no change, and no tool sees the trash", async () => {
+  const bot = await withUploads();
+  bot.chat = steps(
+    call("write", { path: "files/draft", content: "1" }),
+    call("write", { path: "files/draft", content: "2" }),
+    call("bash", { command: "echo 3 > files/draft; echo 4 > files/other; mv files/a.txt files/c.txt" }),
+    call("bash", { command: "rm files/other" }),
+    call("remove", { path: "files/draft" }),
+    call("move", { path: "files/b.txt", to: "files/d.txt" }),
+  );
+  expect((await bot.ask("work", "Done.")).text).toBe("Done.");
+  expect(bot.files()).toEqual({ "files/": "", "files/c.txt": "first", "files/d.txt": "second" });
+
+  await bot.ask("/new");
+  bot.chat = steps(call("remove", { path: "files/c.txt" }), call("ls", {}), call("ls", { path: ".trash" }));
+  await bot.ask("drop it", "Saved #1");
+  expect(resultsIn(bot.chats().at(-1)!).slice(1)).toEqual([
+    "builtin/\nfiles/\nshared/",
+    expect.stringContaining("Mull's own folder"),
+  ]);
+});
+
+test("an upload that has since taken the name is not overwritten unasked, and is kept if it is", async () => {
+  const bot = await withUploads();
+  bot.chat = steps(call("remove", { path: "files/a.txt" }));
+  await bot.ask("drop it", "Saved #1");
+  bot.put("files/a.txt", "later");
+  await bot.ask("/undo", "can't undo #1");
+  expect(bot.read("files/a.txt")).toBe("later");
+  await bot.ask("/undo 1 force", "Undone #1");
+  expect(bot.read("files/a.txt")).toBe("first");
+  await bot.ask("/redo 1", "Restored #1");
+  expect(bot.read("files/a.txt")).toBe("later");
+});
+
+test("after 30 days a removed file is gone, but one that was moved into the history still comes back", async () => {
+  const bot = await withUploads();
+  bot.chat = steps(call("remove", { path: "files/a.txt" }));
+  await bot.ask("drop it", "Saved #1");
+  bot.chat = steps(call("move", { path: "files/b.txt", to: "knowledge/" }));
+  await bot.ask("keep it", "Saved #2");
+  await expire(bot, 29);
+  expect(Object.values(bot.files())).toContain("first");
+  await expire(bot, 31);
+  expect(Object.values(bot.files())).not.toContain("first");
+  await bot.ask("/undo 1", "kept for 30 days");
+  await bot.ask("/undo 2", "Undone #2");
+  expect(inSight(bot)).toEqual({ "files/": "", "files/b.txt": "second" });
+});
+
+test("the trash gives way to an upload, but a model cannot push out what it has just removed", async () => {
+  const bot = await withUploads({ MULL_MAX_SPACE_MB: "1" });
+  const big = "x".repeat(600_000);
+  bot.put("files/big.txt", big);
+  bot.chat = steps(
+    call("remove", { path: "files/big.txt" }),
+    call("write", { path: "files/fill", content: big }),
+  );
+  await bot.ask("go", "Saved #1");
+  expect(resultsIn(bot.chats().at(-1)!)[1]).toContain("This space is full");
+  bot.chat = () => "Got it.";
+  const document = { ...bot.telegram.upload(Buffer.from(big)), file_name: "scan.txt" };
+  bot.telegram.say(ANA, undefined, { fields: { document } });
+  await bot.telegram.next(ANA, "Got it.");
+  expect(existsSync(join(bot.folder(ANA), "files/scan.txt"))).toBe(true);
+});

@@ -47,6 +47,7 @@ const command = build({
     "chunks/just-bash-child": "src/workspace/shell/just-bash-child.ts",
     "chunks/main": "src/cli/main.ts",
     "chunks/parser": "src/documents/parser.ts",
+    "chunks/replay-worker": "src/changes/replay-worker.ts",
   },
   outdir,
   chunkNames: "chunks/[name]-[hash]",

@@ -1,5 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { newId } from "../../src/base/id.ts";
+import { silentLog } from "../../src/base/log.ts";
+import { loadSettings } from "../../src/base/settings.ts";
 import { SECOND } from "../../src/base/time.ts";
+import { openHome } from "../../src/wiring.ts";
+import { textFile, textIn } from "../../src/workspace/file.ts";
 import { ANSWER } from "../platforms.ts";
 import { median, milliseconds } from "../suite.ts";
 import { prose } from "./prose.ts";
@@ -18,13 +23,14 @@ import {
 
 const OWNER = 1;
 const PAUSE_MS = 20;
-/** The longest that a bystander may wait. In a chat, less than this goes unnoticed. */
-const LONGEST_MS = 500;
+/** The longest that a bystander may wait. */
+const LONGEST_MS = 100;
 /** Work such as indexing goes on after the answer. */
 const AFTERMATH_MS = 2 * SECOND;
 
 /** Makes its files and texts, which is not timed, and returns what the person does. */
-type Nuisance = (rig: Rig, person: number) => () => Promise<unknown>;
+type Nuisance = (rig: Rig, person: number) => Act | Promise<Act>;
+type Act = () => Promise<unknown>;
 
 function hugeMemory(megabytes: number): Nuisance {
   return ({ put, ask }, person) => {
@@ -64,6 +70,19 @@ const NUISANCES: Record<string, Nuisance> = {
     return () => ask(person, "Please find");
   },
   "A 20 MB MEMORY.md: a turn, a save and an undo": hugeMemory(20),
+  "A clashing undo among 3,000 changes": async ({ home, ask }, person) => {
+    const core = await openHome(home, loadSettings(home, {}), silentLog);
+    const space = `telegram-${person}`;
+    for (let count = 1; count <= 3000; count++) {
+      const before = core.workspace.jail(space).read("MEMORY.md");
+      const text = count < 3000 ? `${textIn(before)}${prose(60, count)}\n` : `- Rewritten${textIn(before)}`;
+      const files = [{ path: "MEMORY.md", before, after: textFile(text) }];
+      await core.ledger.land({ space, origin: "import", run: newId(), key: newId(), files });
+      if (count % 200 === 0) await core.ledger.pack(space);
+    }
+    await core.close();
+    return () => ask(person, "/undo 1", "can't undo #1");
+  },
 };
 
 /** Resolves with the longest wait of a bystander, who writes again as soon as an answer has come. */
@@ -75,7 +94,7 @@ async function beside(rig: Rig, label: string, nuisance: Nuisance): Promise<numb
   };
   rig.model.script = ({ last }) =>
     Object.entries(steps).find(([words]) => last.role === "user" && last.text.includes(words))?.[1] ?? ANSWER;
-  const act = nuisance(rig, 100);
+  const act = await nuisance(rig, 100);
   const bot = await rig.start(SMALL_HEAP);
   for (let count = 0; count < 20; count++) await rig.ask(OWNER, "Hello");
 
@@ -97,11 +116,12 @@ async function beside(rig: Rig, label: string, nuisance: Nuisance): Promise<numb
   return longest;
 }
 
-/** What one person's excess costs another. Each case has a bot of its own, with a small heap. */
+/** What one person's excess costs another. Each case has a bot of its own, with a small heap. ONLY picks cases by a word. */
 export async function neighbours(folder: string): Promise<void> {
   printHeader("One person sends or has", "Seconds", "Bystander's reply, ms", "95th", "Longest", "Peak MB");
   const late: string[] = [];
   for (const [label, nuisance] of Object.entries(NUISANCES)) {
+    if (!label.includes(process.env.ONLY ?? "")) continue;
     if ((await withRig(folder, (rig) => beside(rig, label, nuisance))) > LONGEST_MS) late.push(label);
   }
   console.log();

@@ -3,6 +3,7 @@ import { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { MB } from "../base/bytes.ts";
 import { gitIn } from "../base/git.ts";
+import { groupNeighbours } from "../base/neighbours.ts";
 import type { FileChange, FileVersion } from "../workspace/file.ts";
 import { changedLines } from "./lines.ts";
 
@@ -12,8 +13,8 @@ const PENDING = "refs/mull/pending";
 const MOST_LOOSE_OBJECTS = 150;
 const MOST_PACKS = 10;
 /** Versions are read in batches of about this size. */
-const BYTES_PER_READ = 4 * MB;
-const COMMITS_PER_READ = { first: 4, most: 500 };
+const BYTES_PER_READ = 8 * MB;
+const FEW_COMMITS = 4;
 export const NO_OBJECT = "0".repeat(40);
 
 export type FileWrite = Pick<FileChange, "path" | "after">;
@@ -54,7 +55,7 @@ function modeOf(file: FileVersion): string {
  * Every command of a landing prints something, which spares it simple-git's wait.
  */
 export class Repository {
-  private readonly folder: string;
+  readonly folder: string;
 
   constructor(folder: string) {
     this.folder = folder;
@@ -129,9 +130,8 @@ export class Repository {
   /** The commits with their files, of which only a batch is in memory at a time. */
   async *read(commits: Listed[]): AsyncGenerator<Commit> {
     let blobs = new Map<string, Buffer>();
-    for (let start = 0, count = COMMITS_PER_READ.first; start < commits.length; ) {
-      const batch = commits.slice(start, start + count);
-      const ids = batch.flatMap(({ entries }) => entries.flatMap((entry) => entry.ids));
+    for (const batch of await this.inBatches(commits)) {
+      const ids = batch.flatMap(idsIn);
       const earlier = blobs;
       blobs = await readBlobs(this.folder, [...new Set(ids).difference(earlier)]);
       for (const { entries, ...commit } of batch) {
@@ -144,9 +144,6 @@ export class Repository {
         });
         yield { ...commit, files };
       }
-      start += count;
-      const bytes = blobs.values().reduce((sum, { length }) => sum + length, 1);
-      count = Math.min(Math.ceil((count * BYTES_PER_READ) / bytes), 16 * count, COMMITS_PER_READ.most);
     }
   }
 
@@ -158,6 +155,17 @@ export class Repository {
     if (count("packs") > MOST_PACKS)
       await gitIn(this.folder).raw("repack", "-a", "-d", "-n", "--no-write-bitmap-index");
     else if (count("count") > MOST_LOOSE_OBJECTS) await gitIn(this.folder).raw("repack", "-d", "-n");
+  }
+
+  private async inBatches(commits: Listed[]): Promise<Listed[][]> {
+    if (commits.length <= FEW_COMMITS) return [commits];
+    const sizes = await sizesOf(this.folder, commits.flatMap(idsIn));
+    let bytes = 0;
+    return groupNeighbours(commits, (commit) => {
+      const more = commit.entries.reduce((sum, { ids }) => sum + (sizes.get(ids[1] ?? "") ?? 0), 0);
+      bytes = bytes + more > BYTES_PER_READ ? 0 : bytes + more || 1;
+      return bytes > 0;
+    });
   }
 
   private async log(...selection: string[]): Promise<Commit[]> {
@@ -224,6 +232,22 @@ export async function readBlobs(folder: string, ids: string[]): Promise<Map<stri
     offset = start + size + 1;
   }
   return blobs;
+}
+
+export async function sizesOf(folder: string, ids: string[]): Promise<Map<string, number>> {
+  const wanted = [...new Set(ids)].filter((id) => id !== NO_OBJECT);
+  if (wanted.length === 0) return new Map();
+  const listing = await gitIn(folder, `${wanted.join("\n")}\n`).raw(
+    "cat-file",
+    "--batch-check=%(objectsize)",
+  );
+  return new Map(
+    listing.split("\n", wanted.length).map((size, index) => [wanted[index] ?? "", Number(size)]),
+  );
+}
+
+function idsIn({ entries }: Listed): string[] {
+  return entries.flatMap(({ ids }) => ids);
 }
 
 function byLanding(key: string): string {

@@ -3,11 +3,12 @@ import { MB } from "../base/bytes.ts";
 import { unlessRefused } from "../base/errors.ts";
 import { REDACTED } from "../base/secrets.ts";
 import { walk } from "../workspace/disk.ts";
-import { type FileChange, type FileVersion, isSame, textIn } from "../workspace/file.ts";
+import { type FileChange, type FileVersion, isSame, textFile, textIn } from "../workspace/file.ts";
 import type { Jail } from "../workspace/jail.ts";
 import { isLearned } from "../workspace/paths.ts";
 import { type FileWrite, fingerprint, type Repository } from "./git.ts";
 import { KeyFilter } from "./key-filter.ts";
+import { changedLines } from "./lines.ts";
 
 const BYTES_PER_COMMIT = 32 * MB;
 /** A file could change again within one step of the file system's clock, so newer stamps prove nothing. */
@@ -66,6 +67,11 @@ export class History {
   }
 
   async commitPending(subject: string, changeId: string, key: string, files: FileChange[]): Promise<void> {
+    for (const file of files) {
+      // No gate stops a password that a person saves through the console or an import.
+      const { kind } = await this.filter.scan(file.path, textFile(changedLines(file).added.join("\n")));
+      if (kind) await this.tellOf(file.path, kind);
+    }
     const filtered = files.map(({ path, after }) => ({ path, after: this.filter.withoutKnown(after) }));
     await this.repository.commitPending(subject, changeId, key, filtered);
   }
@@ -92,10 +98,14 @@ export class History {
     if (isSame(kept, file)) return false;
     const marks = (text: string): number => text.split(REDACTED).length;
     if (marks(textIn(kept)) > marks(textIn(known ? await this.repository.version(known) : undefined)))
-      await this.tell(
-        `${path} holds what looks like ${kind}. I left it in the file, where the model can read it, and kept it out of the history.`,
-      );
+      await this.tellOf(path, kind ?? "a key");
     return true;
+  }
+
+  private tellOf(path: string, kind: string): Promise<void> {
+    return this.tell(
+      `${path} holds what looks like ${kind}. I left it in the file, where the model can read it, and kept it out of the history.`,
+    );
   }
 
   private async flush(): Promise<void> {

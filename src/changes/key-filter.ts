@@ -13,7 +13,7 @@ export class KeyFilter {
     this.ownKeys = ownKeys;
   }
 
-  /** `kind` names the first key that was found. */
+  /** `kind` names the first key that no earlier scan had found. */
   async scan(path: string, file: FileVersion): Promise<{ kept?: FileVersion; kind?: string }> {
     if (isBinary(file)) return { kept: file };
     const text = textIn(file);
@@ -21,14 +21,16 @@ export class KeyFilter {
     const found = (await scanForSecrets(text)).filter(({ isGuess }) => !isGuess || isNotes(path));
     const secrets = [...findOwnKeys(text, this.ownKeys), ...found];
     if (secrets.length === 0) return { kept: file };
-    for (const secret of secrets) this.found.push(secret);
+    const known = new Set(this.found.map(({ value }) => value));
+    const fresh = secrets.filter(({ value }) => !known.has(value));
+    for (const secret of fresh) this.found.push(secret);
     const values = [...new Set(secrets.map(({ value }) => RegExp.escape(value)))].join("|");
     for (const [line] of text.matchAll(new RegExp(`^(?:.*?(?:${values}))+.*`, "gm")))
       this.originals.getOrInsert(withoutSecrets(line, secrets), []).push(line);
-    return { kept: withText(file, withoutSecrets(text, secrets)), kind: secrets[0]?.kind };
+    return { kept: withText(file, withoutSecrets(text, secrets)), kind: fresh[0]?.kind };
   }
 
-  /** No gate lets a change bring in a key, so it can hold only those that a scan has found. */
+  /** Without the keys that scans have found. */
   withoutKnown(file: FileVersion | undefined): FileVersion | undefined {
     return this.edit(file, (text) => withoutSecrets(text, this.found));
   }

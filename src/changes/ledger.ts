@@ -273,7 +273,7 @@ export class Ledger {
     const { space } = change;
     rmSync(fence.staging, { recursive: true, force: true });
     using placing = new Placing(this.workspace.jail(space), fence);
-    for (const file of files) placing.prepare(file);
+    for (const file of files) await placing.prepare(file);
     const verb = { make: "Change", undo: "Undo", redo: "Redo" }[kind];
     await history.commitPending(`${verb} #${change.number} (${change.origin})`, change.id, key, files);
     await this.store.write(async (tx) => {

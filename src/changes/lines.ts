@@ -1,6 +1,6 @@
 import { diffIndices } from "node-diff3";
 import { isPlainText } from "../text/encoding.ts";
-import { type FileChange, type FileVersion, isBinary, textIn } from "../workspace/file.ts";
+import { type FileChange, type FileVersion, isBinary, isHuge, textFile, textIn } from "../workspace/file.ts";
 
 /** Lines without their endings, so that saving a file with CRLF or a byte-order mark changes none of them. */
 export function linesOf(file: FileVersion | undefined): string[] {
@@ -45,6 +45,14 @@ export function changedStretch(
   const startAmong = (count: number): number =>
     start <= tail.length ? countLines(a.subarray(0, start)) : count - before.length - countLines(tail);
   return { before, after, startAmong };
+}
+
+/** Of a change to a huge file, only the stretch that differs. */
+export function narrowed(change: FileChange): FileChange {
+  const stretch = isHuge(change.before) && changedStretch(change.before, change.after);
+  if (!stretch) return change;
+  const [before, after] = [stretch.before, stretch.after].map((lines) => textFile(lines.join("\n")));
+  return { path: change.path, before, after };
 }
 
 /** The longest length up to `most` over which `compare` finds no difference. */
@@ -148,6 +156,6 @@ export function inEndingsOf(text: string, addition: string): string {
 
 /** Appends whole lines, so that an addition never runs into the line before or after it. */
 export function appendLines(text: string, addition: string): string {
-  const gap = /^$|\n$/.test(text) || /^\r?\n/.test(addition) ? "" : "\n";
+  const gap = text === "" || text.endsWith("\n") || /^\r?\n/.test(addition) ? "" : "\n";
   return text + inEndingsOf(text, gap + addition + (addition.endsWith("\n") ? "" : "\n"));
 }

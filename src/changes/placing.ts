@@ -12,12 +12,13 @@ import {
   type Stats,
   writeFileSync,
 } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { hasCode, ignoringCodes, UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
 import { SECOND } from "../base/time.ts";
-import { replaceFile, stageFile } from "../workspace/disk.ts";
-import { type FileChange, type FileVersion, isSame } from "../workspace/file.ts";
+import { replaceFile, stageFile, stagingOptions } from "../workspace/disk.ts";
+import { type FileChange, type FileVersion, isHuge, isSame } from "../workspace/file.ts";
 import { isExecutable, type Jail, statOf } from "../workspace/jail.ts";
 import { foldersAbove } from "../workspace/paths.ts";
 import type { Fence } from "./fence.ts";
@@ -54,11 +55,13 @@ export class Placing implements Disposable {
   }
 
   /** Does all that can fail before the landing is decided, and refuses with the cause. */
-  prepare({ path, after }: FileChange): void {
-    refusing(path, () => {
-      const stage = this.stageFor(path);
-      if (after) this.staged.set(path, stageFile(this.nameIn(stage), after));
-    });
+  async prepare({ path, after }: FileChange): Promise<void> {
+    const stage = refusing(path, () => this.stageFor(path));
+    if (!after) return;
+    const name = this.nameIn(stage);
+    if (isHuge(after)) await writeFile(name, after.bytes, stagingOptions(after));
+    else stageFile(name, after);
+    this.staged.set(path, name);
   }
 
   /** Throws a UserError if the file cannot take the change. A hand edit is merged with it, or else wins. */
@@ -167,9 +170,9 @@ export class Placing implements Disposable {
   }
 }
 
-function refusing(path: string, write: () => void): void {
+function refusing<Result>(path: string, write: () => Result): Result {
   try {
-    write();
+    return write();
   } catch (error) {
     const [, cause] = Object.entries(CAUSES).find(([code]) => hasCode(error, code)) ?? [];
     throw cause ? new UserError(`${path} cannot be saved, because ${cause}.`) : error;

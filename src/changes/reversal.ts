@@ -1,12 +1,31 @@
+import { once } from "node:events";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { Worker } from "node:worker_threads";
 import type { Db } from "../store/store.ts";
+import { isHuge } from "../workspace/file.ts";
 import { isNotes } from "../workspace/paths.ts";
-import { landingsOf, reversalsIn } from "./changes.ts";
-import { type Listed, NO_OBJECT, type Repository } from "./git.ts";
+import { type LandingKind, landingsOf, reversalsIn } from "./changes.ts";
+import { type Listed, NO_OBJECT, Repository } from "./git.ts";
 import type { Reversal } from "./ledger.ts";
 import { type Plan, Replay } from "./replay.ts";
+import type { Move } from "./steps.ts";
+
+interface ReplayJob {
+  folder: string;
+  commits: Listed[];
+  change: string;
+  kind: Reversal["kind"];
+  /** Of the undos and redos among the commits, by key. */
+  kinds: Map<string, LandingKind>;
+  moves: Map<string, Move[]>;
+}
 
 const BUSY_MS = 10;
+// The build puts the thread's entry point among the chunks, as it does this file.
+const WORKER = new URL(
+  import.meta.url.endsWith(".ts") ? "./replay-worker.ts" : "./replay-worker.js",
+  import.meta.url,
+);
 
 /** Replays as much of the history as an undo or redo rests on. */
 export async function planReversal(db: Db, repository: Repository, reversal: Reversal): Promise<Plan> {
@@ -25,19 +44,36 @@ export async function planReversal(db: Db, repository: Repository, reversal: Rev
     .map((commit) => ({ ...commit, entries: commit.entries.filter(({ path }) => isFollowed(path)) }))
     .filter(({ entries, changeId }) => entries.length > 0 || changeId);
 
-  const kinds = new Map(reversals.map(({ key, kind }) => [key, kind]));
-  const replay = new Replay(change.id, (await reversal.moves?.()) ?? new Map());
+  const job: ReplayJob = {
+    ...{ folder: repository.folder, commits: relevant, change: change.id, kind: reversal.kind },
+    kinds: new Map(reversals.map(({ key, kind }) => [key, kind])),
+    moves: (await reversal.moves?.()) ?? new Map(),
+  };
+  return (await replayCommits(job, false)) ?? inThread(job);
+}
+
+/** On the main thread it lets other work take turns, and gives up at a file that would hold that up. */
+export async function replayCommits(job: ReplayJob, isInThread: boolean): Promise<Plan | undefined> {
+  const replay = new Replay(job.change, job.moves);
   let pausedAt = performance.now();
-  for await (const { changeId, key = "", files } of repository.read(relevant)) {
-    replay.add({
-      files,
-      landing: changeId ? { change: changeId, kind: kinds.get(key) ?? "make" } : undefined,
-    });
+  for await (const { changeId, key = "", files } of new Repository(job.folder).read(job.commits)) {
+    if (!isInThread && files.some(({ before, after }) => isHuge(before) || isHuge(after))) return undefined;
+    const landing = changeId ? { change: changeId, kind: job.kinds.get(key) ?? "make" } : undefined;
+    replay.add({ files, landing });
     if (performance.now() - pausedAt < BUSY_MS) continue;
     await nextTurn();
     pausedAt = performance.now();
   }
-  return replay.plan(reversal.kind);
+  return replay.plan(job.kind);
+}
+
+async function inThread(workerData: ReplayJob): Promise<Plan> {
+  await using worker = new Worker(WORKER, { workerData });
+  const [plan] = (await once(worker, "message")) as [Plan];
+  // A Buffer arrives as a plain array of bytes.
+  for (const file of [...plan.files, ...plan.own].flatMap(({ before, after }) => [before, after]))
+    if (file) file.bytes = Buffer.from(file.bytes.buffer, file.bytes.byteOffset, file.bytes.length);
+  return plan;
 }
 
 /** The files that a change's lines can have reached: lines move among notes, and other files are renamed whole. */

@@ -57,8 +57,12 @@ function namesIn(folder: string): string[] {
 export function stageFile(stagingFile: string, file: FileVersion): string {
   mkdirSync(dirname(stagingFile), { recursive: true });
   rmSync(stagingFile, { force: true });
-  writeFileSync(stagingFile, file.bytes, { mode: file.executable ? 0o755 : 0o644, flush: true });
+  writeFileSync(stagingFile, file.bytes, stagingOptions(file));
   return stagingFile;
+}
+
+export function stagingOptions({ executable }: FileVersion): { mode: number; flush: true } {
+  return { mode: executable ? 0o755 : 0o644, flush: true };
 }
 
 /**

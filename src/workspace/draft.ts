@@ -9,7 +9,7 @@ const MAX_FILES_AT_ONCE = 2000;
 /** A copy-on-write view of a space. Nothing put here touches the disk until the draft lands. */
 export class Draft {
   private edits = new Map<string, FileChange>();
-  private readonly seen = new Set<string>();
+  private readonly seen = new Map<string, Set<string>>();
   /** Hears when one of the operator's skills is copied to this folder of the space. */
   onCopy?: (folder: string) => void;
   readonly space: string;
@@ -125,14 +125,14 @@ export class Draft {
   }
 
   markSeen(path: string, file: FileVersion): void {
-    this.seen.add(digest(path, file));
+    this.seen.getOrInsert(path, new Set()).add(digest(file));
   }
 
   hasSeen(path: string, file: FileVersion): boolean {
-    return this.seen.has(digest(path, file));
+    return this.seen.get(path)?.has(digest(file)) ?? false;
   }
 }
 
-function digest(path: string, file: FileVersion): string {
-  return `${hash("sha256", file.bytes)} ${path}`;
+function digest(file: FileVersion): string {
+  return hash("sha256", file.bytes);
 }

@@ -1,4 +1,5 @@
-import { decodeText, isText, readingOf } from "../text/encoding.ts";
+import { MB } from "../base/bytes.ts";
+import { decodeText, isPlainText, isText, readingOf } from "../text/encoding.ts";
 
 /** A file's content at one moment. `undefined` stands for a file that does not exist. */
 export interface FileVersion {
@@ -23,12 +24,18 @@ export function textIn(file: FileVersion | undefined): string {
 
 /** A file after an edit, in its own encoding if the text reads back the same from that, and otherwise in UTF-8. */
 export function withText(file: FileVersion | undefined, text: string): FileVersion {
+  if (file && isPlainText(file.bytes) && file.bytes[0] !== 0xef) return textFile(text, file.executable);
   const bytes = file && readingOf(file.bytes).encode(text);
   return bytes && decodeText(bytes) === text ? { ...file, bytes } : textFile(text, file?.executable);
 }
 
 export function isSame(a: FileVersion | undefined, b: FileVersion | undefined): boolean {
   return a && b ? a.executable === b.executable && a.bytes.equals(b.bytes) : a === b;
+}
+
+/** Work on all the lines of such a file would keep other chats waiting. */
+export function isHuge(file: FileVersion | undefined): boolean {
+  return file !== undefined && file.bytes.length > MB;
 }
 
 export function isBinary(file: FileVersion | undefined): boolean {

@@ -19,6 +19,7 @@ import { changeOf } from "../../src/changes/outcome.ts";
 import { textFile, textIn } from "../../src/workspace/file.ts";
 import { ANA, append, call, eventually, putFile, startBot, steps } from "../support/bot.ts";
 import { openCore } from "../support/core.ts";
+import { runMull } from "../support/mull.ts";
 
 function add({ ledger, workspace }: any, line: string, path = "MEMORY.md") {
   const before = workspace.jail("s").read(path);
@@ -102,6 +103,41 @@ test("a folder that cannot be written refuses with the cause, records nothing an
   expect(execFileSync(program!, args, { encoding: "utf8" })).toBe(
     "memory/a.md cannot be saved, because Mull has no permission to write there.\n1\n",
   );
+});
+
+test("a change to a huge file is undone like any other", async () => {
+  const core = await openCore();
+  const text = Array.from({ length: 40_000 }, (_, index) => `- A fact with the number ${index}\n`).join("");
+  putFile(join(core.home.spaces, "s/MEMORY.md"), text);
+  const change = await add(core, "- tea");
+  await add(core, "- coffee");
+  await core.ledger.reverse({ change, kind: "undo", key: newId() });
+  expect(textIn(core.workspace.jail("s").read("MEMORY.md")) === `${text}- coffee\n`).toBe(true);
+});
+
+test("an import says that it left a key out of messages, and a password out of the history", async () => {
+  const bot = await startBot();
+  await bot.ask("hello", "ok");
+  const key = `ghp_${"a1B2c3".repeat(6)}`;
+  const source = join(bot.home.root, "elsewhere");
+  const line = {
+    conversation: "c",
+    id: "1",
+    author: "Ana",
+    at: "2027-01-01T10:00:00Z",
+    text: `My token is ${key}`,
+  };
+  putFile(join(source, "chat.jsonl"), JSON.stringify(line));
+  putFile(join(source, "MEMORY.md"), "- Wifi password: hunter2hunter2\n");
+  const run = (path: string) => runMull(["import", path, "--space", `telegram-${ANA}`], { home: bot.home });
+  expect((await run(join(source, "chat.jsonl"))).stdout).toContain(
+    "Left a key or password out of 1 message.",
+  );
+  expect(JSON.stringify(bot.query("select text from messages"))).toContain("My token is [redacted]");
+  await run(source);
+  await bot.nextLater("kept it out of the history");
+  expect(bot.read("MEMORY.md")).toContain("hunter2");
+  expect(bot.git("cat-file", "--batch-all-objects", "--batch")).toContain("password: [redacted]");
 });
 
 test("a key that was typed into a file stays there, and out of the history, and that is said once", async () => {

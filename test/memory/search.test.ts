@@ -88,7 +88,7 @@ describe("words", () => {
     });
     await fc.assert(
       fc.property(texts, (parts) => {
-        const chunks = chunksOf(parts.join(""));
+        const chunks = [...chunksOf(parts.join(""))];
         expect(chunks.join("").replace(/\s/g, "")).toBe(parts.join("").replace(/\s/g, ""));
         expect(chunks.filter((chunk) => chunk.length > 800 || /\p{Cs}/u.test(chunk))).toEqual([]);
       }),

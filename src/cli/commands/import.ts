@@ -61,13 +61,19 @@ async function importFile(core: Parts, space: string, path: string, size: number
   // A time that names no zone is read in the process's.
   if (core.settings.MULL_TIMEZONE) process.env.TZ = core.settings.MULL_TIMEZONE;
   const faults: string[] = [];
-  const { added, known, bad } = await importMessages(core, space, linesIn(path, size), (line, fault) => {
-    if (faults.length < MOST_FAULTS_SHOWN) faults.push(`Line ${line}: ${printable(fault)}.`);
-  });
+  const { added, known, bad, redacted } = await importMessages(
+    core,
+    space,
+    linesIn(path, size),
+    (line, fault) => {
+      if (faults.length < MOST_FAULTS_SHOWN) faults.push(`Line ${line}: ${printable(fault)}.`);
+    },
+  );
   if (added + known + bad === 0) throw new UserError(`${path} is empty.`);
   if (added + known > 0) core.workspace.createSpace(space);
   const already = known > 0 ? ` Skipped ${known.toLocaleString("en")} that it already had.` : "";
   console.log(`Imported ${plural(added, "message")} into ${space}.${already}`);
+  if (redacted > 0) console.log(`Left a key or password out of ${plural(redacted, "message")}.`);
   if (bad === 0) return;
   const shown = bad > faults.length ? ` (the first ${faults.length} are above)` : "";
   throw new UserError(

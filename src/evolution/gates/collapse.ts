@@ -1,4 +1,5 @@
 import type { Candidate, Verdict } from "../../changes/gate.ts";
+import { narrowed } from "../../changes/lines.ts";
 import { wordsOrCharactersOf } from "../../text/words.ts";
 import { type FileChange, isSame } from "../../workspace/file.ts";
 import { differenceOf, foldLine, textOf } from "./text.ts";
@@ -7,13 +8,18 @@ const MUCH = 0.4;
 /** Below both, it is a correction, however small the file. */
 const FEW = { words: 40, lines: 3 };
 
+function isSmallEditOfHuge(file: FileChange): boolean {
+  return (narrowed(file).before?.bytes.length ?? 0) < (file.before?.bytes.length ?? 0) / 10;
+}
+
 /** Text that is moved, merged or reworded within the draft is not lost. */
 export function noCollapse({ origin, files, view }: Candidate): Verdict {
   // A scheduled task replaces its own last result.
   if (origin === "chat" || origin === "task") return undefined;
-  const shrunk = files.filter(
-    (file) => file.before && (!textOf(file.before) || differenceOf(file).removed.length > 0),
-  );
+  // A few lines are no share of a huge file, and counting its words would hold up other chats.
+  const shrunk = files
+    .filter((file) => !isSmallEditOfHuge(file))
+    .filter((file) => file.before && (differenceOf(file).removed.length > 0 || !textOf(file.before)));
   if (shrunk.length === 0) return undefined;
   const memory = textOf(view.read("MEMORY.md"));
   const remaining = new Set(

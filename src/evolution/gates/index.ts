@@ -17,8 +17,8 @@ const ON_DRAFTS = [
 
 /** The checks on what a model wants to learn. */
 export function evolutionGates(store: Store, settings: Settings): Gate[] {
-  const noSecrets: Gate = (candidate) => {
-    const reason = candidate.origin !== "reversal" && secretIn(candidate, secretsIn(settings));
+  const noSecrets: Gate = async (candidate) => {
+    const reason = candidate.origin !== "reversal" && (await secretIn(candidate, secretsIn(settings)));
     // Final, so that no other gate quotes or records the line.
     return reason ? { refuse: reason, isFinal: true } : undefined;
   };

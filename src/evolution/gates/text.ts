@@ -1,4 +1,4 @@
-import type { LineChanges } from "../../changes/lines.ts";
+import { type LineChanges, narrowed } from "../../changes/lines.ts";
 import { fold } from "../../text/fold.ts";
 import { type FileChange, type FileVersion, isBinary, textIn } from "../../workspace/file.ts";
 
@@ -30,7 +30,8 @@ export function differenceOf(file: FileChange): LineChanges {
         .filter(Boolean),
     );
   return known.getOrInsertComputed(file, () => {
-    const [before, after] = [distinct(file.before), distinct(file.after)];
+    const part = narrowed(file);
+    const [before, after] = [distinct(part.before), distinct(part.after)];
     return { added: [...after.difference(before)], removed: [...before.difference(after)] };
   });
 }

@@ -1,6 +1,8 @@
 import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Insertable } from "kysely";
+import { findOwnKeys, findSecrets, withoutSecrets } from "../../base/secrets.ts";
+import { secretsIn } from "../../base/settings.ts";
 import type { Uses } from "../../chat/core.ts";
 import type { Tables } from "../../store/schema.ts";
 import type { Db } from "../../store/store.ts";
@@ -10,6 +12,8 @@ export interface Tally {
   added: number;
   known: number;
   bad: number;
+  /** Of those added, how many lost a key or a password. */
+  redacted: number;
 }
 
 const BATCH_ROWS = 500;
@@ -25,7 +29,8 @@ export function importMessages(
   onFault: (lineNumber: number, fault: string) => void,
 ): Promise<Tally> {
   return store.locks.hold(`import-${space}`, async () => {
-    const tally = { added: 0, known: 0, bad: 0 };
+    const tally = { added: 0, known: 0, bad: 0, redacted: 0 };
+    const keys = secretsIn(settings);
     const storedIds = new Map<string, Set<string>>();
     const digestsInFile = new Map<string, string>();
     let batch: Insertable<Tables["messages"]>[] = [];
@@ -65,7 +70,9 @@ export function importMessages(
       else if (earlier || stored.has(id)) tally.known++;
       else {
         const details = JSON.stringify({ importId: id });
-        batch.push({ space, conversation, role: "user", author, text, details, at });
+        const kept = withoutSecrets(text, [...findOwnKeys(text, keys), ...findSecrets(text)]);
+        if (kept !== text) tally.redacted++;
+        batch.push({ space, conversation, role: "user", author, text: kept, details, at });
         batchChars += text.length;
         if (batch.length === BATCH_ROWS || batchChars > BATCH_CHARS) await flush();
       }

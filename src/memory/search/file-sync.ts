@@ -16,6 +16,7 @@ const DAILY_NOTE = /^memory\/(\d{4}-\d\d-\d\d)/;
 /** Links in the workspace's knowledge may form a circle. */
 const DEEPEST = 12;
 const BATCH_CHUNKS = 30;
+const CUTS_A_TURN = 2000;
 /** Work is counted in looks at a file. Indexing one costs about ten. */
 const LOOKS_A_TURN = 100;
 const UNREADABLE = ["ENOENT", "ENOTDIR", "EACCES", "ELOOP"];
@@ -81,14 +82,15 @@ async function* indexFile(
     source.log.warn({ path }, "a file cannot be read, and is left out of search");
     return { text: "", at: 0 };
   });
-  const chunks = isNotes(path) ? factsOf(text) : chunksOf(text);
   const name = isNotes(path) ? "" : path.replace(/^(shared\/)?knowledge\/|\.\w+$/g, "");
+  const chunks: string[] = [];
+  const labels: string[] = [];
   let heading = "";
-  const labels = chunks.map((chunk) => {
-    const label = `${name} ${heading}`;
+  for (const chunk of isNotes(path) ? factsOf(text) : chunksOf(text)) {
+    labels.push(`${name} ${heading}`);
     heading = chunk.match(/^#+ .*/gm)?.at(-1) ?? heading;
-    return label;
-  });
+    if (chunks.push(chunk) % CUTS_A_TURN === 0) yield;
+  }
 
   // A half-indexed file's version tells how far it got, so a restart or a second process goes on from there.
   const step = (): boolean => {

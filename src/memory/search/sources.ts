@@ -43,7 +43,9 @@ export async function spaceExceedsPrompt(
   if (["memory", "knowledge"].some((folder) => namesIn(join(root, folder)).length > 0)) return true;
   const limit = settings.MULL_MAX_MEMORY_CHARS;
   const memoryBytes = statSync(join(root, "MEMORY.md"), { throwIfNoEntry: false })?.size ?? 0;
-  if (memoryBytes > limit && textIn(draft.read("MEMORY.md")).length > limit) return true;
+  // No character takes more than four bytes.
+  if (memoryBytes > 4 * limit || (memoryBytes > limit && textIn(draft.read("MEMORY.md")).length > limit))
+    return true;
   const contextFrom = db.selectFrom("conversations").select("context_from").where("id", "=", conversation);
   const outside = await db
     .selectFrom("messages")

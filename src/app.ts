@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { schedule } from "node-cron";
+import { clockJumps } from "./base/clock.ts";
 import { messageOf, UserError } from "./base/errors.ts";
 import type { Home } from "./base/home.ts";
 import type { Log } from "./base/log.ts";
 import type { Settings } from "./base/settings.ts";
-import { SECOND } from "./base/time.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "./base/time.ts";
 import { createWebChannel } from "./channels/web/channel.ts";
 import type { Channel } from "./chat/channel.ts";
 import { Chat } from "./chat/chat.ts";
@@ -38,6 +38,9 @@ export interface App {
 }
 
 const GRACE_MS = 3 * SECOND;
+const FIRST_HOUSEKEEPING_MS = 10 * MINUTE;
+/** Housekeeping deletes what is a week old or more, so after such a leap it gives the clock a day to be corrected. */
+const DOUBTFUL_LEAP_MS = 7 * DAY;
 
 export async function startApp(options: AppOptions): Promise<App> {
   const { home, settings, log, models, serve, reopen } = options;
@@ -71,11 +74,35 @@ export async function startApp(options: AppOptions): Promise<App> {
   const together =
     (...jobs: (() => Promise<void>)[]) =>
     (): unknown => {
-      const run = (): Promise<unknown> =>
-        Promise.all(jobs.map((job) => job().catch((err: unknown) => log.error({ err }, "tick failed"))));
+      const run = async (): Promise<void> => {
+        await followClock();
+        await Promise.all(
+          jobs.map((job) => job().catch((err: unknown) => log.error({ err }, "tick failed"))),
+        );
+      };
       return cluster?.afresh((lost) => lost.aborted || run()) ?? run();
     };
   const timers = new AsyncDisposableStack();
+
+  const jumped = clockJumps();
+  let housekeepingAt = performance.now() + FIRST_HOUSEKEEPING_MS;
+  let following: Promise<void> | undefined;
+  /** Resolves once the stored times fit the clock, so that nothing is taken for due before that. */
+  const followClock = (): Promise<void> => {
+    const jump = jumped();
+    if (jump !== 0) log.warn({ minutes: Math.round(jump / MINUTE) }, "the clock jumped");
+    if (jump > DOUBTFUL_LEAP_MS) housekeepingAt = performance.now() + DAY;
+    if (following && jump === 0) return following;
+    following = core.store
+      .write(async ({ db }) => {
+        for (const part of [chat, ...features]) await part.followClock?.(db);
+      })
+      .catch((err: unknown) => {
+        log.error({ err }, "could not correct the stored times");
+        following = undefined;
+      });
+    return following;
+  };
 
   let server: Listening | undefined;
   const startServer = async (): Promise<Listening> => {
@@ -107,6 +134,7 @@ export async function startApp(options: AppOptions): Promise<App> {
     await core.ledger
       .recover()
       .catch((err: unknown) => log.error({ err }, "could not finish an interrupted change"));
+    await followClock();
     await node?.tick();
     server = serve ? await startServer() : undefined;
     if (server?.isUp === false && channels.length === 0) throw new UserError(server.greeting);
@@ -127,10 +155,14 @@ export async function startApp(options: AppOptions): Promise<App> {
       async () => cluster?.tidy(),
       ...features.flatMap(({ tidy }) => tidy ?? []),
     );
-    // A plain timer, since node-cron would walk through each second of a jump in the clock.
-    timers.use(setInterval(tick, SECOND));
-    timers.adopt(schedule("17 * * * *", housekeeping, { suppressMissedWarning: true }), (task) =>
-      task.destroy(),
+    // By the time that has passed, whatever the clock says.
+    timers.use(
+      setInterval(() => {
+        tick();
+        if (performance.now() < housekeepingAt) return;
+        housekeepingAt = performance.now() + HOUR;
+        housekeeping();
+      }, SECOND),
     );
     const greetings = await Promise.all(
       starts.map((start) =>

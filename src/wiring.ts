@@ -74,7 +74,7 @@ export async function openHome(
     ],
     log,
   );
-  const outbox = new Outbox({ store, channels, ledger, log });
+  const outbox = new Outbox({ settings, store, channels, ledger, log });
   const access = new Access(store, outbox, settings);
   const approvals = new Approvals({ store, settings, access, outbox });
   const skillUse = skillUseWatchers(store);

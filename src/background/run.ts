@@ -36,7 +36,7 @@ export async function runInBackground(
   const { id: run, space, kind } = plan.scope;
   const steps: Step[] = [];
   const isSpent = async (): Promise<boolean> =>
-    (await tokensSince(store.db, space, nextBudgetDay() - DAY)).background >=
+    (await tokensSince(store.db, space, nextBudgetDay() - DAY, nextBudgetDay())).background >=
     settings.MULL_MAX_BACKGROUND_TOKENS;
   const transcript: Transcript = {
     steps,

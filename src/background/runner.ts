@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { UserError } from "../base/errors.ts";
 import { backOff, MINUTE, SECOND } from "../base/time.ts";
+import type { Holder } from "../chat/access-watch.ts";
 import type { Uses } from "../chat/core.ts";
 import { ModelError } from "../model/model.ts";
 import { modelSettingsKey } from "../model/settings-key.ts";
@@ -8,7 +9,7 @@ import { StoreAway, type Tx } from "../store/store.ts";
 import type { Workers } from "../store/workers.ts";
 import { BudgetSpent, nextBudgetDay, Unfinished } from "./run.ts";
 
-type Parts = Uses<"settings" | "log" | "store">;
+type Parts = Uses<"settings" | "log" | "store" | "access">;
 
 /** `account` is a wrong key, no credit or an unknown model, and `unfinished` a run that came to no end. */
 export type Cause = "account" | "budget" | "unavailable" | "unfinished" | "other";
@@ -35,14 +36,16 @@ export interface JobKind<Job extends { failures: number }> {
     /** How many failures of a cause end the job. One that is left out never does. */
     attempts: Partial<Record<Exclude<Cause, "account">, number>>;
   };
-  /** The keys of the jobs that are due, the most urgent first. */
+  /** The keys of the jobs that are due and whose holders have access, the most urgent first. */
   due(limit: number): Promise<string[]>;
   /** Reads a job under its lock. Resolves with nothing if it cannot start now. */
   claim(key: string): Promise<Job | undefined>;
+  /** The job is cut off if they lose access. */
+  holderOf(job: Job): Holder;
   run(job: Job, closing: AbortSignal): Promise<void>;
   /** Stores the setback, and tells whoever should know. */
   postpone(tx: Tx, job: Job, setback: Setback): Promise<void>;
-  /** Mull is shutting down, which is no failure of the job's. */
+  /** Mull is shutting down or the holder has lost access, which is no failure of the job's. */
   interrupted?(job: Job): Promise<void>;
 }
 
@@ -81,7 +84,7 @@ export class JobRunner<Job extends { failures: number }> {
   get pausedBecause(): string | undefined {
     const { pause } = this;
     const holds =
-      pause && pause.until > Date.now() && pause.settings === modelSettingsKey(this.core.settings);
+      pause && pause.until > performance.now() && pause.settings === modelSettingsKey(this.core.settings);
     return holds ? pause.reason : undefined;
   }
 
@@ -122,15 +125,16 @@ export class JobRunner<Job extends { failures: number }> {
 
   private async attempt(key: string, closing: AbortSignal): Promise<boolean> {
     const { kind } = this;
-    const { store, settings, log } = this.core;
+    const { store, settings, log, access } = this.core;
     const job = this.pausedBecause ? undefined : await kind.claim(key);
     if (!job) return false;
     const tried = modelSettingsKey(settings);
+    using watch = access.watch.over(kind.holderOf(job), closing);
     try {
       if (job.failures === 0) this.failures.delete(key);
-      await kind.run(job, closing);
+      await kind.run(job, watch.signal);
     } catch (error) {
-      if (closing.aborted) {
+      if (watch.signal.aborted) {
         await kind.interrupted?.(job);
         return true;
       }
@@ -139,7 +143,7 @@ export class JobRunner<Job extends { failures: number }> {
       const setback = setbackOf(error, job.failures, byCause, kind.retry);
       log.warn({ err: error, kind: kind.name, key, failures: setback.failures }, "background job failed");
       if (setback.cause === "account")
-        this.pause = { until: Date.now() + PAUSE_MS, reason: setback.reason, settings: tried };
+        this.pause = { until: performance.now() + PAUSE_MS, reason: setback.reason, settings: tried };
       await store.write((tx) => kind.postpone(tx, job, setback));
     }
     return true;

@@ -1,19 +1,11 @@
 import type { Actor } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { cleanCode, newCode } from "../base/id.ts";
-import type { Settings } from "../base/settings.ts";
 import { DAY } from "../base/time.ts";
-import { preference, setPreference } from "../store/preferences.ts";
 import type { Db, Store } from "../store/store.ts";
-import {
-  type Account,
-  findAccount,
-  groupAccountId,
-  isKeyAccount,
-  OPERATOR,
-  updateAccount,
-  WEB,
-} from "./accounts.ts";
+import { AccessWatch, withoutAccess } from "./access-watch.ts";
+import { type Account, findAccount, isKeyAccount, OPERATOR, updateAccount } from "./accounts.ts";
+import { type AccessSettings, hasAccess } from "./admission.ts";
 import type { Channel, Inbound } from "./channel.ts";
 import { type Conversation, findConversations } from "./conversations.ts";
 import type { Outbox } from "./outbox.ts";
@@ -25,21 +17,25 @@ export interface PairingRequest {
 }
 
 const CODE_CHARS = 8;
+export const CODE_MS: number = DAY;
 
-/** Marks an account that being a colleague no longer lets in. It is the operator's choice, so it belongs to no space. */
-const revocationOf = (account: string): [space: string, name: string] => ["", `revoked ${account}`];
+function organisationId(channel: string, organisation: string): string {
+  return `${channel}:organisation:${organisation}`;
+}
 
 /** Who may talk to Mull, and who owns it. Identity comes from the platform's ids alone. */
 export class Access {
+  readonly watch: AccessWatch;
   private claimCode: string | undefined;
   protected readonly store: Store;
   private readonly outbox: Outbox;
-  private readonly settings: Pick<Settings, "MULL_ACCESS" | "MULL_OWNERS">;
+  private readonly settings: AccessSettings;
 
-  constructor(store: Store, outbox: Outbox, settings: Pick<Settings, "MULL_ACCESS" | "MULL_OWNERS">) {
+  constructor(store: Store, outbox: Outbox, settings: AccessSettings) {
     this.store = store;
     this.outbox = outbox;
     this.settings = settings;
+    this.watch = new AccessWatch(store.db, settings);
   }
 
   async actor(id: string): Promise<Actor> {
@@ -56,8 +52,16 @@ export class Access {
     return id === OPERATOR || (owners.length > 0 ? owners.includes(id) : role === "owner");
   }
 
-  mayChat(account: Account): boolean {
-    return this.settings.MULL_ACCESS === "open" || account.role !== "stranger" || this.isOwner(account);
+  isRevoked(account: Account): boolean {
+    return account.role === "revoked" && !this.isOwner(account);
+  }
+
+  /** For a message that is coming in. admission.ts says the same of stored work. */
+  mayChat(account: Account, isColleague = false): boolean {
+    if (this.isOwner(account)) return true;
+    return account.role === "stranger"
+      ? isColleague || this.settings.MULL_ACCESS === "open"
+      : account.role !== "revoked";
   }
 
   async admitOrganisation(channel: string, organisation: string, isAdmitted: boolean): Promise<void> {
@@ -65,7 +69,7 @@ export class Access {
     await this.store.db
       .insertInto("accounts")
       .values({
-        id: `${channel}:organisation:${organisation}`,
+        id: organisationId(channel, organisation),
         kind: "organisation",
         name: organisation,
         space: "",
@@ -73,56 +77,75 @@ export class Access {
       })
       .onConflict((conflict) => conflict.column("id").doUpdateSet({ role }))
       .execute();
+    await this.watch.check();
   }
 
-  /** Whether the sender is a full member of an admitted organisation. It may ask the platform, so call it outside a transaction. */
-  async isColleague(
+  /** The admitted organisation of which the sender is a full member. It may ask the platform, so call it outside a transaction. */
+  async organisationOf(
     channel: Channel,
     { sender, address, group }: Pick<Inbound, "sender" | "address" | "group">,
-  ): Promise<boolean> {
-    // The server has asked `isAdmitted` for this very request.
-    if (channel.name === WEB) return true;
-    if (!channel.isMember || this.settings.MULL_ACCESS === "open") return false;
+  ): Promise<string | undefined> {
+    if (!channel.isMember || this.settings.MULL_ACCESS === "open") return undefined;
     const admitted = await this.store.db
       .selectFrom("accounts")
-      .select("name")
+      .select(["id", "name"])
       .where("kind", "=", "organisation")
       .where("role", "=", "member")
       .where("id", "like", `${channel.name}:%`)
       .execute();
-    if (admitted.length === 0) return false;
-    const accounts = [
-      `${channel.name}:${sender.id}`,
-      ...(group ? [groupAccountId(channel.name, group.id)] : []),
-    ];
-    for (const id of accounts) if (await preference(this.store.db, ...revocationOf(id))) return false;
-    for (const { name } of admitted) {
-      if ((!group || address.organisation === name) && (await channel.isMember(name, sender))) return true;
+    for (const { id, name } of admitted) {
+      if ((!group || address.organisation === name) && (await channel.isMember(name, sender))) return id;
     }
-    return false;
+    return undefined;
   }
 
-  /** Whether a person may chat, by themselves or as a colleague. It may ask their platform. */
-  async isAdmitted(account: Account, channels: ReadonlyMap<string, Channel>): Promise<boolean> {
-    if (this.mayChat(account)) return true;
-    const [platform = "", ...id] = account.id.split(":");
+  /** Whether a person has access to a chat. Of a colleague, it asks the platform whether they still are one. */
+  async isAdmitted(
+    person: string,
+    channels: ReadonlyMap<string, Channel>,
+    { account, address, isGroup }: Pick<Conversation, "account" | "address" | "isGroup">,
+  ): Promise<boolean> {
+    if ((await withoutAccess(this.store.db, this.settings, [{ place: account, person }])).length > 0)
+      return false;
+    const place = await findAccount(this.store.db, account);
+    if (!place || this.mayChat(place)) return true;
+    const [platform = "", ...id] = (isGroup ? person : account).split(":");
     const channel = channels.get(platform);
-    const sender = { id: id.join(":"), name: account.name };
-    return channel !== undefined && this.isColleague(channel, { sender, address: { chat: "" } });
+    const sender = { id: id.join(":"), name: "" };
+    const group = isGroup ? { id: address.chat, title: "" } : undefined;
+    return (
+      channel !== undefined && (await this.organisationOf(channel, { sender, address, group })) !== undefined
+    );
   }
 
-  /** Shuts a person or a group out until they are paired again, also if they are colleagues. Their space stays. */
-  async revoke(id: string): Promise<void> {
+  /** The people and groups that have access, by name. */
+  admitted(): Promise<Account[]> {
+    return this.store.db
+      .selectFrom("accounts")
+      .selectAll()
+      .where("kind", "!=", "organisation")
+      .where(hasAccess(this.settings, "accounts.id"))
+      .orderBy("name")
+      .execute();
+  }
+
+  /** Shuts a person or a group out everywhere, until they are paired again. All that is theirs stays, and waits. */
+  async revoke(id: string): Promise<Account> {
     const account = await findAccount(this.store.db, id);
-    if (!account || isKeyAccount(id)) throw new UserError("There is no such account.");
+    if (!account || isKeyAccount(id) || account.kind === "organisation")
+      throw new UserError("There is no such account.");
     if (this.isOwner(account))
       throw new UserError("That is an owner. Name the owners in MULL_OWNERS, without this one.");
-    if (this.settings.MULL_ACCESS === "open")
-      throw new UserError("Everyone may chat while MULL_ACCESS is open.");
-    await this.store.write(async ({ db }) => {
-      await updateAccount(db, id, { role: "stranger", pairing_code: null });
-      await setPreference(db, ...revocationOf(id), "yes");
-    });
+    await this.store.write(({ db }) =>
+      db
+        .updateTable("accounts")
+        .set({ role: "revoked", pairing_code: null })
+        // A group that got a new id has an account under each.
+        .where((eb) => eb.and(account.kind === "group" ? { space: account.space } : { id }))
+        .execute(),
+    );
+    await this.watch.check();
+    return account;
   }
 
   /** The private chat in which each owner was last active. */
@@ -139,8 +162,7 @@ export class Access {
       );
     const chats: Conversation[] = [];
     for (const { id, space } of await owners.execute()) {
-      const own = (await findConversations(db, { space })).filter(({ account }) => account === id);
-      chats.push(...own.slice(0, 1));
+      chats.push(...(await findConversations(db, { space, account: id })).slice(0, 1));
     }
     return chats;
   }
@@ -177,7 +199,7 @@ export class Access {
   async pairingCode(db: Db, account: Account): Promise<string> {
     if (account.pairing_code && (account.code_expires_at ?? 0) > Date.now()) return account.pairing_code;
     const code = newCode();
-    await updateAccount(db, account.id, { pairing_code: code, code_expires_at: Date.now() + DAY });
+    await updateAccount(db, account.id, { pairing_code: code, code_expires_at: Date.now() + CODE_MS });
     return code;
   }
 
@@ -204,8 +226,7 @@ export class Access {
         .executeTakeFirst();
       if (!approved)
         throw new UserError("Nobody is waiting with that code. A code lasts a day, and works once.");
-      await setPreference(tx.db, ...revocationOf(approved.account), "");
-      const [chat] = await findConversations(tx.db, { space: approved.space });
+      const [chat] = await findConversations(tx.db, { space: approved.space, account: approved.account });
       if (chat) await this.outbox.enqueue(tx, chat, { text: "You're in. Say hello, or send /help." });
       return approved;
     });

@@ -3,7 +3,7 @@ import type { Row } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import { oneLine } from "../text/strings.ts";
 import type { Group, Sender } from "./channel.ts";
-import { type Conversation, findConversations, readdressConversations } from "./conversations.ts";
+import { type Conversation, readdressConversations } from "./conversations.ts";
 
 /** A person or a group, and the space that it has. */
 export type Account = Row<"accounts">;
@@ -14,7 +14,7 @@ export const OPERATOR = "terminal:local";
 /** This channel has no accounts of its own. A sender's id is the account that a key or login stands for. */
 export const WEB = "web";
 
-const KEY_PREFIX = "key:";
+export const KEY_PREFIX = "key:";
 
 /** Speaks for the API keys of a space. It is not stored, so it is nobody to link, pair or make an owner. */
 export function keyAccountId(space: string): string {
@@ -35,7 +35,7 @@ export function keyAccountOf(id: string): Account | undefined {
     kind: /^[a-z]+-group-/.test(space) ? "group" : "person",
     name: "API key",
     role: "member",
-    ...{ pairing_code: null, code_expires_at: null, time_zone: null, chosen_zone: null },
+    ...{ admitted_by: null, pairing_code: null, code_expires_at: null, time_zone: null, chosen_zone: null },
   };
 }
 
@@ -128,10 +128,4 @@ export async function moveGroup(db: Db, channel: string, from: string, to: strin
     )
     .execute();
   await readdressConversations(db, space, id, to);
-}
-
-/** A key's chat comes last, since no person may be reading it. */
-export async function latestChat(db: Db, space: string): Promise<Conversation | undefined> {
-  const chats = await findConversations(db, { space });
-  return chats.find(({ account }) => !isKeyAccount(account)) ?? chats[0];
 }

@@ -6,6 +6,7 @@ import { SECOND } from "../base/time.ts";
 import type { Row } from "../store/schema.ts";
 import type { Db, Tx } from "../store/store.ts";
 import { codeBlock, literal, plural } from "../text/strings.ts";
+import { mayWork } from "./admission.ts";
 import type { Button } from "./channel.ts";
 import { type Conversation, loadConversation } from "./conversations.ts";
 import type { Uses } from "./core.ts";
@@ -43,7 +44,18 @@ export class Approvals implements Approver {
     return this.parts.store.write(async (tx) => {
       const approvals = tx.db.selectFrom("approvals").selectAll();
       const approval = await approvals.where("key", "=", use.context.key).executeTakeFirst();
-      return approval ? answerTo(tx.db, approval, risk) : this.putQuestion(tx, use, risk);
+      const answer = approval ? await answerTo(tx.db, approval, risk) : await this.putQuestion(tx, use, risk);
+      // This is what makes the run wait, and lets the rest of its chat go ahead.
+      const retry_at =
+        answer.kind === "pending"
+          ? approvals.clearSelect().select("expires_at").where("key", "=", use.context.key)
+          : 0;
+      await tx.db
+        .updateTable("runs")
+        .set({ retry_at, failures: 0 })
+        .where("id", "=", use.context.id)
+        .execute();
+      return answer;
     });
   }
 
@@ -89,7 +101,6 @@ export class Approvals implements Approver {
         state: "pending",
       })
       .execute();
-    await tx.db.updateTable("runs").set({ retry_at: expires_at }).where("id", "=", context.id).execute();
 
     const who = asksOthers || conversation.isGroup ? ` for ${literal(actor.name)} (${actor.account})` : "";
     const question = `May I run ${literal(tool.name)}${who}? ${literal(risk.reason)}`;
@@ -111,12 +122,15 @@ export class Approvals implements Approver {
       const approval = await db
         .selectFrom("approvals")
         .innerJoin("runs", "runs.id", "approvals.run")
+        .innerJoin("conversations", "conversations.id", "runs.conversation")
         .selectAll("approvals")
+        .select((eb) => eb.parens(mayWork(this.parts.settings, "runs.account")).as("mayWork"))
         .where((eb) => eb.and({ "approvals.id": id, state: "pending" }))
         .where("expires_at", ">", Date.now())
         .where("ended_at", "is", null)
         .executeTakeFirst();
       if (!approval) return "That request is over.";
+      if (!approval.mayWork) return "The person who asked no longer has access.";
       const risk: Risk = JSON.parse(approval.risk);
       if (risk.needsOwner ? !actor.isOwner : actor.account !== approval.account) {
         return `Only ${risk.needsOwner ? "an owner" : "the person who asked"} can answer that.`;

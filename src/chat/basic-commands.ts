@@ -3,17 +3,20 @@ import type { Model } from "../model/model.ts";
 import { tokensSince } from "../store/usage.ts";
 import { literal, plural } from "../text/strings.ts";
 import type { Access } from "./access.ts";
+import { isNotRevoked } from "./admission.ts";
 import type { Uses } from "./core.ts";
 import type { Command, CommandContext, StatusLine } from "./feature.ts";
 import type { Runner } from "./runner.ts";
-import { openRun } from "./runs.ts";
+import { awaitsApproval, openRun, type Run } from "./runs.ts";
 import { deliveryErrors } from "./sent.ts";
 
-interface Parts extends Uses<"store" | "access" | "channels"> {
+interface Parts extends Uses<"settings" | "store" | "access" | "channels"> {
   runner: Runner;
   model: Model;
   statusLines: readonly StatusLine[];
 }
+
+const MOST_LISTED = 20;
 
 /** The chat's own commands, followed by the features'. */
 export function withBasicCommands(parts: Parts, features: readonly Command[]): Command[] {
@@ -35,8 +38,8 @@ export function withBasicCommands(parts: Parts, features: readonly Command[]): C
     {
       name: "stop",
       description: "Stop what I'm doing",
-      run: async ({ conversation, position }) =>
-        (await parts.runner.stop(conversation, position)) ? undefined : "Nothing is running.",
+      run: async ({ conversation, actor, position }) =>
+        (await parts.runner.stop(conversation, actor.account, position)) ? undefined : "Nothing is running.",
     },
     {
       name: "status",
@@ -49,6 +52,13 @@ export function withBasicCommands(parts: Parts, features: readonly Command[]): C
       description: "Let someone in, or list who is waiting",
       ownersOnly: true,
       run: (context) => pair(parts.access, context),
+    },
+    {
+      name: "revoke",
+      usage: "[ACCOUNT]",
+      description: "Shut someone out, or list who has access",
+      ownersOnly: true,
+      run: (context) => revoke(parts.access, context),
     },
     { name: "help", description: "List the commands", run: help },
     ...features,
@@ -78,26 +88,39 @@ async function pair(access: Access, { args: code, conversation }: CommandContext
     return `${literal(name)} (${account}) can now chat with me.`;
   }
   if (conversation.isGroup) return "Give a code, or send /pair in a private chat to see who is waiting.";
-  const waiting = (await access.pending()).slice(0, 20);
+  const waiting = (await access.pending()).slice(0, MOST_LISTED);
   const lines = waiting.map(
     (request) => `- ${literal(request.name)} (${request.account}): \`/pair ${request.code}\``,
   );
   return lines.join("\n") || "Nobody is waiting.";
 }
 
+async function revoke(access: Access, { args, conversation }: CommandContext): Promise<string> {
+  if (args) {
+    const { name, id } = await access.revoke(args);
+    return `${literal(name)} (${id}) is shut out. Nothing of theirs is deleted, and it all resumes if they are paired again.`;
+  }
+  if (conversation.isGroup)
+    return `\`/revoke ${conversation.account}\` shuts this group out. Send /revoke in a private chat to see who has access.`;
+  const others = (await access.admitted()).filter((account) => !access.isOwner(account));
+  const lines = others.slice(0, MOST_LISTED).map(({ name, id }) => `- ${literal(name)}: \`/revoke ${id}\``);
+  if (others.length > MOST_LISTED) lines.push("`mull revoke` lists the rest.");
+  return lines.join("\n") || "Only owners have access.";
+}
+
 async function status(
-  { store, model, channels, statusLines }: Parts,
+  { settings, store, model, channels, statusLines }: Parts,
   context: CommandContext,
 ): Promise<string> {
   const { conversation, actor } = context;
-  const run = await openRun(store.db, conversation.id);
+  const run = await openRun(store.db, conversation.id, isNotRevoked(settings, "runs.account"));
   const tokens = await tokensSince(store.db, conversation.space, Date.now() - DAY);
   const [trouble, ...moreTrouble] = await deliveryErrors(store.db, conversation.space, Date.now() - 7 * DAY);
   const count = (value: number): string => value.toLocaleString("en");
   const lines = [
     `You: ${actor.account}${actor.isOwner ? " (owner)" : ""}, in space ${conversation.space}`,
     `Model: ${model.name}`,
-    `Now: ${run ? (run.failures > 0 ? "waiting for the model to come back" : "working") : "idle"}`,
+    `Now: ${doing(run)}`,
     ...(await Promise.all(statusLines.map((line) => line(context)))),
     `Tokens in the last 24 hours: ${count(tokens.chat + tokens.background)} ` +
       `(chat ${count(tokens.chat)}, background ${count(tokens.background)}; ${count(tokens.cached)} cached)`,
@@ -108,4 +131,10 @@ async function status(
     }),
   ];
   return literal(lines.filter(Boolean).join("\n"));
+}
+
+function doing(run: Run | undefined): string {
+  if (!run) return "idle";
+  if (awaitsApproval(run)) return "waiting for an approval";
+  return run.failures > 0 ? "waiting for the model to come back" : "working";
 }

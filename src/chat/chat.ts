@@ -1,7 +1,12 @@
-import { DAY } from "../base/time.ts";
+import { type SqlBool, sql } from "kysely";
+import { DAY, MINUTE, SECOND } from "../base/time.ts";
 import type { Models } from "../model/models.ts";
 import { modelSettingsKey } from "../model/settings-key.ts";
+import { pullBack } from "../store/future-times.ts";
+import type { Db } from "../store/store.ts";
 import type { Workers } from "../store/workers.ts";
+import { CODE_MS } from "./access.ts";
+import { mayWork } from "./admission.ts";
 import { withBasicCommands } from "./basic-commands.ts";
 import { savedFooter } from "./change-lines.ts";
 import type { Channel, ChannelHost } from "./channel.ts";
@@ -9,10 +14,10 @@ import { Commands } from "./commands.ts";
 import { knownChats } from "./conversations.ts";
 import type { Core } from "./core.ts";
 import { assistantOf, type Command, type Feature } from "./feature.ts";
-import { conversationsWaiting, isInteraction, pruneInbox } from "./inbox.ts";
+import { allWaiting, IS_NO_MESSAGE, isInteraction, pruneInbox } from "./inbox.ts";
 import { createReception, type Receive } from "./reception.ts";
 import { Runner } from "./runner.ts";
-import { openRuns } from "./runs.ts";
+import { awaitsApproval, openRuns } from "./runs.ts";
 import { pruneOutbox } from "./sent.ts";
 
 /** Longer than any platform keeps an event for a second delivery. */
@@ -74,23 +79,42 @@ export class Chat {
 
   /** Picks up whatever the store holds that nobody is working on: after a restart, or when a retry is due. */
   async wakeDue(): Promise<void> {
-    const { store, channels, outbox, settings } = this.core;
+    const { store, channels, outbox, settings, access } = this.core;
+    await access.watch.check();
     // A start or a change may have mended the model's settings, so then nothing waits for its retry.
     const key = modelSettingsKey(settings);
     const now = key === this.modelSettings ? Date.now() : Number.POSITIVE_INFINITY;
     this.modelSettings = key;
-    const runs = (await openRuns(store.db)).filter(({ channel }) => channels.has(channel));
-    const resting = new Set(
-      runs.filter(({ retry_at }) => retry_at > now).map(({ conversation }) => conversation),
+    const served = (rows: { conversation: string; channel: string }[]): string[] => [
+      ...new Set(rows.filter(({ channel }) => channels.has(channel)).map(({ conversation }) => conversation)),
+    ];
+    await this.commands.workers.wakeIdle(served(await allWaiting(store.db, IS_NO_MESSAGE)));
+    const runs = (await openRuns(store.db, settings)).filter((run) => run.mayWork);
+    const resting = Map.groupBy(
+      runs.filter(({ retry_at }) => retry_at > now),
+      ({ conversation }) => conversation,
     );
-    const waiting = await conversationsWaiting(store.db, channels);
-    if (waiting.length > 0)
-      await this.commands.workers.wakeIdle(
-        await conversationsWaiting(store.db, channels, { beyondMessages: true }),
-      );
-    const unfinished = new Set([...waiting, ...runs.map(({ conversation }) => conversation)]);
-    await this.runner.workers.wakeIdle([...unfinished].filter((id) => !resting.has(id)));
+    const unfinished = [...(await allWaiting(store.db, mayWork(settings, "inbox.account"))), ...runs];
+    const ready = unfinished.filter(
+      ({ conversation, account }) =>
+        !resting.get(conversation)?.some((run) => run.account === account || !awaitsApproval(run)),
+    );
+    await this.runner.workers.wakeIdle(served(ready));
     await outbox.wakeDue();
+  }
+
+  async followClock(db: Db): Promise<void> {
+    const approval = this.core.settings.MULL_APPROVAL_SECONDS * SECOND;
+    const pending = sql<SqlBool>`state = 'pending'`;
+    await pullBack(db, "outbox", "retry_at", { most: MINUTE, where: pending });
+    await pullBack(db, "approvals", "expires_at", { most: approval, wait: approval, where: pending });
+    await pullBack(db, "runs", "retry_at", { most: 0, where: sql`ended_at is null` });
+    await pullBack(db, "accounts", "code_expires_at", { most: CODE_MS, wait: CODE_MS });
+    // Better to fetch a platform's messages twice, which the inbox recognises, than to miss some.
+    await pullBack(db, "conversations", "heard_at", { most: 0, wait: -DAY });
+    // This table is too long to go through without a reason.
+    if (await pullBack(db, "conversations", "active_at", { most: 0 }))
+      await pullBack(db, "runs", "ended_at", { most: 0 });
   }
 
   async prune(): Promise<void> {

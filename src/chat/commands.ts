@@ -43,19 +43,25 @@ export class Commands {
       if (!isInteraction(content)) continue;
       const conversation = await loadConversation(store.db, id);
       const key = `command-${receivedAt}-${position}`;
+      const actor = await access.actor(account);
+      using watch = access.watch.over({ place: conversation.account, person: account });
+      const { signal } = watch;
       const result = await this.carryOut(content, {
         conversation,
-        actor: await access.actor(account),
+        actor,
         args: content.args,
         key,
         position,
+        signal,
       });
       const queued = typeof result === "object" && "queue" in result;
-      const reply = queued ? result.reply : result;
+      const answer = queued ? result.reply : result;
+      const reply = typeof answer === "string" ? { text: answer } : answer;
+      // An owner may pair or revoke a group from inside it.
+      const needsNoAccess = actor.isOwner && ["pair", "revoke"].includes(content.name);
       await store.write(async (tx) => {
         await finishInInbox(tx.db, [position], queued ? result.queue : undefined);
-        if (reply)
-          await outbox.enqueue(tx, conversation, typeof reply === "string" ? { text: reply } : reply, key);
+        if (answer && reply) await outbox.enqueue(tx, conversation, { ...reply, needsNoAccess }, key);
       });
       this.parts.onDone(id);
     }

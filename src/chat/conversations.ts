@@ -1,3 +1,5 @@
+import type { SelectQueryBuilder } from "kysely";
+import type { Row, Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import type { Account } from "./accounts.ts";
 import type { Address, KnownChat } from "./channel.ts";
@@ -38,22 +40,24 @@ export async function touchConversation(db: Db, { address, isGroup, ...names }: 
     .execute();
 }
 
+const COLUMNS = ["id", "space", "channel", "account", "address", "is_group"] as const;
+type Stored = Pick<Row<"conversations">, (typeof COLUMNS)[number]>;
+
+export function selectConversations(db: Db): SelectQueryBuilder<Tables, "conversations", Stored> {
+  return db.selectFrom("conversations").select(COLUMNS);
+}
+
+export function toConversation({ is_group, ...row }: Stored): Conversation {
+  return { ...row, address: JSON.parse(row.address), isGroup: is_group === 1 };
+}
+
 /** Most recently active first. */
 export async function findConversations(
   db: Db,
-  filter: { id: string } | { space: string },
+  filter: { id: string } | { space: string; account?: string },
 ): Promise<Conversation[]> {
-  const rows = await db
-    .selectFrom("conversations")
-    .select(["id", "space", "channel", "account", "address", "is_group"])
-    .where((eb) => eb.and(filter))
-    .orderBy("active_at", "desc")
-    .execute();
-  return rows.map(({ is_group, ...row }) => ({
-    ...row,
-    address: JSON.parse(row.address),
-    isGroup: is_group === 1,
-  }));
+  const found = selectConversations(db).where((eb) => eb.and(filter));
+  return (await found.orderBy("active_at", "desc").execute()).map(toConversation);
 }
 
 export async function loadConversation(db: Db, id: string): Promise<Conversation> {

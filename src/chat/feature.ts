@@ -29,6 +29,8 @@ export interface Feature {
   statusLines?: StatusLine[];
   /** Called every second, to start stored work that is due. */
   tick?(): Promise<void>;
+  /** Called at the start and after the clock has jumped, to correct the stored times that it waits for. */
+  followClock?(db: Db): Promise<unknown>;
   /** Called every hour. */
   tidy?(): Promise<void>;
   close?(): Promise<void>;
@@ -65,6 +67,8 @@ export type Summarise = (scope: RunScope, leaving: StoredMessage[], limit: numbe
 export interface Reply extends Outgoing {
   /** What it is about, so that a one-word answer to it can be understood. */
   subject?: string;
+  /** It is delivered even to a chat that has no access, where anything else waits. */
+  needsNoAccess?: boolean;
 }
 
 export interface CommandContext {
@@ -75,6 +79,8 @@ export interface CommandContext {
   key: string;
   /** Its place in the inbox, among the conversation's messages. */
   position: number;
+  /** Fires when the person has lost access. */
+  signal: AbortSignal;
 }
 
 /** A string is Markdown. `queue` is work for the agent, which takes the command's place among the messages. */

@@ -1,3 +1,5 @@
+import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
+import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import type { Conversation } from "./conversations.ts";
 import type { Surroundings } from "./messages.ts";
@@ -50,13 +52,26 @@ export async function isInInbox(db: Db, channel: string, event: string): Promise
   return (await inbox.where((eb) => eb.and({ channel, event })).executeTakeFirst()) !== undefined;
 }
 
-export async function waitingIn(db: Db, conversation: string): Promise<Waiting[]> {
-  const rows = await db
+function selectWaiting(
+  db: Db,
+  only?: Expression<SqlBool>,
+): SelectQueryBuilder<Tables, "inbox" | "conversations", object> {
+  const waiting = db
     .selectFrom("inbox")
-    .select(["id", "account", "content", "received_at"])
+    .innerJoin("conversations", "conversations.id", "inbox.conversation")
+    .where("content", "is not", null);
+  return only ? waiting.where(only) : waiting;
+}
+
+export async function waitingIn(
+  db: Db,
+  conversation: string,
+  only?: Expression<SqlBool>,
+): Promise<Waiting[]> {
+  const rows = await selectWaiting(db, only)
+    .select(["inbox.id", "inbox.account", "content", "received_at"])
     .where("conversation", "=", conversation)
-    .where("content", "is not", null)
-    .orderBy("id")
+    .orderBy("inbox.id")
     .execute();
   return rows.map(({ id, account, content, received_at }) => ({
     id,
@@ -76,21 +91,16 @@ export async function finishInInbox(db: Db, ids: number[], next?: Turn): Promise
     .execute();
 }
 
-/** With `beyondMessages` it passes over chats in which only messages wait, which under load is most. */
-export async function conversationsWaiting(
+/** Who has work waiting, and where. */
+export function allWaiting(
   db: Db,
-  channels: ReadonlyMap<string, unknown>,
-  { beyondMessages = false } = {},
-): Promise<string[]> {
-  const rows = await db
-    .selectFrom("inbox")
-    .select(["conversation", "channel"])
-    .where("content", "is not", null)
-    .$if(beyondMessages, (query) => query.where("content", "not like", '{"kind":"message"%'))
-    .execute();
-  const served = rows.filter(({ channel }) => channels.has(channel));
-  return [...new Set(served.map(({ conversation }) => conversation))];
+  only: Expression<SqlBool>,
+): Promise<{ conversation: string; channel: string; account: string }[]> {
+  return selectWaiting(db, only).select(["conversation", "inbox.channel", "inbox.account"]).execute();
 }
+
+/** Under load, most of what waits is messages. */
+export const IS_NO_MESSAGE: Expression<SqlBool> = sql`content not like '{"kind":"message"%'`;
 
 export async function pruneInbox(db: Db, before: number): Promise<void> {
   await db.deleteFrom("inbox").where("content", "is", null).where("received_at", "<", before).execute();

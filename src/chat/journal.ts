@@ -1,9 +1,11 @@
 import { clip, type Step, type Transcript } from "../agent/loop.ts";
 import { newId } from "../base/id.ts";
 import type { Image, Message, Usage } from "../model/model.ts";
-import type { Db, Store, Tx } from "../store/store.ts";
+import type { Db, Tx } from "../store/store.ts";
 import { recordUsage } from "../store/usage.ts";
+import { mayWork } from "./admission.ts";
 import type { Conversation } from "./conversations.ts";
+import type { Uses } from "./core.ts";
 import { finishInInbox, type Turn, type Waiting, waitingIn } from "./inbox.ts";
 import {
   addMessage,
@@ -15,8 +17,10 @@ import {
   startContextAfter,
   toModelMessage,
 } from "./messages.ts";
-import { openRun, type Run, updateRun } from "./runs.ts";
+import type { Lineup } from "./next-turn.ts";
+import { type Run, updateRun } from "./runs.ts";
 
+type Parts = Uses<"store" | "settings">;
 type WaitingMessage = Waiting<Extract<Turn, { kind: "message" }>>;
 
 export interface Media {
@@ -38,28 +42,28 @@ export class Journal implements Transcript {
   private unrecordedUsage: Usage[] = [];
   private resultLimit = Number.POSITIVE_INFINITY;
   private hasJustTakenMessages = false;
-  private readonly store: Store;
+  private readonly parts: Parts;
   readonly conversation: Conversation;
   readonly run: Run;
   private history: StoredMessage[];
 
-  private constructor(store: Store, conversation: Conversation, run: Run, history: StoredMessage[]) {
-    this.store = store;
+  private constructor(parts: Parts, conversation: Conversation, run: Run, history: StoredMessage[]) {
+    this.parts = parts;
     this.conversation = conversation;
     this.run = run;
     this.history = history;
   }
 
-  /** Resumes the conversation's open run, or starts one for its oldest waiting message. */
+  /** Resumes the run that is next in line, or starts one for the oldest waiting message. */
   static async open(
-    store: Store,
+    parts: Parts,
     conversation: Conversation,
-    before = Number.POSITIVE_INFINITY,
+    lineUp: (db: Db) => Promise<Lineup>,
   ): Promise<Journal | undefined> {
     // Until the next step is stored, the inbox alone is enough to start this run again.
-    return store.writeUnsynced(async ({ db }) => {
-      let run = await openRun(db, conversation.id);
-      const waiting = (await waitingIn(db, conversation.id)).filter(({ id }) => id < before);
+    return parts.store.writeUnsynced(async ({ db }) => {
+      const { run: resumed, waiting, open } = await lineUp(db);
+      let run = resumed;
       while (!run && waiting[0]?.content.kind === "fresh-start") {
         await startContextAfter(db, conversation.id);
         await finishInInbox(db, [waiting[0].id]);
@@ -77,7 +81,11 @@ export class Journal implements Transcript {
         run = await db.insertInto("runs").values(values).returningAll().executeTakeFirstOrThrow();
       }
       if (!run) return undefined;
-      const journal = new Journal(store, conversation, run, await messagesInContext(db, conversation.id));
+      // Another member's unfinished request is not this run's to carry out.
+      const history = (await messagesInContext(db, conversation.id, resumed?.id)).filter(
+        (message) => !open.some((other) => other !== resumed && other.id === message.run),
+      );
+      const journal = new Journal(parts, conversation, run, history);
       await journal.take(db, journal.joinable(waiting));
       journal.hasJustTakenMessages = true;
       return journal;
@@ -103,7 +111,9 @@ export class Journal implements Transcript {
   async messages(): Promise<Message[]> {
     do {
       if (!this.hasJustTakenMessages) {
-        const joining = this.joinable(await waitingIn(this.store.db, this.conversation.id));
+        const { store, settings } = this.parts;
+        const waiting = await waitingIn(store.db, this.conversation.id, mayWork(settings, "inbox.account"));
+        const joining = this.joinable(waiting);
         if (joining.length > 0) await this.write(({ db }) => this.take(db, joining));
       }
       this.hasJustTakenMessages = false;
@@ -136,7 +146,7 @@ export class Journal implements Transcript {
   }
 
   beginEffect(key: string): Promise<void> {
-    return updateRun(this.store.db, this.run, { effect_key: key });
+    return updateRun(this.parts.store.db, this.run, { effect_key: key });
   }
 
   /** Past the limit it drops half at once, so that the prefix then stays the same for many turns. */
@@ -158,7 +168,7 @@ export class Journal implements Transcript {
 
   write(work: (tx: Tx) => Promise<void>): Promise<void> {
     const source = { space: this.conversation.space, run: this.run.id, purpose: "chat" };
-    return this.store.write(async (tx) => {
+    return this.parts.store.write(async (tx) => {
       for (const usage of this.unrecordedUsage.splice(0)) await recordUsage(tx.db, source, usage);
       await work(tx);
     });
@@ -174,7 +184,7 @@ export class Journal implements Transcript {
 
   /** The latest summary stands for all that came before the rest, so it goes first. */
   private earlier(): StoredMessage[] {
-    const earlier = this.history.filter(({ run }) => run !== this.run.id);
+    const earlier = keepingRunsWhole(this.history.filter(({ run }) => run !== this.run.id));
     return [...earlier.filter(isSummary).slice(-1), ...earlier.filter((message) => !isSummary(message))];
   }
 
@@ -225,6 +235,13 @@ export class Journal implements Transcript {
       .execute();
     if (this.run.delay_told) await updateRun(db, this.run, { delay_told: 0 });
   }
+}
+
+/** A run that waited while others were answered goes where it ended, so that its calls keep their results. */
+function keepingRunsWhole(messages: StoredMessage[]): StoredMessage[] {
+  const ends = new Map(messages.map(({ run, id }) => [run, id]));
+  const placeOf = ({ run, id }: StoredMessage): number => (run && ends.get(run)) || id;
+  return messages.toSorted((one, other) => placeOf(one) - placeOf(other));
 }
 
 function totalSize(messages: StoredMessage[]): number {

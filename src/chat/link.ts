@@ -4,21 +4,26 @@ import { MINUTE } from "../base/time.ts";
 import { bringIn, readFiles } from "../changes/bring-in.ts";
 import type { Change } from "../changes/changes.ts";
 import { changeOf, type LandingOutcome } from "../changes/outcome.ts";
+import { pullBack } from "../store/future-times.ts";
 import { CONVERSATION_TABLES } from "../store/schema.ts";
 import type { Db, Tx } from "../store/store.ts";
 import { literal } from "../text/strings.ts";
-import { isLearned, isWorking } from "../workspace/paths.ts";
+import { isBinary, textIn, withText } from "../workspace/file.ts";
+import { isLearned } from "../workspace/paths.ts";
+import { withoutAccess } from "./access-watch.ts";
 import { firstSpaceOf, updateAccount } from "./accounts.ts";
+import { copyUploads, type Rename, renameIn, uploadsOf } from "./carry-uploads.ts";
 import { savedLine } from "./change-lines.ts";
 import { inPrivate } from "./commands.ts";
 import { type Conversation, findConversations, loadConversation } from "./conversations.ts";
 import type { Uses } from "./core.ts";
 import type { CommandContext, Feature } from "./feature.ts";
-import { openRun } from "./runs.ts";
+import { openRuns } from "./runs.ts";
 
-type Parts = Uses<"store" | "workspace" | "ledger" | "outbox">;
+type Parts = Uses<"settings" | "store" | "workspace" | "ledger" | "outbox">;
 
 const OFFER_MINUTES = 10;
+const OFFER_MS = OFFER_MINUTES * MINUTE;
 
 /** Joins one person's accounts on several platforms to one space, and parts them again. */
 export function linkFeature(core: Parts): Feature {
@@ -36,6 +41,7 @@ export function linkFeature(core: Parts): Feature {
         run: inPrivate((context) => unlink(core, context)),
       },
     ],
+    followClock: (db) => pullBack(db, "link_offers", "expires_at", { most: OFFER_MS, wait: OFFER_MS }),
     buttons: {
       link: (context) => confirm(core, context),
       "no-link": async ({ conversation }) => {
@@ -53,7 +59,7 @@ async function offer({ store }: Parts, { conversation: { id, space } }: CommandC
       .deleteFrom("link_offers")
       .where((eb) => eb("conversation", "=", id).or("expires_at", "<", Date.now()))
       .execute();
-    const expires_at = Date.now() + OFFER_MINUTES * MINUTE;
+    const expires_at = Date.now() + OFFER_MS;
     await db.insertInto("link_offers").values({ code, space, conversation: id, expires_at }).execute();
   });
   return `Within ${OFFER_MINUTES} minutes, send \`/link ${code}\` in a private chat from your other account, or in \`mull chat\`. I'll ask you here to confirm.`;
@@ -101,10 +107,15 @@ async function confirm(
     .executeTakeFirst();
   if (!offer?.joining_conversation) return "That request is over. Send /link for a new code.";
   const joining = await loadConversation(store.db, offer.joining_conversation);
+  if ((await withoutAccess(store.db, core.settings, [{ place: joining.account }])).length > 0)
+    return "That account no longer has access.";
+  await assertAlone(store.db, joining.space);
+  // First, so that no message comes along without its file.
+  const rename = await copyUploads(workspace, joining.space, space);
 
   const join = async (tx: Tx, change?: Change): Promise<void> => {
     await assertAlone(tx.db, joining.space);
-    await moveAccount(tx.db, joining.account, joining.space, space);
+    await moveAccount(core, tx.db, { account: joining.account, from: joining.space, to: space, rename });
     await tx.db.deleteFrom("link_offers").where("code", "=", code).execute();
     const text = `Linked: ${conversation.account} and ${joining.account} now share one memory. /unlink parts them.`;
     const saved = change && savedLine(change);
@@ -113,6 +124,10 @@ async function confirm(
   };
 
   const learned = await readFiles(workspace.jail(joining.space), isLearned);
+  for (const [path, file] of learned) {
+    const text = isBinary(file) ? "" : textIn(file);
+    if (rename(text) !== text) learned.set(path, withText(file, rename(text)));
+  }
   const land = (isUnusable?: (path: string) => boolean): Promise<LandingOutcome> => {
     const draft = workspace.draft(space);
     bringIn(draft, learned, `from-${joining.space}`, isUnusable);
@@ -122,31 +137,35 @@ async function confirm(
   // A skill that was broken by hand must not prevent the link.
   if ("reason" in outcome) outcome = await land((path) => path.startsWith("skills/"));
   if (!changeOf(outcome)) await store.write(join);
-  await copyUploads(core, joining.space, space);
   return undefined;
 }
 
-/** The messages that came along name these files. */
-async function copyUploads({ workspace }: Parts, from: string, to: string): Promise<void> {
-  for (const [path, file] of await readFiles(workspace.jail(from), isWorking)) {
-    if (!workspace.jail(to).kind(path)) workspace.write(to, path, file);
-  }
-}
-
 /** From a linked account it parts that one, and from the first account all the others. */
-function unlink({ store, outbox }: Parts, { conversation }: CommandContext): Promise<string> {
+async function unlink(core: Parts, { conversation }: CommandContext): Promise<string> {
+  const { store, workspace, outbox } = core;
   const { space, account } = conversation;
-  return store.write(async (tx) => {
-    const joined = (await accountsIn(tx.db, space)).filter((id) => firstSpaceOf(id) !== space);
-    const leaving = joined.includes(account) ? [account] : joined;
-    if (leaving.length === 0) return "No other account is linked to this one.";
-    const text = `Unlinked ${leaving.join(", ")}, which has its own memory, messages and reminders back. What was learned together stays with the first account.`;
-    for (const id of leaving) {
-      const [chat] = await moveAccount(tx.db, id, space, firstSpaceOf(id));
-      if (chat && id !== account) await outbox.enqueue(tx, chat, { text });
+  const joined = (await accountsIn(store.db, space)).filter((id) => firstSpaceOf(id) !== space);
+  const leaving = joined.includes(account) ? [account] : joined;
+  if (leaving.length === 0) return "No other account is linked to this one.";
+  const text = `Unlinked ${leaving.join(", ")}, which has its own memory, messages and reminders back. What was learned together stays with the first account.`;
+  const moves: Move[] = [];
+  for (const id of leaving) {
+    const own = await uploadsOf(store.db, space, id);
+    const to = firstSpaceOf(id);
+    moves.push({
+      account: id,
+      from: space,
+      to,
+      rename: await copyUploads(workspace, space, to, (path) => own.has(path)),
+    });
+  }
+  await store.write(async (tx) => {
+    for (const move of moves) {
+      const [chat] = await moveAccount(core, tx.db, move);
+      if (chat && move.account !== account) await outbox.enqueue(tx, chat, { text });
     }
-    return text;
   });
+  return text;
 }
 
 async function accountsIn(db: Db, space: string): Promise<string[]> {
@@ -162,14 +181,24 @@ async function assertAlone(db: Db, space: string): Promise<void> {
   }
 }
 
+interface Move {
+  account: string;
+  from: string;
+  to: string;
+  rename: Rename;
+}
+
 /** Takes an account's conversations to another space, with all that is stored for them. */
-async function moveAccount(db: Db, account: string, from: string, space: string): Promise<Conversation[]> {
-  const conversations = (await findConversations(db, { space: from })).filter(
-    (chat) => chat.account === account,
-  );
+async function moveAccount(
+  { settings }: Parts,
+  db: Db,
+  { account, from, to: space, rename }: Move,
+): Promise<Conversation[]> {
+  const conversations = await findConversations(db, { space: from, account });
   for (const { id } of conversations) {
-    if (await openRun(db, id))
+    if ((await openRuns(db, settings, id)).some(({ mayWork }) => mayWork))
       throw new UserError(`I'm still answering ${account}. Wait for that or /stop it, and try again.`);
+    await renameIn(db, id, rename);
     await db.updateTable("conversations").set({ space }).where("id", "=", id).execute();
     for (const table of CONVERSATION_TABLES)
       await db.updateTable(table).set({ space }).where("conversation", "=", id).execute();

@@ -74,13 +74,18 @@ export async function updateMessage(
   Object.assign(message, fields);
 }
 
-/** The messages that the prompt may hold, oldest first. */
-export async function messagesInContext(db: Db, conversation: string): Promise<StoredMessage[]> {
+/** The messages that the prompt may hold, oldest first. A run that is resumed keeps all of its own. */
+export async function messagesInContext(
+  db: Db,
+  conversation: string,
+  resumed?: string,
+): Promise<StoredMessage[]> {
+  const start = db.selectFrom("conversations").select("context_from").where("id", "=", conversation);
   const rows = await db
     .selectFrom("messages")
     .selectAll()
     .where("conversation", "=", conversation)
-    .where("id", ">", db.selectFrom("conversations").select("context_from").where("id", "=", conversation))
+    .where((eb) => (resumed ? eb("id", ">", start).or("run", "=", resumed) : eb("id", ">", start)))
     .orderBy("id")
     .execute();
   return rows.map(toStoredMessage);
@@ -96,6 +101,7 @@ export async function startContextAfter(db: Db, conversation: string, id?: numbe
     .updateTable("conversations")
     .set({ context_from: id ?? latest })
     .where("id", "=", conversation)
+    .where("context_from", "<", id ?? latest)
     .execute();
 }
 

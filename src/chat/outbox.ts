@@ -1,10 +1,12 @@
 import { hash } from "node:crypto";
+import type { SelectQueryBuilder } from "kysely";
 import { messageOf } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
 import { backOff, MINUTE, SECOND } from "../base/time.ts";
-import type { Row } from "../store/schema.ts";
+import type { Row, Tables } from "../store/schema.ts";
 import type { Db, Tx } from "../store/store.ts";
 import type { Workers } from "../store/workers.ts";
+import { hasAccess } from "./admission.ts";
 import { changeIdIn } from "./change-lines.ts";
 import { DeliveryError, type Outgoing } from "./channel.ts";
 import { type Conversation, loadConversation } from "./conversations.ts";
@@ -13,7 +15,7 @@ import type { Reply } from "./feature.ts";
 
 type Pending = Row<"outbox"> & { address: string };
 
-type Parts = Uses<"store" | "channels" | "ledger" | "log">;
+type Parts = Uses<"settings" | "store" | "channels" | "ledger" | "log">;
 
 const NOT_WRITTEN =
   "I can't finish writing a change to your files, and the cause is in the operator's log. My message about it will follow once they are written.";
@@ -39,13 +41,14 @@ export class Outbox {
   /** A second message with the same key is dropped. */
   async enqueue(tx: Tx, conversation: Conversation, reply: Reply, key: string = newId()): Promise<void> {
     const { id, space, channel } = conversation;
-    const { files = [], subject, ...body } = reply;
+    const { files = [], subject, needsNoAccess, ...body } = reply;
     const row = await tx.db
       .insertInto("outbox")
       .values({
         ...{ key, space, conversation: id, channel, subject },
         body: JSON.stringify({ ...body, hasFiles: files.length > 0 }),
         state: "pending",
+        needs_no_access: needsNoAccess ? 1 : 0,
         created_at: Date.now(),
       })
       .onConflict((conflict) => conflict.column("key").doNothing())
@@ -66,11 +69,9 @@ export class Outbox {
   }
 
   async wakeDue(): Promise<void> {
-    const due = await this.parts.store.db
-      .selectFrom("outbox")
-      .select(["conversation", "channel"])
-      .where("state", "=", "pending")
-      .groupBy(["conversation", "channel"])
+    const due = await this.deliverable()
+      .select(["conversation", "outbox.channel"])
+      .groupBy(["conversation", "outbox.channel"])
       .having(({ fn }) => fn.max("retry_at"), "<=", Date.now())
       .execute();
     await this.workers.wakeIdle(
@@ -78,18 +79,25 @@ export class Outbox {
     );
   }
 
-  private async drain(conversation: string, closing: AbortSignal): Promise<void> {
-    const pending = await this.parts.store.db
+  private deliverable(): SelectQueryBuilder<Tables, "outbox" | "conversations", object> {
+    const { store, settings } = this.parts;
+    return store.db
       .selectFrom("outbox")
       .innerJoin("conversations", "conversations.id", "outbox.conversation")
+      .where("state", "=", "pending")
+      .where((eb) => eb("needs_no_access", "=", 1).or(hasAccess(settings, "conversations.account")));
+  }
+
+  private async drain(conversation: string, closing: AbortSignal): Promise<void> {
+    const here = this.deliverable()
       .selectAll("outbox")
       .select("address")
-      .where("state", "=", "pending")
-      .where("conversation", "=", conversation)
-      .orderBy("outbox.id")
-      .execute();
+      .where("conversation", "=", conversation);
+    const pending = await here.orderBy("outbox.id").execute();
     for (const row of pending) {
       if (closing.aborted || row.retry_at > Date.now()) return;
+      // Access may have ended while the earlier ones went out.
+      if (row !== pending[0] && !(await here.where("outbox.id", "=", row.id).executeTakeFirst())) continue;
       if ((await this.isReady(row)) && !(await this.deliver(row))) return;
     }
   }

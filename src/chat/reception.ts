@@ -8,6 +8,8 @@ import {
   identifyGroup,
   identifyPerson,
   moveGroup,
+  updateAccount,
+  WEB,
 } from "./accounts.ts";
 import type { Channel, Inbound, InboundContent } from "./channel.ts";
 import { type Conversation, conversationAt, findConversations, touchConversation } from "./conversations.ts";
@@ -47,14 +49,21 @@ export function createReception(parts: Parts): Receive {
   const { store, settings, access, outbox, shortcuts, isCommand, onAccepted } = parts;
   const rate = new Rate(settings.MULL_MAX_MESSAGES_PER_MINUTE);
 
-  async function accept(tx: Tx, channel: string, event: Inbound, isColleague: boolean): Promise<void> {
+  async function accept(tx: Tx, channel: string, event: Inbound, organisation?: string): Promise<void> {
     const { content, group } = event;
+    // The server has asked `isAdmitted` for this very request.
+    const isColleague = organisation !== undefined || channel === WEB;
     if (content.kind === "moved") return group && moveGroup(tx.db, channel, group.id, content.to);
     const isOverheard = content.kind === "message" && content.overheard;
     if (isOverheard && !(await hasJoined(tx.db, channel, event, isColleague))) return;
 
     const person = await identifyPerson(tx.db, channel, event.sender);
     const place = group ? await identifyGroup(tx.db, channel, group) : person;
+    if (isOverheard && access.isRevoked(person)) return;
+    // A guest in a colleagues' channel says nothing about the channel.
+    const isJudged = organisation || (!group && !isColleague && !access.mayChat(place));
+    if (isJudged && place.admitted_by !== (organisation ?? null))
+      await updateAccount(tx.db, place.id, { admitted_by: organisation ?? null });
     const conversation = conversationAt(channel, event.address, place);
     const open = content.kind === "message" && content.openCommand;
     if (open && !isCommand(open, conversation.space)) return;
@@ -62,7 +71,7 @@ export function createReception(parts: Parts): Receive {
     const { work, answer } = await decide(tx.db, arrival);
     await touchConversation(tx.db, conversation);
     await addToInbox(tx.db, conversation, event.id, person.id, work);
-    if (answer) await outbox.enqueue(tx, conversation, { text: answer });
+    if (answer) await outbox.enqueue(tx, conversation, { text: answer, needsNoAccess: true });
     if (work) tx.afterCommit(() => onAccepted(conversation, work));
   }
 
@@ -73,7 +82,7 @@ export function createReception(parts: Parts): Receive {
     isColleague: boolean,
   ): Promise<boolean> {
     const place = group && (await findAccount(db, groupAccountId(channel, group.id)));
-    if (!place || !address.thread || !(isColleague || access.mayChat(place))) return false;
+    if (!place || !address.thread || !access.mayChat(place, isColleague)) return false;
     const { id } = conversationAt(channel, address, place);
     return (await findConversations(db, { id })).length > 0;
   }
@@ -101,9 +110,11 @@ export function createReception(parts: Parts): Receive {
         : undefined;
     const isApproving =
       interaction?.kind === "command" && interaction.name === "pair" && access.isOwner(person);
-    if (!access.mayChat(place) && !isColleague && !isApproving) {
-      const whom = conversation.isGroup ? "this group" : "you";
-      const code = await access.pairingCode(db, place);
+    const isLetIn = isApproving || access.mayChat(place, isColleague);
+    if (!isLetIn || access.isRevoked(person)) {
+      const outsider = isLetIn ? person : place;
+      const whom = outsider.kind === "group" ? "this group" : "you";
+      const code = await access.pairingCode(db, outsider);
       return { answer: `This assistant is private. Ask its owner to let ${whom} in with \`/pair ${code}\`.` };
     }
     if (content.kind === "unsupported")
@@ -142,13 +153,13 @@ export function createReception(parts: Parts): Receive {
   }
 
   return async (channel, events) => {
-    const colleagues = await Promise.all(events.map((event) => access.isColleague(channel, event)));
-    const areColleagues = new Set(events.filter((_, index) => colleagues[index]));
+    const found = await Promise.all(events.map((event) => access.organisationOf(channel, event)));
+    const organisations = new Map(events.map((event, index) => [event, found[index]]));
     for (const batch of store.cluster ? inShortBatches(events) : [events]) {
       await store.write(async (tx) => {
         for (const event of batch) {
           if (await isInInbox(tx.db, channel.name, event.id)) continue;
-          await accept(tx, channel.name, event, areColleagues.has(event));
+          await accept(tx, channel.name, event, organisations.get(event));
         }
       });
     }

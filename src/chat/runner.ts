@@ -8,6 +8,7 @@ import { STOPPED, textOf, withStepsTaken } from "./ending.ts";
 import type { Feature, Footer } from "./feature.ts";
 import { Journal } from "./journal.ts";
 import { startContextAfter } from "./messages.ts";
+import { nextToAnswer, nextToStop } from "./next-turn.ts";
 import { nonceOf } from "./outbox.ts";
 import { type Run, updateRun } from "./runs.ts";
 import { runTurn, type TurnParts } from "./turn.ts";
@@ -36,17 +37,27 @@ export class Runner {
   }
 
   /** Ends the run, along with the messages that came before `position`. Resolves with false if there was none. */
-  async stop(conversation: Conversation, position: number): Promise<boolean> {
+  async stop(conversation: Conversation, account: string, position: number): Promise<boolean> {
+    const { settings } = this.parts;
     this.stopping.add(conversation.id);
     try {
       const active = this.active.get(conversation.id);
       active?.stopper.abort();
       await Promise.allSettled([active?.done]);
       return await this.workers.interrupt(conversation.id, async () => {
-        const journal = await Journal.open(this.parts.store, conversation, position);
-        if (journal) await this.finish(journal, { text: withStepsTaken(STOPPED, journal.steps) });
+        let hasEnded = false;
+        for (;;) {
+          // Past the first it ends only runs that were open, and others' messages keep their turn.
+          const request = { account, position: hasEnded ? 0 : position };
+          const journal = await Journal.open(this.parts, conversation, (db) =>
+            nextToStop(db, settings, conversation, request),
+          );
+          if (!journal) break;
+          await this.finish(journal, { text: withStepsTaken(STOPPED, journal.steps) });
+          hasEnded = true;
+        }
         const stopped = await Promise.all(this.parts.stoppers.map((stop) => stop(conversation)));
-        return journal !== undefined || stopped.includes(true);
+        return hasEnded || stopped.includes(true);
       });
     } finally {
       this.stopping.delete(conversation.id);
@@ -63,10 +74,15 @@ export class Runner {
   }
 
   private async runAll(id: string, signal: AbortSignal): Promise<void> {
-    const conversation = await loadConversation(this.parts.store.db, id);
+    const { store, settings, access } = this.parts;
+    const conversation = await loadConversation(store.db, id);
     while (!signal.aborted) {
-      const journal = await Journal.open(this.parts.store, conversation);
-      if (!journal || !(await this.run(journal, signal))) return;
+      const journal = await Journal.open(this.parts, conversation, (db) =>
+        nextToAnswer(db, settings, conversation),
+      );
+      if (!journal) return;
+      using watch = access.watch.over({ place: conversation.account, person: journal.run.account }, signal);
+      if (!(await this.run(journal, watch.signal))) return;
     }
   }
 

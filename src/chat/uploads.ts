@@ -1,4 +1,5 @@
 import { extname } from "node:path";
+import type { Jail } from "../workspace/jail.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
 /** Short enough for any file system at four bytes a character. */
@@ -12,6 +13,18 @@ export function safeName(name: string): string {
   return ([...stem].slice(0, LONGEST_STEM).join("") || "file") + extension;
 }
 
+/** The path itself, or else the first numbered one, that is free or has this very content. */
+export function freePathFor(jail: Jail, wanted: string, bytes: Buffer): string {
+  const extension = extname(wanted);
+  for (let copy = 1; ; copy++) {
+    const path = `${wanted.slice(0, wanted.length - extension.length)}${copy > 1 ? `-${copy}` : ""}${extension}`;
+    const kind = jail.kind(path);
+    if (!kind) return path;
+    if (kind === "file" && jail.stat(path)?.size === bytes.length && jail.read(path)?.bytes.equals(bytes))
+      return path;
+  }
+}
+
 /** Resolves with its path. The same content under the same name is saved once, so a restart may repeat this. */
 export async function saveUpload(
   workspace: Workspace,
@@ -20,17 +33,13 @@ export async function saveUpload(
   bytes: Buffer,
 ): Promise<string> {
   const jail = workspace.jail(space);
-  const safe = safeName(name);
-  const extension = extname(safe);
   const after = { bytes, executable: false };
-  for (let copy = 1; ; copy++) {
-    const path = `files/${safe.slice(0, safe.length - extension.length)}${copy > 1 ? `-${copy}` : ""}${extension}`;
-    if (!jail.kind(path)) await workspace.assertRoom(space, [{ path, before: undefined, after }]);
-    // Asked again, because another chat of this space may have taken the name meanwhile.
-    const kind = jail.kind(path);
-    if (!kind) workspace.write(space, path, after);
-    else if (kind !== "file" || jail.stat(path)?.size !== bytes.length) continue;
-    else if (!jail.read(path)?.bytes.equals(bytes)) continue;
-    return path;
-  }
+  const choose = (): string => freePathFor(jail, `files/${safeName(name)}`, bytes);
+  const first = choose();
+  if (jail.kind(first)) return first;
+  await workspace.assertRoom(space, [{ path: first, before: undefined, after }]);
+  // Chosen again, because another chat of this space may have taken the name meanwhile.
+  const path = choose();
+  if (!jail.kind(path)) workspace.write(space, path, after);
+  return path;
 }

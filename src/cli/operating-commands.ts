@@ -25,6 +25,9 @@ export function addOperatingCommands(program: Command): void {
   add(program, "pair [code]", "list the people who wait for access, or let one in").action(
     async (code, options) => (await import("./commands/pair.ts")).pair(code, options),
   );
+  add(program, "revoke [account]", "list who has access, or shut one out").action(async (account, options) =>
+    (await import("./commands/pair.ts")).revoke(account, options),
+  );
   add(program, "console", "print a link that logs you in to the web console once").action(async (options) =>
     (await import("./commands/console.ts")).openConsole(options),
   );

@@ -1,4 +1,5 @@
 import { type Selectable, sql, type Updateable } from "kysely";
+import { type AccessSettings, hasAccess, isNotRevoked } from "../chat/admission.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import type { Stretch } from "./stretch.ts";
@@ -25,13 +26,19 @@ export async function setReviewState(db: Db, conversation: string, fields: Updat
 }
 
 /** Longest quiet first. Only a person's message makes a conversation due, so no machine turn ever does. */
-export async function dueForReview(db: Db, quietSince: number, limit: number): Promise<string[]> {
+export async function dueForReview(
+  db: Db,
+  settings: AccessSettings,
+  quietSince: number,
+  limit: number,
+): Promise<string[]> {
   const rows = await db
     .selectFrom("conversations")
     .select("id")
     // A literal, because the partial index is not used for a bound value.
     .where("unreviewed", ">", sql.lit(0))
     .where("review_retry_at", "<=", Date.now())
+    .where(hasAccess(settings, "conversations.account"))
     .where(({ or, and, not, exists, eb, selectFrom }) =>
       or([
         // Past the mark, an open run is not waited for, since the next may begin as soon as it ends.
@@ -47,7 +54,8 @@ export async function dueForReview(db: Db, quietSince: number, limit: number): P
               selectFrom("runs")
                 .select("id")
                 .whereRef("conversation", "=", "conversations.id")
-                .where("ended_at", "is", null),
+                .where("ended_at", "is", null)
+                .where(isNotRevoked(settings, "runs.account")),
             ),
           ),
         ]),

@@ -1,11 +1,13 @@
 import { nextBudgetDay } from "../background/run.ts";
 import { JobRunner } from "../background/runner.ts";
-import { HOUR, SECOND } from "../base/time.ts";
+import { DAY, HOUR, SECOND } from "../base/time.ts";
 import { type Conversation, loadConversation } from "../chat/conversations.ts";
+import type { Uses } from "../chat/core.ts";
 import type { Command, Feature, StatusLine } from "../chat/feature.ts";
 import { waitingIn } from "../chat/inbox.ts";
 import { evolutionModeOf } from "../chat/propose.ts";
 import { ModelError } from "../model/model.ts";
+import { pullBack } from "../store/future-times.ts";
 import { literal, plural } from "../text/strings.ts";
 import { advanceCursor, dueForReview, reviewState, setReviewState } from "./cursors.ts";
 import { type ReviewParts, review } from "./review.ts";
@@ -21,7 +23,7 @@ interface ReviewJob {
 }
 
 /** Reviews the conversations that have gone quiet. */
-export function reviewFeature(parts: ReviewParts): Feature {
+export function reviewFeature(parts: ReviewParts & Uses<"access">): Feature {
   const { store, settings, outbox } = parts;
   const isOff = async (space: string): Promise<boolean> =>
     (await evolutionModeOf(store.db, settings, space)) === "off";
@@ -40,14 +42,16 @@ export function reviewFeature(parts: ReviewParts): Feature {
     due: async (limit) =>
       settings.MULL_EVOLUTION === "off"
         ? []
-        : dueForReview(store.db, Date.now() - settings.MULL_IDLE_SECONDS * SECOND, limit),
+        : dueForReview(store.db, settings, Date.now() - settings.MULL_IDLE_SECONDS * SECOND, limit),
 
     async claim(id) {
       const { reviewed_to, review_retry_at, review_failures: failures } = await reviewState(store.db, id);
       const stretch =
-        review_retry_at <= Date.now() && (await nextStretch(store.db, id, reviewed_to, SLICE_CHARS));
+        review_retry_at <= Date.now() && (await nextStretch(parts, id, reviewed_to, SLICE_CHARS));
       return stretch ? { conversation: await loadConversation(store.db, id), stretch, failures } : undefined;
     },
+
+    holderOf: ({ conversation }) => ({ place: conversation.account }),
 
     async run(job, closing) {
       const { conversation } = job;
@@ -107,6 +111,7 @@ export function reviewFeature(parts: ReviewParts): Feature {
     commands: [command],
     statusLines: [statusLine],
     tick: () => runner.wakeDue(),
+    followClock: (db) => pullBack(db, "conversations", "review_retry_at", { most: DAY }),
     close: () => runner.workers.close(),
   };
 }
@@ -123,7 +128,7 @@ async function reviewWhatFits(
     return await review(parts, conversation, stretch, signal);
   } catch (error) {
     if (!(error instanceof ModelError) || error.kind !== "overflow" || size <= SMALLEST_SLICE) throw error;
-    job.stretch = (await nextStretch(parts.store.db, conversation.id, stretch.from, size / 2)) ?? stretch;
+    job.stretch = (await nextStretch(parts, conversation.id, stretch.from, size / 2)) ?? stretch;
     return reviewWhatFits(parts, job, size / 2, signal);
   }
 }

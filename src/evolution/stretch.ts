@@ -1,7 +1,8 @@
+import { isNotRevoked } from "../chat/admission.ts";
+import type { Uses } from "../chat/core.ts";
 import { type StoredMessage, toStoredMessage } from "../chat/messages.ts";
 import { openRun } from "../chat/runs.ts";
 import { describeMessage } from "../chat/transcript.ts";
-import type { Db } from "../store/store.ts";
 
 /** The oldest part of a conversation that no review has seen. */
 export interface Stretch {
@@ -19,14 +20,14 @@ const EARLIER_MESSAGES = 2;
 
 /** Takes whole exchanges up to about `limit` characters, and nothing of a run that is still going on. */
 export async function nextStretch(
-  db: Db,
+  { store: { db }, settings }: Uses<"store" | "settings">,
   conversation: string,
   from: number,
   limit: number,
 ): Promise<Stretch | undefined> {
   const inConversation = db.selectFrom("messages").selectAll().where("conversation", "=", conversation);
   const rows = await inConversation.where("id", ">", from).orderBy("id").limit(MOST_MESSAGES).execute();
-  const running = await openRun(db, conversation);
+  const running = await openRun(db, conversation, isNotRevoked(settings, "runs.account"));
   const messages: StoredMessage[] = [];
   const parts: string[] = [];
   let size = 0;

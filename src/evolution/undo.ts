@@ -3,7 +3,7 @@ import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
 import { type Change, findChanges } from "../changes/changes.ts";
 import type { Clash } from "../changes/merge.ts";
-import { latestChat } from "../chat/accounts.ts";
+import { latestChat } from "../chat/admission.ts";
 import type { Uses } from "../chat/core.ts";
 import type { Reply } from "../chat/feature.ts";
 import { addMessage } from "../chat/messages.ts";
@@ -79,12 +79,12 @@ export async function reverse(
 
 /** For the command line and the API. The space's latest chat gets the notice, and the message that `wording` makes of it. */
 export function reverseOutsideChat(
-  core: Parts,
+  core: Parts & Uses<"settings">,
   request: Omit<ReversalRequest, "key" | "tell">,
   wording: (reply: Reply) => Reply | undefined,
 ): Promise<Reversed> {
   const tell: ReversalRequest["tell"] = async (tx, outcome) => {
-    const chat = await latestChat(tx.db, request.change.space);
+    const chat = await latestChat(tx.db, core.settings, request.change.space);
     if (!chat) return;
     const reply = reversalReply(outcome, chat.isGroup ? request.actor?.name : undefined);
     await addMessage(tx.db, chat, { role: "notice", text: reply.text });

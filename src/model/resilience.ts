@@ -91,6 +91,9 @@ export class Breaker {
   }
 
   private async complete(model: Model, request: ModelRequest): Promise<ModelReply> {
+    // cockatiel goes by the clock, so after that is set back it would stay open for as long.
+    if (this.policy.state === CircuitState.Open && Date.now() < this.opened.at)
+      this.policy.isolate().dispose();
     // cockatiel would hold these requests, deaf to their signal, for as long as the trial takes.
     if (this.onTrial && !this.alive) await Promise.race([this.trial, pause(TRIAL_WAIT_MS, request.signal)]);
     request.signal.throwIfAborted();

@@ -10,11 +10,12 @@ const LOOK_EVERY_MS = 250;
  */
 export async function untilStop(
   { store, log }: Uses<"log" | "store">,
-  { conversation }: CommandContext,
+  { conversation, signal }: CommandContext,
   work: (signal: AbortSignal) => Promise<CommandResult>,
   onStopped: () => void,
 ): Promise<CommandResult> {
   const stopper = new AbortController();
+  signal.addEventListener("abort", () => stopper.abort());
   const look = async (): Promise<void> => {
     const waiting = await waitingIn(store.db, conversation.id);
     if (waiting.some(({ content }) => content.kind === "command" && content.name === "stop")) stopper.abort();
@@ -27,7 +28,7 @@ export async function untilStop(
     return await work(stopper.signal);
   } catch (error) {
     if (!stopper.signal.aborted) throw error;
-    onStopped();
+    if (!signal.aborted) onStopped();
     return "Stopped checking the gates. The run stays where it was.";
   } finally {
     clearInterval(timer);

@@ -1,6 +1,7 @@
 import type { RunParts, Uses } from "../chat/core.ts";
 import type { Assistant, Feature } from "../chat/feature.ts";
 import { literal } from "../text/strings.ts";
+import { rescheduleJobs } from "./clock.ts";
 import { scheduleCommands } from "./commands.ts";
 import { reminderButtons, sendReminders } from "./reminders.ts";
 import { openDueTasks, pruneFinished, settleDeliveries } from "./runs.ts";
@@ -31,6 +32,7 @@ export function scheduleFeature(
       await openDueTasks(core);
       await tasks.wakeDue();
     },
+    followClock: (db) => rescheduleJobs(db, core.settings),
     tidy: () => pruneFinished(core),
     close: async () => void (await Promise.all([reminders.close(), tasks.workers.close()])),
   };

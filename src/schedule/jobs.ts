@@ -32,9 +32,10 @@ export function shortId({ id }: Job): string {
 /** Its stored rule, zone or chat makes no sense, such as after a hand edit or a change in the zone database. */
 export class BrokenJob extends UserError {}
 
+const said = z.object({ words: z.string(), at: z.number(), readAt: z.number().optional() }).optional();
 const ruleSchema = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("once"), at: z.number() }),
-  z.object({ kind: z.literal("every"), ms: z.number().positive(), from: z.number() }),
+  z.object({ kind: z.literal("once"), at: z.number(), said }),
+  z.object({ kind: z.literal("every"), ms: z.number().positive(), from: z.number(), said }),
   z.object({ kind: z.literal("cron"), pattern: z.string() }),
 ]);
 

@@ -50,10 +50,8 @@ export async function confirmation(db: Db, settings: Settings, verb: string, job
   return `${verb} ${await lineFor(db, settings, job)}${hint}`;
 }
 
-const UP_SINCE = performance.timeOrigin;
-
 /** A line for a job that came due while Mull was down, or that has waited long. Otherwise empty. */
 export async function lateMark(db: Db, settings: Settings, job: Job, due: number): Promise<string> {
-  if (due > Math.max(UP_SINCE, Date.now() - MINUTE)) return "";
+  if (Date.now() - due < Math.min(performance.now(), MINUTE)) return "";
   return `\n\n(Sent late: this was due ${timeIn(due, await zoneOf(db, settings, job))}.)`;
 }

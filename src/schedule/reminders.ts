@@ -20,7 +20,7 @@ const SNOOZE = "in 10 minutes";
 export async function sendReminders(core: Parts, closing: AbortSignal): Promise<void> {
   const horizon = Date.now() + LOOK_AHEAD_MS;
   while (!closing.aborted) {
-    const coming = await dueJobs(core, "text", horizon, BATCH);
+    const coming = await dueJobs(core, "text", Math.min(horizon, Date.now() + LOOK_AHEAD_MS), BATCH);
     if (coming.length === 0) return;
     const due = coming.filter(({ next_at }) => (next_at ?? 0) <= Date.now());
     if (due.length === 0) {

@@ -1,13 +1,21 @@
 import type { ParsedResult } from "chrono-node/en";
+import { SLACK_MS } from "../base/clock.ts";
 import { UserError } from "../base/errors.ts";
 import { DAY, HOUR, localTime, MINUTE, momentOf, offsetAt, SECOND } from "../base/time.ts";
 import { plural } from "../text/strings.ts";
 
 // When a job is due. Nothing here reads the clock or the store.
 
+/** The words for a job's first time, and what the clock showed. `readAt` is set while the clock is behind that. */
+export interface Said {
+  words: string;
+  at: number;
+  readAt?: number;
+}
+
 export type Rule =
-  | { kind: "once"; at: number }
-  | { kind: "every"; ms: number; from: number }
+  | { kind: "once"; at: number; said?: Said }
+  | { kind: "every"; ms: number; from: number; said?: Said }
   | { kind: "cron"; pattern: string };
 
 /** A time as a person or a model gives it. With `every`, `at` is the first time. */
@@ -34,8 +42,9 @@ export async function parseRule(
 ): Promise<Rule> {
   if (cron ? at || every : !at && !every) throw new UserError("Give one of at, every and cron.");
   const first = at ? await parseMoment(at, now, zone) : now;
-  let rule: Rule = { kind: "once", at: first };
-  if (every) rule = { kind: "every", ms: parseSpan(every), from: first };
+  const said = at ? { words: at, at: now } : undefined;
+  let rule: Rule = { kind: "once", at: first, said };
+  if (every) rule = { kind: "every", ms: parseSpan(every), from: first, said };
   if (cron) rule = { kind: "cron", pattern: cron.trim().replace(/\s+/g, " ") };
   await assertRare(rule, now, shortest);
   return rule;
@@ -61,6 +70,27 @@ export async function nextTime(rule: Rule, after: number, zone: Zone): Promise<n
     if (moment > after) return moment;
   }
   return undefined;
+}
+
+/**
+ * A rule that was made at a time which the clock has since gone back behind, such as "in 10 minutes" said months ahead.
+ * Its words are read anew, and as at first once the clock is past that time again. Any other rule is returned itself.
+ */
+export async function ruleAt(rule: Rule, now: number, zone: Zone): Promise<Rule> {
+  if (rule.kind === "cron") return rule;
+  if (!rule.said) return rule.kind === "every" && rule.from > now ? begunBefore(rule, now, zone) : rule;
+  const { words, at, readAt = at } = rule.said;
+  const reading = at <= now + SLACK_MS ? at : Math.min(readAt, now);
+  if (reading === readAt) return rule;
+  const first = await parseMoment(words, reading, zone);
+  const said = { words, at, ...(reading !== at && { readAt: reading }) };
+  return rule.kind === "once" ? { ...rule, at: first, said } : { ...rule, from: first, said };
+}
+
+function begunBefore(rule: Extract<Rule, { kind: "every" }>, now: number, zone: Zone): Rule {
+  const { from, ms } = rule;
+  const back = Math.ceil((from - now) / ms) * ms;
+  return { ...rule, from: ms % DAY === 0 ? momentOf(from + offsetAt(from, zone) - back, zone) : from - back };
 }
 
 export function span(ms: number): string {

@@ -1,6 +1,8 @@
+import { SLACK_MS } from "../base/clock.ts";
 import { newId } from "../base/id.ts";
 import { DAY } from "../base/time.ts";
 import { findAccount } from "../chat/accounts.ts";
+import { chatsOf, latestChat, mayWork, spaceHasAccess } from "../chat/admission.ts";
 import {
   type Conversation,
   conversationAt,
@@ -29,9 +31,12 @@ const RUNS_KEPT = 20;
 const FAILURES_BEFORE_PAUSE = 3;
 const KEEP_FINISHED_MS = 30 * DAY;
 
-/** Only jobs on this process's channels: what another would have to deliver stays due until that one is up. */
+/**
+ * Only jobs on this process's channels: what another would have to deliver stays due until that one is up.
+ * A task needs its creator to have access, while a private reminder can go to a linked account.
+ */
 export async function dueJobs(
-  { store, channels }: Parts,
+  { store, channels, settings }: Parts,
   kind: Job["kind"],
   by: number,
   limit: number,
@@ -39,9 +44,15 @@ export async function dueJobs(
   if (channels.size === 0) return [];
   return store.db
     .selectFrom("jobs")
-    .selectAll()
+    .leftJoin("conversations", "conversations.id", "jobs.conversation")
+    .selectAll("jobs")
     .where("kind", "=", kind)
-    .where("channel", "in", [...channels.keys()])
+    .where("jobs.channel", "in", [...channels.keys()])
+    .where((eb) => {
+      const isCreatorIn = mayWork(settings, "jobs.creator");
+      const isAnyoneIn = eb("is_group", "=", 0).and(spaceHasAccess(settings, "jobs.space"));
+      return kind === "task" ? isCreatorIn : eb.or([isCreatorIn, isAnyoneIn]);
+    })
     .where("next_at", "<=", by)
     .orderBy("next_at")
     .limit(limit)
@@ -71,7 +82,7 @@ export async function claim(core: Parts, tx: Tx, job: Job): Promise<JobRun | und
   });
   const { numUpdatedRows } = await db
     .updateTable("jobs")
-    .set({ next_at: next instanceof BrokenJob ? null : next })
+    .set({ next_at: next instanceof BrokenJob ? null : next, updated_at: Date.now() })
     .where((eb) => eb.and({ id, space, next_at: due_at, updated_at }))
     .executeTakeFirst();
   if (numUpdatedRows === 0n) return undefined;
@@ -83,10 +94,18 @@ export async function claim(core: Parts, tx: Tx, job: Job): Promise<JobRun | und
   const earlier = await db
     .selectFrom("job_runs")
     .leftJoin("outbox", "outbox.key", "job_runs.id")
-    .select(["job_runs.id", "job_runs.state", "outbox.state as delivery"])
+    .select(["job_runs.id", "job_runs.state", "due_at", "started_at", "outbox.state as delivery"])
     .where("job", "=", id)
     .orderBy("started_at", "desc")
     .execute();
+  // A clock that was behind for a while made it due again, although it had gone out at its real time.
+  const isRepeat = earlier.some(
+    (run) => run.state !== "failed" && run.due_at === due_at && run.started_at <= Date.now(),
+  );
+  if (isRepeat && due_at < Date.now() - SLACK_MS) {
+    if (next === null) await setJob(db, job, { state: "done" });
+    return undefined;
+  }
   // While a platform is down, copies of one reminder must not pile up in the outbox.
   const isBusy = earlier.some(({ state, delivery }) => state === "running" || delivery === "pending");
   if (isBusy && ruleOf(job)?.kind !== "once") return undefined;
@@ -111,7 +130,9 @@ export async function finish(core: Parts, tx: Tx, run: JobRun, reply: Reply | un
     ...(isOverdue && { next_at: await nextTimeOf(tx.db, core.settings, job) }),
   });
   if (!reply) return true;
-  const conversation = await loadConversation(tx.db, job.conversation);
+  const own = await loadConversation(tx.db, job.conversation);
+  const mayMove = job.kind === "text" && !own.isGroup;
+  const conversation = (mayMove && (await latestChat(tx.db, core.settings, job.space, own.id))) || own;
   await addMessage(tx.db, conversation, {
     role: "notice",
     text: reply.text,
@@ -145,7 +166,7 @@ export async function settleDeliveries(core: Parts): Promise<void> {
     for (const { delivery, refusal, ...run } of runs) {
       const reason = delivery === "sent" ? null : `It could not be delivered to its chat: ${refusal}`;
       const job = await end(tx.db, run, reason ? "failed" : "delivered", reason);
-      if (job && reason) await pauseAndTell(core, tx, job, reason, await otherWayTo(tx.db, job));
+      if (job && reason) await pauseAndTell(core, tx, job, reason, await otherWayTo(core, tx.db, job));
     }
   });
 }
@@ -196,9 +217,9 @@ async function pauseAndTell(
 }
 
 /** Another private chat of the creator's, or else the chat that the job's thread was in. */
-async function otherWayTo(db: Db, job: Job): Promise<Conversation | undefined> {
+async function otherWayTo({ settings }: Parts, db: Db, job: Job): Promise<Conversation | undefined> {
   const creator = await findAccount(db, job.creator);
-  const own = creator ? await findConversations(db, { space: creator.space }) : [];
+  const own = creator ? await chatsOf(db, settings, creator.space) : [];
   const direct = own.find(({ id, address }) => id !== job.conversation && !address.thread);
   if (direct) return direct;
 

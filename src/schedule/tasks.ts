@@ -1,8 +1,8 @@
 import { Unfinished } from "../background/run.ts";
 import { JobRunner } from "../background/runner.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
-import { findAccount, WEB } from "../chat/accounts.ts";
-import { loadConversation } from "../chat/conversations.ts";
+import { mayWork } from "../chat/admission.ts";
+import { type Conversation, loadConversation } from "../chat/conversations.ts";
 import type { RunParts, Uses } from "../chat/core.ts";
 import type { Assistant } from "../chat/feature.ts";
 import type { Db } from "../store/store.ts";
@@ -15,13 +15,15 @@ import { runTask } from "./task-run.ts";
 type Parts = RunParts & Uses<"ledger" | "outbox" | "access" | "channels">;
 
 const MOST_ATTEMPTS = 4;
+/** Only the platform knows when someone who has left an organisation is back. */
+const ASK_AGAIN_MS = 5 * MINUTE;
 
 /** Works through the open runs of tasks. A run that a crash left open is simply still open. */
 export function taskRunner(
   core: Parts,
   assistant: () => Assistant,
-): JobRunner<{ job: Job; run: JobRun; failures: number }> {
-  const { store, settings, channels, outbox } = core;
+): JobRunner<{ job: Job; run: JobRun; chat: Conversation; failures: number }> {
+  const { store, settings, channels, outbox, access } = core;
   return new JobRunner(core, {
     name: "tasks",
     atOnce: 3,
@@ -36,10 +38,12 @@ export function taskRunner(
       const open = await store.db
         .selectFrom("job_runs")
         .innerJoin("conversations", "conversations.id", "job_runs.conversation")
+        .innerJoin("jobs", "jobs.id", "job_runs.job")
         .select("job")
-        .where("state", "=", "running")
+        .where("job_runs.state", "=", "running")
+        .where(mayWork(settings, "jobs.creator"))
         .where("retry_at", "<=", Date.now())
-        .where("channel", "in", [...channels.keys()])
+        .where("jobs.channel", "in", [...channels.keys()])
         .orderBy("due_at")
         .limit(limit)
         .execute();
@@ -56,21 +60,30 @@ export function taskRunner(
         .returningAll()
         .executeTakeFirst();
       const job = await loadJob(store.db, id);
-      return run && job && { job, run, failures: run.attempts - 1 };
+      if (!run || !job) return undefined;
+      return {
+        job,
+        run,
+        chat: await loadConversation(store.db, run.conversation),
+        failures: run.attempts - 1,
+      };
     },
 
-    async run({ job, run }, closing) {
+    holderOf: ({ job, chat }) => ({ place: chat.account, person: job.creator }),
+
+    async run({ job, run, chat, failures }, closing) {
       if (run.attempts > MOST_ATTEMPTS) throw new Unfinished("It was cut off too often.");
-      if (await hasAccess(core, job)) return runTask(core, assistant(), job, run, closing);
-      await store.write((tx) => fail(core, tx, run, "The person who set it no longer has access.", true));
+      if (await access.isAdmitted(job.creator, channels, chat))
+        return runTask(core, assistant(), job, run, closing);
+      await putOff(store.db, run, Date.now() + ASK_AGAIN_MS, failures);
     },
 
-    async postpone(tx, { job, run, failures: earlier }, { cause, reason, failures, retryAt, isFinal }) {
+    async postpone(tx, { job, run, chat, failures: earlier }, { cause, reason, failures, retryAt, isFinal }) {
       if (isFinal) return fail(core, tx, run, reason);
       await putOff(tx.db, run, retryAt, cause === "account" ? earlier : failures);
       if (cause === "unavailable") return;
       const text = `The ${nameOf(job)} has to wait. ${literal(reason)} I'll run it when I can.`;
-      await outbox.enqueue(tx, await loadConversation(tx.db, job.conversation), { text }, `${run.id}-waits`);
+      await outbox.enqueue(tx, chat, { text }, `${run.id}-waits`);
     },
 
     interrupted: ({ run, failures }) => putOff(store.db, run, 0, failures),
@@ -83,23 +96,4 @@ async function putOff(db: Db, { id, attempts }: JobRun, retry_at: number, failur
     .set({ retry_at, attempts: failures })
     .where((eb) => eb.and({ id, attempts }))
     .execute();
-}
-
-/** Whether a message from the creator in the job's chat would be let in now. */
-async function hasAccess(
-  { store, access, channels }: Parts,
-  { conversation, creator }: Job,
-): Promise<boolean> {
-  const { account, address, isGroup, channel: name } = await loadConversation(store.db, conversation);
-  const place = await findAccount(store.db, account);
-  if (!place) return false;
-  if (!isGroup || name === WEB) return access.isAdmitted(place, channels);
-  if (access.mayChat(place)) return true;
-  const channel = channels.get(name);
-  if (!channel) return false;
-  return access.isColleague(channel, {
-    sender: { id: creator.slice(name.length + 1), name: "" },
-    address,
-    group: { id: address.chat, title: "" },
-  });
 }

@@ -48,7 +48,7 @@ export class Callers {
     return caller;
   }
 
-  /** A person's login is withdrawn once they have lost access, or the space that it was for. */
+  /** A key or login opens nothing while its holder has no access. A login ends when its person leaves the space. */
   async holderOf(credential: Credential): Promise<Caller | undefined> {
     const { store, access, channels } = this.core;
     const { space } = credential;
@@ -58,19 +58,20 @@ export class Callers {
       const chat = webChatOf(account ?? { id, space: firstSpaceOf(id) });
       return { credential, isOperator: true, isOwner: true, chat };
     }
-    if (account?.space === space && (await access.isAdmitted(account, channels)))
-      return { credential, isOperator: false, isOwner: access.isOwner(account), chat: webChatOf(account) };
-    await withdraw(store.db, { id: credential.id });
-    return undefined;
+    if (account?.space !== space) return void (await withdraw(store.db, { id: credential.id }));
+    const chat = webChatOf(account);
+    if (!(await access.isAdmitted(id, channels, chat))) return undefined;
+    return { credential, isOperator: false, isOwner: access.isOwner(account), chat };
   }
 
   private count(http: Context, id: string): void {
     const limit = this.core.settings.MULL_MAX_API_CALLS_PER_MINUTE;
     const known = this.minutes.get(id);
-    const minute = known && known.endsAt > Date.now() ? known : { endsAt: Date.now() + MINUTE, calls: 0 };
+    const now = performance.now();
+    const minute = known && known.endsAt > now ? known : { endsAt: now + MINUTE, calls: 0 };
     this.minutes.set(id, minute);
     if (++minute.calls <= limit) return;
-    const seconds = Math.ceil((minute.endsAt - Date.now()) / SECOND);
+    const seconds = Math.ceil((minute.endsAt - now) / SECOND);
     http.header("Retry-After", String(seconds));
     refuse(429, `That is more than ${limit} calls a minute. Try again in ${seconds} s.`);
   }

@@ -16,7 +16,7 @@ const PACE_MS = 40;
 
 /** A stream holds only the latest live event of each type, so a slow reader costs no memory. */
 export function chatStreams(
-  { core: { store, log }, events }: Services,
+  { core: { store, log, access }, events }: Services,
   callers: Callers,
 ): (call: Call<"chatEvents">) => Response {
   const open = new Map<string, number>();
@@ -38,6 +38,8 @@ export function chatStreams(
     using cleanup = new DisposableStack();
     cleanup.defer(events.subscribe(chat.id, note));
     cleanup.use(setInterval(note, HEARTBEAT_MS, { type: "stored" }));
+    const { signal } = cleanup.use(access.watch.over({ place: chat.account }));
+    signal.addEventListener("abort", () => note({ type: "stored" }));
     stream.onAbort(() => wake());
 
     const resumed = Number(http.req.header("last-event-id") || query.after);
@@ -54,7 +56,8 @@ export function chatStreams(
           wake = resolve;
         });
       // A revoked key or an ended login hears nothing more.
-      if (stream.aborted || (await callers.identify(http))?.chat.space !== chat.space) return;
+      if (stream.aborted || signal.aborted || (await callers.identify(http))?.chat.space !== chat.space)
+        return;
       const batch = [...due.values()];
       due.clear();
       for (const event of batch) {

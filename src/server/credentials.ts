@@ -1,7 +1,9 @@
 import { hash, randomBytes } from "node:crypto";
+import { sql } from "kysely";
 import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
 import { DAY, MINUTE } from "../base/time.ts";
+import { pullBack } from "../store/future-times.ts";
 import type { Row } from "../store/schema.ts";
 import type { Db } from "../store/store.ts";
 import { oneLine } from "../text/strings.ts";
@@ -65,10 +67,7 @@ export function spendLink(db: Db, token: string): Promise<Credential | undefined
 }
 
 /** Resolves with whether there was any. */
-export async function withdraw(
-  db: Db,
-  which: Partial<Pick<Credential, "id" | "kind" | "account">>,
-): Promise<boolean> {
+export async function withdraw(db: Db, which: Partial<Pick<Credential, "id" | "kind">>): Promise<boolean> {
   const { numDeletedRows } = await db
     .deleteFrom("credentials")
     .where((eb) => eb.and(which))
@@ -78,6 +77,14 @@ export async function withdraw(
 
 export async function pruneCredentials(db: Db): Promise<void> {
   await db.deleteFrom("credentials").where("expires_at", "<", Date.now()).execute();
+}
+
+/** What was issued while the clock was ahead lasts no longer than anything else. */
+export async function shortenCredentials(db: Db): Promise<void> {
+  for (const kind of ["link", "login"] as const) {
+    const most = LIFETIMES[kind];
+    await pullBack(db, "credentials", "expires_at", { most, wait: most, where: sql`kind = ${kind}` });
+  }
 }
 
 export function toKey({ id, name, space, created_at, used_at }: Credential): Key {

@@ -7,7 +7,7 @@ import type { Feature, Handler } from "../chat/feature.ts";
 import type { Store } from "../store/store.ts";
 import { bothEnds } from "../text/strings.ts";
 import { loginLink } from "./address.ts";
-import { LINK_MINUTES, pruneCredentials } from "./credentials.ts";
+import { LINK_MINUTES, pruneCredentials, shortenCredentials } from "./credentials.ts";
 
 const STEPS_KEPT_MS = 30 * DAY;
 const LONGEST_STEP = 4000;
@@ -28,6 +28,7 @@ export function consoleFeature(core: Uses<"store">): Feature {
         run: inPrivate(offer),
       },
     ],
+    followClock: shortenCredentials,
     async tidy(): Promise<void> {
       await pruneCredentials(db);
       await db

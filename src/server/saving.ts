@@ -1,7 +1,7 @@
 import { newId } from "../base/id.ts";
 import type { Change } from "../changes/changes.ts";
 import { changeOf } from "../changes/outcome.ts";
-import { latestChat } from "../chat/accounts.ts";
+import { latestChat } from "../chat/admission.ts";
 import { savedLine } from "../chat/change-lines.ts";
 import type { Uses } from "../chat/core.ts";
 import { addMessage } from "../chat/messages.ts";
@@ -12,7 +12,7 @@ import { refuse } from "./handler.ts";
 
 /** Lands a caller's draft as one change. The model hears of it, and so does the person if it was someone else's doing. */
 export async function save(
-  core: Uses<"ledger" | "outbox">,
+  core: Uses<"settings" | "ledger" | "outbox">,
   caller: Caller,
   { space, changes }: Draft,
   what: string,
@@ -22,7 +22,7 @@ export async function save(
   const outcome = await core.ledger.land({
     ...{ space, origin: "import", run: key, key, summary, files: changes, isConfirmed: true },
     async record(tx, landed) {
-      const chat = await latestChat(tx.db, space);
+      const chat = await latestChat(tx.db, core.settings, space);
       if (!chat) return;
       const saved = savedLine(landed);
       const text = `${literal(summary)}\n${saved.text}`;

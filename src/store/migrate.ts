@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import { UserError } from "../base/errors.ts";
+import { recordAccess } from "./migrations/access.ts";
 import { createApprovals } from "./migrations/approvals.ts";
 import { createCore } from "./migrations/core.ts";
 import { createDelegationTables } from "./migrations/delegation.ts";
@@ -36,6 +37,7 @@ const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
   createPlaybookTables,
   createSshTables,
   markToolResults,
+  recordAccess,
 ];
 
 /** Runs inside one transaction, so a home is never left between two versions. */

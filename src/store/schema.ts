@@ -28,7 +28,9 @@ interface AccountsTable {
   time_zone: string | null;
   chosen_zone: string | null;
   name: string;
-  role: "stranger" | "member" | "owner";
+  role: "stranger" | "member" | "owner" | "revoked";
+  /** The organisation as whose member a stranger was last let in. */
+  admitted_by: string | null;
   pairing_code: string | null;
   code_expires_at: number | null;
 }
@@ -106,6 +108,7 @@ interface OutboxTable {
   /** What the message is about, such as a change, so that an answer to it can be understood. */
   subject: string | null;
   state: "pending" | "sent" | "failed";
+  needs_no_access: Generated<Flag>;
   /** The platform's ids of the parts sent so far. */
   sent_ids: Generated<Json>;
   failures: Generated<number>;
@@ -204,6 +207,7 @@ export const CONVERSATION_TABLES = [
   "runs",
   "messages",
   "outbox",
+  "web_messages",
   "link_offers",
   "approvals",
   "delegations",

@@ -1,3 +1,4 @@
+import { SLACK_MS } from "../base/clock.ts";
 import type { Row } from "./schema.ts";
 import type { Db } from "./store.ts";
 
@@ -27,7 +28,13 @@ export async function recordUsage(db: Db, source: Source, usage: Usage): Promise
 
 type Totals = Record<"chat" | "background" | "cached", number>;
 
-export async function tokensSince(db: Db, space: string, since: number): Promise<Totals> {
+/** Up to `until`, since a clock that was ahead leaves rows in the future. */
+export async function tokensSince(
+  db: Db,
+  space: string,
+  since: number,
+  until: number = Date.now() + SLACK_MS,
+): Promise<Totals> {
   const rows = await db
     .selectFrom("usage")
     .select(({ fn, eb, ref }) => [
@@ -37,6 +44,7 @@ export async function tokensSince(db: Db, space: string, since: number): Promise
     ])
     .where("space", "=", space)
     .where("at", ">=", since)
+    .where("at", "<", until)
     .groupBy("purpose")
     .execute();
   const totals = { chat: 0, background: 0, cached: 0 };

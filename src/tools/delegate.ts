@@ -9,10 +9,14 @@ import { addMessage } from "../chat/messages.ts";
 
 const MOST_TASKS = 4;
 const INTERRUPTED = "My background work was cut off by a restart. Ask again if you still want it.";
+const STOPPED = "Stopped the background work.";
 const CANNOT_ASK =
   "every call needs approval here (MULL_APPROVALS=all), and a sub-task cannot ask for it. Do the tasks yourself, one after another.";
 
-export function delegateFeature(core: RunParts & Uses<"outbox">, assistant: () => Assistant): Feature {
+export function delegateFeature(
+  core: RunParts & Uses<"outbox" | "access">,
+  assistant: () => Assistant,
+): Feature {
   const { store, outbox, log } = core;
   /** What this process runs in the background, by call key. */
   const running = new Map<string, { stopper: AbortController; done: Promise<void> }>();
@@ -41,19 +45,26 @@ export function delegateFeature(core: RunParts & Uses<"outbox">, assistant: () =
     const { key: id, space, conversation } = context;
     if ((await inConversation(conversation)).length > 0)
       throw new UserError("earlier background work is still going on.");
+    const { account } = await loadConversation(store.db, conversation);
     const release = await store.locks.tryAcquire(`delegations-${conversation}`);
     if (!release) throw new UserError("earlier background work is still ending.");
     const stopper = new AbortController();
+    const watch = core.access.watch.over({ place: account, person: context.actor?.account });
+    watch.signal.addEventListener("abort", () => stopper.abort());
     const stored = store.db.insertInto("delegations").values({ id, space, conversation }).execute();
     const done = stored
       .then(() => work({ ...context, signal: stopper.signal, outside: [], progress: undefined }, tasks))
-      .then((result) => report(id, `The background work is done.\n\n${result}`))
+      .then(
+        (result) => report(id, `The background work is done.\n\n${result}`),
+        (error: unknown) => (watch.signal.aborted ? report(id, STOPPED) : Promise.reject(error)),
+      )
       .catch(
         (err: unknown) =>
           void (stopper.signal.aborted || log.error({ err, run: context.id }, "background work failed")),
       )
       .finally(() => {
         running.delete(id);
+        watch[Symbol.dispose]();
         release();
       });
     running.set(id, { stopper, done });
@@ -87,7 +98,7 @@ export function delegateFeature(core: RunParts & Uses<"outbox">, assistant: () =
       const rows = await inConversation(id);
       for (const row of rows) {
         running.get(row.id)?.stopper.abort();
-        await report(row.id, "Stopped the background work.");
+        await report(row.id, STOPPED);
       }
       return rows.length > 0;
     },

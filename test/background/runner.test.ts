@@ -19,6 +19,7 @@ async function runnerOf(keys: string[], run: (key: string) => void, failures = 0
       if (key.startsWith("unreadable")) throw new SyntaxError("not JSON");
       return key.startsWith("waiting") ? undefined : { key, failures };
     },
+    holderOf: () => ({ place: "telegram:1" }),
     async run({ key }) {
       run(key);
       due.delete(key);

@@ -10,12 +10,13 @@ const STEP_MS = 250;
  */
 export class Clock {
   private ahead = 0;
+  private wrong = 0;
   private isHeld = false;
   private child: ChildProcess | undefined;
 
   /** What Node must be given to run on this clock. */
   get flags() {
-    return ["--import", new URL(`preload.mjs?ahead=${this.ahead}`, import.meta.url).href];
+    return ["--import", new URL(`preload.mjs?ahead=${this.ahead}&wrong=${this.wrong}`, import.meta.url).href];
   }
 
   drive(child: ChildProcess) {
@@ -26,6 +27,12 @@ export class Clock {
   /** Until the next start, time passes only when told to, so no deadline is missed on a busy machine. */
   hold() {
     this.isHeld = true;
+    return this.jump(0);
+  }
+
+  /** Sets `Date` this far from the right time, as a person or a time server would. No time passes. */
+  setWrongBy(ms: number) {
+    this.wrong = ms;
     return this.jump(0);
   }
 
@@ -51,7 +58,7 @@ export class Clock {
     const { child } = this;
     if (!child?.connected) return;
     const done = new AbortController();
-    child.send({ ahead: this.ahead, isHeld: this.isHeld }, () => {});
+    child.send({ ahead: this.ahead, wrong: this.wrong, isHeld: this.isHeld }, () => {});
     await Promise.race(["message", "disconnect"].map((name) => once(child, name, done)));
     done.abort();
   }

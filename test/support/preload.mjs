@@ -21,7 +21,9 @@ const NEVER = 2 ** 31 - 1;
 
 let ahead = Number(new URL(import.meta.url).searchParams.get("ahead"));
 let held;
-const now = () => (held?.now ?? RealDate.now()) + ahead;
+/** How far the clock has been set, with no time passing. */
+let wrong = Number(new URL(import.meta.url).searchParams.get("wrong"));
+const now = () => (held?.now ?? RealDate.now()) + ahead + wrong;
 /** What earlier tests let pass in this process, since `performance.now` never goes back. */
 let passed = 0;
 const elapsed = () => (held?.elapsed ?? realElapsed()) + ahead + passed;
@@ -127,7 +129,7 @@ async function retire() {
   process.exit = exit;
   for (const timer of pending) timer.close();
   for (const event of ["SIGINT", "SIGTERM", "uncaughtException"]) process.removeAllListeners(event);
-  [passed, ahead, held] = [passed + ahead, 0, undefined];
+  [passed, ahead, wrong, held] = [passed + ahead, 0, 0, undefined];
   process.channel.ref();
   process.send("retired");
 }
@@ -145,7 +147,7 @@ function startAgain(env) {
 process.on("message", async (time) => {
   if (time === "retire") return retire();
   if (time.env) return startAgain(time.env);
-  ahead = time.ahead;
+  ({ ahead, wrong } = time);
   if (time.isHeld) held ??= { now: RealDate.now(), elapsed: realElapsed() };
   for (const timer of [...pending].sort(Timer.byDue)) timer.set();
   await quiet();

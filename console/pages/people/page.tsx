@@ -102,7 +102,7 @@ function PersonRow({ person, onChange }: { person: Person; onChange(): Promise<v
         <ConfirmButton
           verb="Revoke"
           what={name}
-          consequence="Their access and their logins end. Their space stays as it is."
+          consequence="Their chats, reminders, logins and keys stop until you let them in again. Nothing is deleted."
           onConfirm={() => api("revokePerson", { id: account }).then(onChange)}
         />
       )}

@@ -16,7 +16,7 @@ const limitSchema = z.object({
  * spread over the time that is left. The count is Discord's own, so it holds across crashes.
  */
 export function pacedIdentify(rest: REST, onPause: (ms: number) => void): IIdentifyThrottler {
-  let lastAt = 0;
+  let lastAt = -BETWEEN_SESSIONS_MS;
   let dueAt: number | undefined;
 
   async function pause(): Promise<number> {
@@ -30,12 +30,12 @@ export function pacedIdentify(rest: REST, onPause: (ms: number) => void): IIdent
   return {
     async waitForIdentify(_shard, signal): Promise<void> {
       // Kept when the connection closes meanwhile, or a long wait would start over for ever.
-      dueAt ??= Math.max(Date.now() + (await pause()), lastAt + BETWEEN_SESSIONS_MS);
-      const wait = Math.max(0, dueAt - Date.now());
+      dueAt ??= Math.max(performance.now() + (await pause()), lastAt + BETWEEN_SESSIONS_MS);
+      const wait = Math.max(0, dueAt - performance.now());
       if (wait > BETWEEN_SESSIONS_MS) onPause(wait);
       await sleep(wait, undefined, { signal, ref: false });
       dueAt = undefined;
-      lastAt = Date.now();
+      lastAt = performance.now();
     },
   };
 }

@@ -20,16 +20,16 @@ export function previewOf(sending: Sending, to: Address, slot: PreviewSlot): Pre
     const [first] = formatForSlack(head(markdown, PREVIEW_LENGTH));
     if (!first || first.text === shown) return id;
     if (id) {
-      const wait = sending.nextFrameAt - Date.now();
+      const wait = sending.nextFrameAt - performance.now();
       if (wait > 0) throw new DeliveryError("wait", "Another preview has the turn", wait);
-      sending.nextFrameAt = Date.now() + FRAME_EVERY_MS;
+      sending.nextFrameAt = performance.now() + FRAME_EVERY_MS;
     }
     try {
       const posted = await put(clients.quick, to, { text: first.text, blocks: [first.block] }, id);
       shown = first.text;
       return posted;
     } catch (error) {
-      sending.nextFrameAt = Math.max(sending.nextFrameAt, Date.now() + retryAfterMs(error));
+      sending.nextFrameAt = Math.max(sending.nextFrameAt, performance.now() + retryAfterMs(error));
       throw deliveryFault(error);
     }
   }

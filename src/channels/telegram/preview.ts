@@ -45,9 +45,9 @@ export function createPreviews(sending: Sending, stopping: AbortSignal): Channel
     return {
       everyMs: GROUP_EVERY_MS,
       async show(markdown, replaces): Promise<string | undefined> {
-        if (Date.now() - (lastFrameAt.get(to.chat) ?? 0) < GROUP_EVERY_MS)
+        if (performance.now() - (lastFrameAt.get(to.chat) ?? -GROUP_EVERY_MS) < GROUP_EVERY_MS)
           throw new DeliveryError("wait", "The group has just had a preview.");
-        lastFrameAt.set(to.chat, Date.now());
+        lastFrameAt.set(to.chat, performance.now());
         const [first] = formatForTelegram(markdown, true);
         return first && attempt(sending, to, () => sendText(sending, to, first, { replaces }));
       },

@@ -20,3 +20,14 @@ export async function pair(code: string | undefined, options: Output): Promise<v
     waiting.length > 0 ? "Let one in with `mull pair CODE`." : "Nobody is waiting for access.",
   );
 }
+
+export async function revoke(account: string | undefined, options: Output): Promise<void> {
+  await using core = await openCore();
+  if (account !== undefined) {
+    const revoked = { account, name: (await core.access.revoke(account)).name };
+    return show(options, revoked, `${describe(revoked)} is shut out until they are paired again.`);
+  }
+  const admitted = (await core.access.admitted()).map(({ id, name }) => ({ account: id, name }));
+  const hint = admitted.length > 0 ? "Shut one out with `mull revoke ACCOUNT`." : "Nobody has access yet.";
+  show(options, admitted, ...admitted.map(describe), hint);
+}

@@ -6,12 +6,12 @@ import { withPatch } from "../../chat/patch.ts";
 import { evolutionModeOf } from "../../chat/propose.ts";
 import type { Model } from "../../model/model.ts";
 import { literal } from "../../text/strings.ts";
-import { askForUpkeep, packBusySpaces, upkeepRunner } from "./jobs.ts";
+import { askForUpkeep, packBusySpaces, replanUpkeep, upkeepRunner } from "./jobs.ts";
 import { previewPublication, publish } from "./publish.ts";
 import { ownSkill, SKILL_ACTIONS, type SkillAction, setSkillState } from "./skill-life.ts";
 import { explain, whyReply } from "./why.ts";
 
-type Parts = RunParts & Uses<"ledger" | "outbox">;
+type Parts = RunParts & Uses<"ledger" | "outbox" | "access">;
 
 const TICKS_PER_LOOK = 30;
 const SKILL_USAGE = "pin|unpin|archive|restore|publish NAME";
@@ -60,6 +60,7 @@ export function upkeepFeature(core: Parts, model: Model): Feature {
     tick: async () => {
       if (ticks++ % TICKS_PER_LOOK === 0) await runner.wakeDue();
     },
+    followClock: replanUpkeep,
     tidy: () => packBusySpaces(core),
     close: () => runner.workers.close(),
   };

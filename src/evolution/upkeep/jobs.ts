@@ -2,18 +2,20 @@ import type { Updateable } from "kysely";
 import { JobRunner } from "../../background/runner.ts";
 import { DAY, HOUR, MINUTE, momentOf, wallClock } from "../../base/time.ts";
 import { markForUpkeep } from "../../changes/changes.ts";
-import { timeZoneOf } from "../../chat/accounts.ts";
-import { type Conversation, findConversations } from "../../chat/conversations.ts";
+import { OPERATOR, timeZoneOf } from "../../chat/accounts.ts";
+import { latestChat, spaceHasAccess } from "../../chat/admission.ts";
+import type { Conversation } from "../../chat/conversations.ts";
 import type { RunParts, Uses } from "../../chat/core.ts";
 import { evolutionModeOf } from "../../chat/propose.ts";
 import type { Model } from "../../model/model.ts";
+import { pullBack } from "../../store/future-times.ts";
 import type { Row, Tables } from "../../store/schema.ts";
 import type { Db } from "../../store/store.ts";
 import { literal } from "../../text/strings.ts";
 import { pruneMoves } from "./moves.ts";
 import { ageSkills } from "./skill-life.ts";
 
-type Parts = RunParts & Uses<"ledger" | "outbox">;
+type Parts = RunParts & Uses<"ledger" | "outbox" | "access">;
 
 type Waiting = Row<"upkeep">;
 export type UpkeepRunner = JobRunner<Waiting & { conversation?: Conversation }>;
@@ -31,7 +33,11 @@ export function nightAfter(at: number, zone: string | undefined): number {
 /** Looks after each space that has something new, once in its own night. */
 export function upkeepRunner(core: Parts, model: Model): UpkeepRunner {
   const { store, settings, ledger, outbox } = core;
-  const due = () => store.db.selectFrom("upkeep").where("due_at", "<=", Date.now());
+  const due = () =>
+    store.db
+      .selectFrom("upkeep")
+      .where("due_at", "<=", Date.now())
+      .where(spaceHasAccess(settings, "upkeep.space"));
   return new JobRunner(core, {
     name: "upkeep",
     atOnce: 2,
@@ -46,13 +52,12 @@ export function upkeepRunner(core: Parts, model: Model): UpkeepRunner {
 
     async claim(space) {
       const waiting = await due().selectAll().where("space", "=", space).executeTakeFirst();
-      if (!waiting) return undefined;
-      const conversations = await findConversations(store.db, { space });
-      return {
-        ...waiting,
-        conversation: conversations.find(({ id }) => id === waiting.asked_in) ?? conversations[0],
-      };
+      return (
+        waiting && { ...waiting, conversation: await latestChat(store.db, settings, space, waiting.asked_in) }
+      );
     },
+
+    holderOf: ({ conversation }) => ({ place: conversation?.account ?? OPERATOR }),
 
     async run(job, closing) {
       const { space, asked_in, conversation } = job;
@@ -100,6 +105,11 @@ export async function askForUpkeep(
   });
   await runner.tryAgain(space);
   runner.workers.wake(space);
+}
+
+export async function replanUpkeep(db: Db): Promise<void> {
+  await pullBack(db, "upkeep", "since", { most: 0 });
+  await pullBack(db, "upkeep", "due_at", { most: DAY });
 }
 
 export async function packBusySpaces({ store, ledger }: Parts): Promise<void> {

@@ -76,11 +76,11 @@ export class Vectors {
 
   private async attempt<Result>(work: (embedder: Embedder) => Promise<Result>): Promise<Result | undefined> {
     const embedder = this.current();
-    if (!embedder || Date.now() < (this.restUntil.get(embedder) ?? 0)) return undefined;
+    if (!embedder || performance.now() < (this.restUntil.get(embedder) ?? 0)) return undefined;
     try {
       return await work(embedder);
     } catch (err) {
-      this.restUntil.set(embedder, Date.now() + REST_MS);
+      this.restUntil.set(embedder, performance.now() + REST_MS);
       if (!this.signal.aborted)
         this.log.warn({ err }, "embeddings failed, so search goes by words for a minute");
       return undefined;

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
-import { type RawBuilder, sql } from "kysely";
+import { type RawBuilder, type SqlBool, sql } from "kysely";
 import type { Account } from "../../chat/accounts.ts";
+import { hasAccess } from "../../chat/admission.ts";
 import type { Uses } from "../../chat/core.ts";
 import { isSpaceId } from "../../workspace/paths.ts";
 import type { Person } from "../contract/shapes.ts";
-import { createKey, revokeKey, toKey, withdraw } from "../credentials.ts";
+import { createKey, revokeKey, toKey } from "../credentials.ts";
 import { DONE, type Handlers, refuse } from "../handler.ts";
 import { page } from "../paging.ts";
 
@@ -25,7 +26,7 @@ function matching(typed = ""): RawBuilder<boolean> {
 }
 
 export function peopleHandlers(
-  core: Parts,
+  core: Parts & Uses<"settings">,
 ): Handlers<
   "spaces" | "people" | "revokePerson" | "pairing" | "approvePerson" | "keys" | "createKey" | "revokeKey"
 > {
@@ -34,12 +35,12 @@ export function peopleHandlers(
   const accounts = db.selectFrom("accounts").where("kind", "!=", "organisation");
   const keys = db.selectFrom("credentials").selectAll().where("kind", "=", "key");
 
-  const toPerson = (account: Account): Person => ({
+  const toPerson = (account: Account & { hasAccess: SqlBool }): Person => ({
     account: account.id,
     name: account.name,
     space: account.space,
     isGroup: account.kind === "group",
-    role: access.isOwner(account) ? "owner" : access.mayChat(account) ? "member" : "stranger",
+    role: access.isOwner(account) ? "owner" : account.hasAccess ? "member" : "stranger",
   });
 
   return {
@@ -65,12 +66,15 @@ export function peopleHandlers(
       );
     },
 
-    people: ({ query }) =>
-      page(accounts.selectAll().where(matching(query.q)), ["id"], query, toPerson, "asc"),
+    people({ query }) {
+      const people = accounts
+        .selectAll()
+        .select((eb) => eb.parens(hasAccess(core.settings, "accounts.id")).as("hasAccess"));
+      return page(people.where(matching(query.q)), ["id"], query, toPerson, "asc");
+    },
 
     async revokePerson({ id }) {
       await access.revoke(id);
-      await withdraw(db, { account: id });
       return DONE;
     },
     pairing: async () => ({ items: await access.pending() }),

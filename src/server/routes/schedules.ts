@@ -1,4 +1,5 @@
-import { identifyPerson, latestChat, OPERATOR, WEB } from "../../chat/accounts.ts";
+import { identifyPerson, OPERATOR, WEB } from "../../chat/accounts.ts";
+import { type AccessSettings, latestChat } from "../../chat/admission.ts";
 import { type Conversation, findConversations, touchConversation } from "../../chat/conversations.ts";
 import type { Uses } from "../../chat/core.ts";
 import {
@@ -36,9 +37,14 @@ async function jobToChange(db: Db, call: { space: string; id: string; caller: Ca
 }
 
 /** A person's reminder goes to their chat app, which can notify them. */
-async function chatFor(db: Db, { chat, credential }: Caller, space: string): Promise<Conversation> {
+async function chatFor(
+  db: Db,
+  settings: AccessSettings,
+  { chat, credential }: Caller,
+  space: string,
+): Promise<Conversation> {
   if (chat.space !== space)
-    return (await latestChat(db, space)) ?? refuse(400, "This space has no chat to send it to.");
+    return (await latestChat(db, settings, space)) ?? refuse(400, "This space has no chat to send it to.");
   const chats = chat.account === OPERATOR ? [] : await findConversations(db, { space });
   const inApp = chats.find(({ account, channel }) => account === chat.account && channel !== WEB);
   if (inApp) return inApp;
@@ -58,7 +64,7 @@ export function scheduleHandlers({
 
     createSchedule: ({ caller, space, body }) =>
       store.write(async ({ db }) => {
-        const chat = await chatFor(db, caller, space);
+        const chat = await chatFor(db, settings, caller, space);
         // The chat's own account, so that a task in another's space does not run with the operator's rights.
         return toSchedule(await createJob(db, settings, chat, chat.account, body));
       }),

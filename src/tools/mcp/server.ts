@@ -71,7 +71,7 @@ export class McpServer {
   async connect(signal: AbortSignal): Promise<Connection> {
     this.usedAt = Date.now();
     if (this.connection && !this.starting) return this.connection;
-    if (this.failure && this.failure.retryAt > Date.now()) throw this.unavailable();
+    if (this.failure && this.failure.retryAt > performance.now()) throw this.unavailable();
     this.starting ??= {
       since: Date.now(),
       done: this.start().finally(() => {
@@ -153,7 +153,7 @@ export class McpServer {
     this.failure = {
       reason: describe(trouble),
       output: connection.latestOutput(),
-      retryAt: Date.now() + wait,
+      retryAt: performance.now() + wait,
     };
     // The server's words may quote a message, so they are left to /status.
     this.log.warn({ server: this.name }, `MCP server ${this.name} ${trouble.what}`);
@@ -170,7 +170,7 @@ export class McpServer {
 
   private unavailable(): UserError {
     const { reason = "is closed", retryAt = 0 } = this.failure ?? {};
-    const seconds = Math.max(Math.ceil((retryAt - Date.now()) / SECOND), 1);
+    const seconds = Math.max(Math.ceil((retryAt - performance.now()) / SECOND), 1);
     return this.fault(`${reason}. It can be tried again in ${seconds} s`);
   }
 

@@ -1,0 +1,40 @@
+import { sql } from "kysely";
+import { SLACK_MS } from "../base/clock.ts";
+import type { Settings } from "../base/settings.ts";
+import { DAY } from "../base/time.ts";
+import { pullBack } from "../store/future-times.ts";
+import type { Db } from "../store/store.ts";
+import { type Job, ruleOf, setJob, zoneOf } from "./jobs.ts";
+import { nextTime, ruleAt } from "./rules.ts";
+
+/** Takes the clock as it is now for right, and gives each job the next time that follows from that. */
+export async function rescheduleJobs(db: Db, settings: Settings): Promise<void> {
+  await pullBack(db, "job_runs", "retry_at", { most: DAY, where: sql`state = 'running'` });
+  const jobs = await db
+    .selectFrom("jobs")
+    .selectAll()
+    .where((eb) => eb("updated_at", ">", Date.now() + SLACK_MS).or("rule", "like", '%"readAt"%'))
+    .execute();
+  for (const job of jobs) {
+    // A broken job is paused, with the reason, when it comes due.
+    await reschedule(db, settings, job).catch(() => {});
+  }
+}
+
+async function reschedule(db: Db, settings: Settings, job: Job): Promise<void> {
+  const stored = ruleOf(job);
+  if (!stored) return;
+  const [now, zone] = [Date.now(), await zoneOf(db, settings, job)];
+  const rule = job.state === "done" ? stored : await ruleAt(stored, now, zone);
+  if (rule === stored && job.updated_at <= now + SLACK_MS) return;
+  const changed = { rule: JSON.stringify(rule) };
+  // It went out while the clock was ahead, and its real time is yet to come.
+  if (job.state === "done" && rule.kind === "once" && rule.at > now + SLACK_MS)
+    await setJob(db, job, { state: "active", next_at: rule.at });
+  else if (job.next_at === null) await setJob(db, job, changed);
+  else
+    await setJob(db, job, {
+      ...changed,
+      next_at: rule.kind === "once" ? rule.at : await nextTime(rule, now, zone),
+    });
+}

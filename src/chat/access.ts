@@ -16,6 +16,13 @@ export interface PairingRequest {
   code: string;
 }
 
+export interface Revoked {
+  account: string;
+  name: string;
+  /** The accounts that share its space, and still have access. */
+  linked: string[];
+}
+
 const CODE_CHARS = 8;
 export const CODE_MS: number = DAY;
 
@@ -118,19 +125,20 @@ export class Access {
     );
   }
 
-  /** The people and groups that have access, by name. */
-  admitted(): Promise<Account[]> {
+  /** The people and groups that have access, by name: all, or those of one space. */
+  admitted(space?: string): Promise<Account[]> {
     return this.store.db
       .selectFrom("accounts")
       .selectAll()
       .where("kind", "!=", "organisation")
+      .where((eb) => eb.and({ space }))
       .where(hasAccess(this.settings, "accounts.id"))
       .orderBy("name")
       .execute();
   }
 
   /** Shuts a person or a group out everywhere, until they are paired again. All that is theirs stays, and waits. */
-  async revoke(id: string): Promise<Account> {
+  async revoke(id: string): Promise<Revoked> {
     const account = await findAccount(this.store.db, id);
     if (!account || isKeyAccount(id) || account.kind === "organisation")
       throw new UserError("There is no such account.");
@@ -145,7 +153,8 @@ export class Access {
         .execute(),
     );
     await this.watch.check();
-    return account;
+    const linked = (await this.admitted(account.space)).map((other) => other.id);
+    return { account: id, name: account.name, linked };
   }
 
   /** The private chat in which each owner was last active. */
@@ -231,4 +240,9 @@ export class Access {
       return approved;
     });
   }
+}
+
+export function describeRevoked({ account, name, linked }: Revoked): string {
+  const others = linked.length > 0 ? ` Linked to it, and still has access: ${linked.join(", ")}.` : "";
+  return `${name} (${account}) is shut out. Nothing of theirs is deleted, and it all resumes if they are paired again.${others}`;
 }

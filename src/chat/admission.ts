@@ -27,15 +27,14 @@ function anyAdmitted(settings: AccessSettings, match: Expression<unknown>): Cond
     from accounts as holder where ${match}) = 1`;
 }
 
-/** An API key has access while anyone in its space has, or whoever left that space by linking. */
+/** A space's API keys have access while there is one, and anyone in the space has, or whoever left it by linking. */
 export function hasAccess(settings: AccessSettings, account: string): Condition {
   const id = sql.ref(account);
-  const space = sql`case when ${id} like ${sql.lit(`${KEY_PREFIX}%`)}
-    then substr(${id}, ${sql.lit(KEY_PREFIX.length + 1)}) end`;
-  return anyAdmitted(
-    settings,
-    sql`holder.id = coalesce(replace(${space}, '-', ':'), ${id}) or holder.space = ${space}`,
-  );
+  const space = sql`substr(${id}, ${sql.lit(KEY_PREFIX.length + 1)})`;
+  return sql`case when ${id} like ${sql.lit(`${KEY_PREFIX}%`)}
+    then exists (select 1 from credentials where kind = 'key' and credentials.space = ${space})
+      and ${anyAdmitted(settings, sql`holder.space = ${space} or holder.id = replace(${space}, '-', ':')`)}
+    else ${anyAdmitted(settings, sql`holder.id = ${id}`)} end`;
 }
 
 export function spaceHasAccess(settings: AccessSettings, space: string): Condition {

@@ -2,7 +2,7 @@ import { DAY } from "../base/time.ts";
 import type { Model } from "../model/model.ts";
 import { tokensSince } from "../store/usage.ts";
 import { literal, plural } from "../text/strings.ts";
-import type { Access } from "./access.ts";
+import { type Access, describeRevoked } from "./access.ts";
 import { isNotRevoked } from "./admission.ts";
 import type { Uses } from "./core.ts";
 import type { Command, CommandContext, StatusLine } from "./feature.ts";
@@ -96,10 +96,7 @@ async function pair(access: Access, { args: code, conversation }: CommandContext
 }
 
 async function revoke(access: Access, { args, conversation }: CommandContext): Promise<string> {
-  if (args) {
-    const { name, id } = await access.revoke(args);
-    return `${literal(name)} (${id}) is shut out. Nothing of theirs is deleted, and it all resumes if they are paired again.`;
-  }
+  if (args) return literal(describeRevoked(await access.revoke(args)));
   if (conversation.isGroup)
     return `\`/revoke ${conversation.account}\` shuts this group out. Send /revoke in a private chat to see who has access.`;
   const others = (await access.admitted()).filter((account) => !access.isOwner(account));

@@ -102,8 +102,8 @@ export async function claim(core: Parts, tx: Tx, job: Job): Promise<JobRun | und
   const isRepeat = earlier.some(
     (run) => run.state !== "failed" && run.due_at === due_at && run.started_at <= Date.now(),
   );
-  if (isRepeat && due_at < Date.now() - SLACK_MS) {
-    if (next === null) await setJob(db, job, { state: "done" });
+  if (next === null && isRepeat && due_at < Date.now() - SLACK_MS) {
+    await setJob(db, job, { state: "done" });
     return undefined;
   }
   // While a platform is down, copies of one reminder must not pile up in the outbox.

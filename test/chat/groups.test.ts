@@ -138,3 +138,36 @@ test.each(["a service message", "a refused reply"])(
     expect(teamFiles(bot)).toEqual({});
   },
 );
+
+test("while one member's approval waits the others are answered, and it still works afterwards", async () => {
+  const bot = await startBot({ MULL_APPROVALS: "all" });
+  const echo = (word: string) =>
+    steps(call("bash", { command: `echo ${word}` }), (request) => `Result: ${resultsIn(request)[0]}`);
+  const prompt = () => JSON.stringify(bot.chats().at(-1)!.body.messages);
+  bot.chat = echo("apple");
+  const anas = await ask(bot, ANA, "run mine", "May I run");
+
+  bot.chat = echo("pear");
+  bot.telegram.press(BEN, await ask(bot, BEN, "and mine", "May I run"), "Allow");
+  await bot.telegram.next(TEAM, "Result: pear");
+  expect(prompt()).not.toContain("apple");
+  await ask(bot, BEN, "/stop", "Nothing is running");
+  await bot.crashAndRestart();
+  bot.chat = () => "Hello, Ben.";
+  await ask(bot, BEN, "hello", "Hello, Ben.");
+
+  bot.chat = echo("apple");
+  bot.telegram.press(ANA, anas, "Allow");
+  await bot.telegram.next(TEAM, "Result: apple");
+  bot.chat = () => "ok";
+  await ask(bot, BEN, "thanks", /^ok/);
+  expect(prompt()).toMatch(/echo pear.*Result: pear.*echo apple.*Result: apple/);
+  expect(prompt()).not.toContain("interrupted");
+
+  bot.chat = echo("plum");
+  const second = await ask(bot, ANA, "once more", "May I run");
+  await ask(bot, BEN, "/new", "afresh");
+  bot.telegram.press(ANA, second, "Allow");
+  await bot.telegram.next(TEAM, "Result: plum");
+  expect(prompt()).not.toContain("apple");
+});

@@ -74,3 +74,42 @@ test("the terminal joins a running bot's space from another process", async () =
   chat.stdin.write("/memory\n");
   await chat.printed("Likes tea");
 });
+
+test("accounts that both uploaded scan.pdf each keep their own, through linking and unlinking", async () => {
+  const bot = await startBot();
+  const upload = (person: number, file_name: string, content: string) => {
+    const document = { ...bot.telegram.upload(Buffer.from(content)), file_name };
+    bot.telegram.say(person, undefined, { fields: { document } });
+    return bot.telegram.next(person, /^ok|^I see/);
+  };
+  /** The contents of the files that a person's prompt names as attached. */
+  const attached = async (person: number, space: number) => {
+    await bot.ask("and now?", "ok", person);
+    const named = JSON.stringify(bot.chats().at(-1)!.body.messages).matchAll(
+      /Attached \w+: (files\/[\w.-]+)/g,
+    );
+    return [...named].map(([, path]) => bot.read(path!, space));
+  };
+  await upload(ANA, "scan.pdf", "Ana's");
+  await upload(BEN, "scan-2.pdf", "Ben's other");
+  bot.chat = () => "I see files/scan.pdf and files/scan.pdf.bak";
+  await upload(BEN, "scan.pdf", "Ben's");
+  bot.chat = () => "ok";
+  bot.put("MEMORY.md", "- The lease is files/scan.pdf.\n", BEN);
+  await bot.ask(await codeFrom(bot), "Now confirm", BEN);
+  bot.telegram.press(ANA, await bot.telegram.next(ANA, "asks to share"), "Link");
+  await bot.telegram.next(BEN, "Linked");
+
+  expect(await attached(ANA, ANA)).toEqual(["Ana's"]);
+  expect(await attached(BEN, ANA)).toEqual(["Ben's other", "Ben's"]);
+  expect(JSON.stringify(bot.chats().at(-1)!.body.messages)).toContain(
+    "I see files/scan-3.pdf and files/scan.pdf.bak",
+  );
+  expect(bot.read("MEMORY.md")).toBe("- The lease is files/scan-3.pdf.\n");
+
+  bot.put("files/note.txt", "from before", BEN);
+  await upload(BEN, "note.txt", "while linked");
+  await bot.ask("/unlink", "Unlinked", BEN);
+  expect(await attached(BEN, BEN)).toEqual(["Ben's other", "Ben's", "while linked"]);
+  expect(Object.values(bot.files(BEN))).not.toContain("Ana's");
+});

@@ -4,7 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { homeOfNode } from "../../src/cluster/caches.ts";
 import { indexFolder } from "../../src/memory/search/location.ts";
+import { lockKey } from "../../src/store/postgres/session.ts";
 import { ANA, append, BEN, conclude, eventually, putFile, skillFile, steps } from "../support/bot.ts";
+import type { Reply } from "../support/fakes/model.ts";
 import { newHome } from "../support/mull.ts";
 import { postgres, startNodes } from "./nodes.ts";
 
@@ -147,4 +149,26 @@ test("what is forgotten leaves the search index of a node that was down", async 
   putFile(join(stale, "index.db"), "Zanzibar");
   await bot.add({ MULL_HOME: ownHome.root });
   expect(existsSync(stale)).toBe(false);
+});
+
+test("a person who is revoked from the command line is cut off on the node that serves them, and goes on once paired", async () => {
+  const bot = await startNodes(2);
+  const late = Promise.withResolvers<Reply>();
+  bot.chat = () => late.promise;
+  bot.telegram.say(BEN, "remember this");
+  await eventually(() => expect(bot.model.requests).toHaveLength(1));
+  expect(await bot.run("revoke", `telegram:${BEN}`)).toMatchObject({ code: 0 });
+  const draining =
+    "select 1 from pg_locks where locktype = 'advisory' and ((classid::bigint << 32) | objid::bigint) = $1";
+  await eventually(async () =>
+    expect(await bot.query(draining, lockKey(`drain runs telegram:${BEN}`))).toEqual([]),
+  );
+  late.resolve(append("MEMORY.md", "- stale\n"));
+
+  bot.chat = () => "Welcome back.";
+  const refusal = await bot.ask("hello?", "private", BEN);
+  expect(bot.model.requests).toHaveLength(1);
+  await bot.ask(/\/pair \w+/.exec(refusal.text)![0], "can now chat");
+  await bot.telegram.next(BEN, "Welcome back.");
+  expect(await bot.query("select 1 from changes")).toEqual([]);
 });

@@ -157,7 +157,7 @@ test("a task that keeps failing is paused, and its creator told once", async () 
   await bot.ask("/reminders", "paused");
 });
 
-test("a refused key holds a task until it is mended, and lost access stops one", async () => {
+test("a refused key holds a task until it is mended", async () => {
   const bot = await startBot();
   await schedule(bot, { every: "1h", task: "Report" }, () => "The report", BEN);
   bot.model.key = "another";
@@ -167,11 +167,4 @@ test("a refused key holds a task until it is mended, and lost access stops one",
   bot.model.key = undefined;
   await bot.crashAndRestart();
   await bot.later(() => expect(states(bot)).toEqual(["delivered"]));
-
-  await bot.mull.kill();
-  const requests = bot.model.requests.length;
-  makeDue(bot);
-  await bot.start({ MULL_ACCESS: "pairing" });
-  await bot.nextLater("no longer has access", BEN);
-  expect(bot.model.requests).toHaveLength(requests);
 });

@@ -1,7 +1,6 @@
 import { writeFileSync } from "node:fs";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { ANA, BEN, call, eventually, steps } from "../support/bot.ts";
-import { slackEnv, startFakeSlack } from "../support/fakes/slack.ts";
 import { startApi } from "./support.ts";
 
 test("whoever rewrites a task becomes its creator, by the tool or by the route", async () => {
@@ -57,46 +56,6 @@ test("a key to a group's space cannot do what only owners may do there", async (
     "ok",
   ]);
   expect(bot.query("select id from conversations")).toEqual([{ id: "telegram-group-5:web" }]);
-});
-
-test("a task that was set in web chat stops when its person is revoked", async () => {
-  const { bot, operator, login } = await startApi({ MULL_ACCESS: undefined });
-  await bot.ask("hello", "/pair", BEN);
-  await operator.post(`/api/pairing/${(await operator.get("/api/pairing")).items[0].code}/approve`);
-  const ben = await login((await bot.ask("/console", "#login=", BEN)).text);
-  const stream = await ben.follow();
-  bot.chat = steps(call("schedule", { action: "create", task: "Check the news", every: "2h" }), "Set.");
-  await ben.post("/api/chat/messages", { text: "schedule it" });
-  await stream.said("Set.");
-  await operator.post(`/api/people/telegram:${BEN}/revoke`);
-  bot.query("update jobs set next_at = 1");
-  await eventually(() =>
-    expect(bot.query("select fault from jobs")[0].fault).toMatch(/no longer has access/),
-  );
-});
-
-test("a revoked colleague stays out until they are paired", async () => {
-  const slack = await startFakeSlack();
-  onTestFinished(slack.close);
-  const { operator } = await startApi({
-    ...slackEnv(slack),
-    MULL_ACCESS: "pairing",
-    MULL_OWNERS: "slack:U1",
-  });
-  const answerIn = async (chat: string) => (await slack.next(({ channel }) => channel === chat)).text;
-  const greet = (number: number) => {
-    slack.say(`U${number}`, `D${number}`, "hello");
-    return answerIn(`D${number}`);
-  };
-  slack.command("U1", "D1", "pair everyone");
-  await answerIn("D1");
-  expect(await greet(2)).toBe("ok");
-
-  await operator.post("/api/people/slack:U2/revoke");
-  expect([await greet(2), await greet(3)]).toEqual([expect.stringContaining("private"), "ok"]);
-  await operator.post(`/api/pairing/${(await operator.get("/api/pairing")).items[0].code}/approve`);
-  expect(await answerIn("D2")).toContain("You're in");
-  expect(await greet(2)).toBe("ok");
 });
 
 test("an owner's /model changes the model for every chat and the API, without a restart", async () => {

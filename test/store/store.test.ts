@@ -36,6 +36,8 @@ test("an older format gets the migrations that it lacks", async () => {
     if (!first.test(name)) query(home, `drop table "${name}"`);
   for (const index of ["messages_by_space", "messages_listed_by_run", "usage_listed_by_run_at"])
     query(home, `drop index ${index}`);
+  query(home, "alter table accounts drop column admitted_by");
+  query(home, "alter table outbox drop column needs_no_access");
   query(home, "update format set version = 1");
 
   // Some indexes of a later migration are still there, so it fails midway, and must leave no trace.

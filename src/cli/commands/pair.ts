@@ -1,3 +1,4 @@
+import { describeRevoked } from "../../chat/access.ts";
 import { oneLine } from "../../text/strings.ts";
 import { type Output, show } from "../output.ts";
 import { openCore } from "../with-home.ts";
@@ -24,8 +25,8 @@ export async function pair(code: string | undefined, options: Output): Promise<v
 export async function revoke(account: string | undefined, options: Output): Promise<void> {
   await using core = await openCore();
   if (account !== undefined) {
-    const revoked = { account, name: (await core.access.revoke(account)).name };
-    return show(options, revoked, `${describe(revoked)} is shut out until they are paired again.`);
+    const revoked = await core.access.revoke(account);
+    return show(options, revoked, describeRevoked(revoked));
   }
   const admitted = (await core.access.admitted()).map(({ id, name }) => ({ account: id, name }));
   const hint = admitted.length > 0 ? "Shut one out with `mull revoke ACCOUNT`." : "Nobody has access yet.";

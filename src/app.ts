@@ -92,6 +92,7 @@ export async function startApp(options: AppOptions): Promise<App> {
     const jump = jumped();
     if (jump !== 0) log.warn({ minutes: Math.round(jump / MINUTE) }, "the clock jumped");
     if (jump > DOUBTFUL_LEAP_MS) housekeepingAt = performance.now() + DAY;
+    if (jump < 0) housekeepingAt = 0;
     if (following && jump === 0) return following;
     following = core.store
       .write(async ({ db }) => {

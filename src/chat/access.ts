@@ -141,7 +141,7 @@ export class Access {
   async revoke(id: string): Promise<Revoked> {
     const account = await findAccount(this.store.db, id);
     if (!account || isKeyAccount(id) || account.kind === "organisation")
-      throw new UserError("There is no such account.");
+      throw new UserError("There is no such account. Give its whole id, such as telegram:1001.");
     if (this.isOwner(account))
       throw new UserError("That is an owner. Name the owners in MULL_OWNERS, without this one.");
     await this.store.write(({ db }) =>

@@ -115,7 +115,7 @@ async function confirm(
 
   const join = async (tx: Tx, change?: Change): Promise<void> => {
     await assertAlone(tx.db, joining.space);
-    await moveAccount(core, tx.db, { account: joining.account, from: joining.space, to: space, rename });
+    await carryOver(core, tx.db, { account: joining.account, from: joining.space, to: space, rename });
     await tx.db.deleteFrom("link_offers").where("code", "=", code).execute();
     const text = `Linked: ${conversation.account} and ${joining.account} now share one memory. /unlink parts them.`;
     const saved = change && savedLine(change);
@@ -161,7 +161,7 @@ async function unlink(core: Parts, { conversation }: CommandContext): Promise<st
   }
   await store.write(async (tx) => {
     for (const move of moves) {
-      const [chat] = await moveAccount(core, tx.db, move);
+      const [chat] = await carryOver(core, tx.db, move);
       if (chat && move.account !== account) await outbox.enqueue(tx, chat, { text });
     }
   });
@@ -188,17 +188,24 @@ interface Move {
   rename: Rename;
 }
 
-/** Takes an account's conversations to another space, with all that is stored for them. */
-async function moveAccount(
+/** A run of an account that has no access is going nowhere, and simply comes along. */
+async function carryOver(
   { settings }: Parts,
   db: Db,
-  { account, from, to: space, rename }: Move,
+  { account, from, to, rename }: Move,
 ): Promise<Conversation[]> {
-  const conversations = await findConversations(db, { space: from, account });
-  for (const { id } of conversations) {
+  for (const { id } of await findConversations(db, { space: from, account })) {
     if ((await openRuns(db, settings, id)).some(({ mayWork }) => mayWork))
       throw new UserError(`I'm still answering ${account}. Wait for that or /stop it, and try again.`);
     await renameIn(db, id, rename);
+  }
+  return moveAccount(db, account, from, to);
+}
+
+/** Takes an account's conversations to another space, with all that is stored for them. */
+async function moveAccount(db: Db, account: string, from: string, space: string): Promise<Conversation[]> {
+  const conversations = await findConversations(db, { space: from, account });
+  for (const { id } of conversations) {
     await db.updateTable("conversations").set({ space }).where("id", "=", id).execute();
     for (const table of CONVERSATION_TABLES)
       await db.updateTable(table).set({ space }).where("conversation", "=", id).execute();

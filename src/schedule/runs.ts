@@ -2,7 +2,7 @@ import { SLACK_MS } from "../base/clock.ts";
 import { newId } from "../base/id.ts";
 import { DAY } from "../base/time.ts";
 import { findAccount } from "../chat/accounts.ts";
-import { chatsOf, latestChat, mayWork, spaceHasAccess } from "../chat/admission.ts";
+import { chatsOf, hasAccess, latestChat, mayWork, spaceHasAccess } from "../chat/admission.ts";
 import {
   type Conversation,
   conversationAt,
@@ -94,6 +94,8 @@ export async function claim(core: Parts, tx: Tx, job: Job): Promise<JobRun | und
   const earlier = await db
     .selectFrom("job_runs")
     .leftJoin("outbox", "outbox.key", "job_runs.id")
+    .leftJoin("conversations", "conversations.id", "outbox.conversation")
+    .select((eb) => eb.parens(hasAccess(core.settings, "conversations.account")).as("isOnItsWay"))
     .select(["job_runs.id", "job_runs.state", "due_at", "started_at", "outbox.state as delivery"])
     .where("job", "=", id)
     .orderBy("started_at", "desc")
@@ -107,7 +109,9 @@ export async function claim(core: Parts, tx: Tx, job: Job): Promise<JobRun | und
     return undefined;
   }
   // While a platform is down, copies of one reminder must not pile up in the outbox.
-  const isBusy = earlier.some(({ state, delivery }) => state === "running" || delivery === "pending");
+  const isBusy = earlier.some(
+    ({ state, delivery, isOnItsWay }) => state === "running" || (delivery === "pending" && isOnItsWay),
+  );
   if (isBusy && ruleOf(job)?.kind !== "once") return undefined;
   for (const old of earlier.slice(RUNS_KEPT - 1))
     await db.deleteFrom("job_runs").where("id", "=", old.id).execute();

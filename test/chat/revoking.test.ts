@@ -160,8 +160,14 @@ test("when a linked account wrote last and is revoked, notes and reminders go to
   bot.chat = () => ({ hang: true });
   bot.telegram.say(CAI, "the last word");
   await asked(bot, 5);
+  bot.telegram.intercept = (method, { chat_id }) => {
+    if (method === "sendMessage" && Number(chat_id) === CAI) throw new Error("down");
+  };
+  bot.query("update jobs set next_at = 1 where kind = 'text'");
+  await bot.later(() => expect(bot.query("select id from outbox where failures > 0")).toHaveLength(1));
 
   expect((await revoke(bot, CAI)).text).toContain(`still has access: telegram:${BEN}`);
+  bot.telegram.intercept = undefined;
   const told = sentTo(bot, CAI);
   expect(await keyFromBefore.status("GET", "/api/me")).toBe(401);
   const file = { path: "MEMORY.md", text: "- x\n", version: null };

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import * as fc from "fast-check";
+import { sql } from "kysely";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { silentLog } from "../../src/base/log.ts";
 import { loadSettings, secretsIn } from "../../src/base/settings.ts";
@@ -143,4 +144,16 @@ test("the database's address is a secret, and a copy of the settings for a scrat
   const settings = loadSettings(newHome(), { MULL_DATABASE_URL: url });
   expect(secretsIn(settings)).toEqual([url, "open-sesame"]);
   expect({ ...settings }.MULL_DATABASE_URL).toBeUndefined();
+});
+
+test("work that was queued while the database's clock was ahead is not left waiting", async () => {
+  const store = await open(await postgres.newDatabase());
+  const drained: string[] = [];
+  const workers = store.workers({ name: "runs" }, async (key) => void drained.push(key), silentLog);
+  await store.cluster!.join();
+  await sql`select graphile_worker.add_job('runs', '{"key":"chat"}', run_at => now() + interval '100 days',
+    job_key => 'runs chat')`.execute(store.db);
+  await store.cluster!.tidy();
+  workers.wake("chat");
+  await eventually(() => expect(drained).toEqual(["chat"]));
 });

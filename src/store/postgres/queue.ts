@@ -57,9 +57,14 @@ export class Queue {
     this.sending ??= Promise.resolve().then(() => this.send());
   }
 
-  /** Removes the jobs that dead nodes had taken. */
+  /** Removes the jobs that dead nodes had taken, and those that a clock set back has left in the future. */
   async tidy(): Promise<void> {
     await this.utils?.cleanup({ tasks: ["DELETE_PERMAFAILED_JOBS"] });
+    await this.utils?.withPgClient((client) =>
+      client.query(
+        "select graphile_worker.remove_job(key) from graphile_worker.jobs where run_at > now() and key is not null",
+      ),
+    );
   }
 
   leave(): void {

@@ -21,12 +21,13 @@ export async function rescheduleJobs(db: Db, settings: Settings): Promise<void> 
   }
 }
 
-async function reschedule(db: Db, settings: Settings, job: Job): Promise<void> {
+/** Resolves with whether the job was changed. */
+export async function reschedule(db: Db, settings: Settings, job: Job): Promise<boolean> {
   const stored = ruleOf(job);
-  if (!stored) return;
+  if (!stored) return false;
   const [now, zone] = [Date.now(), await zoneOf(db, settings, job)];
   const rule = job.state === "done" ? stored : await ruleAt(stored, now, zone);
-  if (rule === stored && job.updated_at <= now + SLACK_MS) return;
+  if (rule === stored && job.updated_at <= now + SLACK_MS) return false;
   const changed = { rule: JSON.stringify(rule) };
   // It went out while the clock was ahead, and its real time is yet to come.
   if (job.state === "done" && rule.kind === "once" && rule.at > now + SLACK_MS)
@@ -37,4 +38,5 @@ async function reschedule(db: Db, settings: Settings, job: Job): Promise<void> {
       ...changed,
       next_at: rule.kind === "once" ? rule.at : await nextTime(rule, now, zone),
     });
+  return true;
 }

@@ -16,6 +16,7 @@ import { addMessage } from "../chat/messages.ts";
 import type { Row } from "../store/schema.ts";
 import type { Db, Tx } from "../store/store.ts";
 import { literal } from "../text/strings.ts";
+import { reschedule } from "./clock.ts";
 import { BrokenJob, type Job, loadJob, nextTimeOf, pauseJob, ruleOf, setJob, shortId } from "./jobs.ts";
 import { nameOf } from "./lines.ts";
 
@@ -90,6 +91,8 @@ export async function claim(core: Parts, tx: Tx, job: Job): Promise<JobRun | und
     await pauseAndTell(core, tx, job, next.message, (await findConversations(db, { id: conversation }))[0]);
     return undefined;
   }
+  // The clock may have been corrected since the last tick.
+  if (job.rule.includes('"readAt"') && (await reschedule(db, core.settings, job))) return undefined;
 
   const earlier = await db
     .selectFrom("job_runs")

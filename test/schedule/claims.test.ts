@@ -58,3 +58,11 @@ test("a frequent reminder cannot be turned into a task", async () => {
   expect(reminder).toMatchObject({ kind: "text", content: "Blink" });
   await expect(updateJob(db, core.settings, reminder, { task: "Look" })).rejects.toThrow("too often");
 });
+
+test("a time that was worked out while the clock was behind is not taken for due once it is right", async () => {
+  const { core, db, due } = await withJob();
+  const said = { words: "in 5 hours", at: Date.now(), readAt: 0 };
+  const job = await setJob(db, await due(), { rule: JSON.stringify({ kind: "once", at: 1, said }) });
+  expect(await core.store.write((tx) => claim(core, tx, job))).toBeUndefined();
+  expect((await listJobs(db, job.space))[0]!.next_at! - said.at).toBeCloseTo(5 * 3_600_000, -4);
+});

@@ -6,7 +6,7 @@ import { type Settings, secretsIn } from "./base/settings.ts";
 import { onlyLearnedFiles } from "./changes/gate.ts";
 import { Ledger } from "./changes/ledger.ts";
 import { Access } from "./chat/access.ts";
-import { latestChat } from "./chat/accounts.ts";
+import { latestChat } from "./chat/admission.ts";
 import { Approvals } from "./chat/approvals.ts";
 import type { Channel } from "./chat/channel.ts";
 import type { Core } from "./chat/core.ts";
@@ -75,11 +75,11 @@ export async function openHome(
     ],
     keys: () => secretsIn(settings),
     async tell(space, text) {
-      const chat = await latestChat(store.db, space);
+      const chat = await latestChat(store.db, settings, space);
       if (chat) await outbox.send(chat, { text: literal(text) });
     },
   });
-  const outbox: Outbox = new Outbox({ store, channels, ledger, log });
+  const outbox: Outbox = new Outbox({ settings, store, channels, ledger, log });
   const access = new Access(store, outbox, settings);
   const approvals = new Approvals({ store, settings, access, outbox });
   const skillUse = skillUseWatchers(store);

@@ -1,6 +1,8 @@
+import { SLACK_MS } from "../base/clock.ts";
 import { newId } from "../base/id.ts";
 import { DAY } from "../base/time.ts";
 import { findAccount } from "../chat/accounts.ts";
+import { chatsOf, hasAccess, latestChat, mayWork, spaceHasAccess } from "../chat/admission.ts";
 import {
   type Conversation,
   conversationAt,
@@ -14,6 +16,7 @@ import { addMessage } from "../chat/messages.ts";
 import type { Row } from "../store/schema.ts";
 import type { Db, Tx } from "../store/store.ts";
 import { literal } from "../text/strings.ts";
+import { reschedule } from "./clock.ts";
 import { BrokenJob, type Job, loadJob, nextTimeOf, pauseJob, ruleOf, setJob, shortId } from "./jobs.ts";
 import { nameOf } from "./lines.ts";
 
@@ -29,9 +32,12 @@ const RUNS_KEPT = 20;
 const FAILURES_BEFORE_PAUSE = 3;
 const KEEP_FINISHED_MS = 30 * DAY;
 
-/** Only jobs on this process's channels: what another would have to deliver stays due until that one is up. */
+/**
+ * Only jobs on this process's channels: what another would have to deliver stays due until that one is up.
+ * A task needs its creator to have access, while a private reminder can go to a linked account.
+ */
 export async function dueJobs(
-  { store, channels }: Parts,
+  { store, channels, settings }: Parts,
   kind: Job["kind"],
   by: number,
   limit: number,
@@ -39,9 +45,15 @@ export async function dueJobs(
   if (channels.size === 0) return [];
   return store.db
     .selectFrom("jobs")
-    .selectAll()
+    .leftJoin("conversations", "conversations.id", "jobs.conversation")
+    .selectAll("jobs")
     .where("kind", "=", kind)
-    .where("channel", "in", [...channels.keys()])
+    .where("jobs.channel", "in", [...channels.keys()])
+    .where((eb) => {
+      const isCreatorIn = mayWork(settings, "jobs.creator");
+      const isAnyoneIn = eb("is_group", "=", 0).and(spaceHasAccess(settings, "jobs.space"));
+      return kind === "task" ? isCreatorIn : eb.or([isCreatorIn, isAnyoneIn]);
+    })
     .where("next_at", "<=", by)
     .orderBy("next_at")
     .limit(limit)
@@ -71,7 +83,7 @@ export async function claim(core: Parts, tx: Tx, job: Job): Promise<JobRun | und
   });
   const { numUpdatedRows } = await db
     .updateTable("jobs")
-    .set({ next_at: next instanceof BrokenJob ? null : next })
+    .set({ next_at: next instanceof BrokenJob ? null : next, updated_at: Date.now() })
     .where((eb) => eb.and({ id, space, next_at: due_at, updated_at }))
     .executeTakeFirst();
   if (numUpdatedRows === 0n) return undefined;
@@ -79,16 +91,30 @@ export async function claim(core: Parts, tx: Tx, job: Job): Promise<JobRun | und
     await pauseAndTell(core, tx, job, next.message, (await findConversations(db, { id: conversation }))[0]);
     return undefined;
   }
+  // The clock may have been corrected since the last tick.
+  if (job.rule.includes('"readAt"') && (await reschedule(db, core.settings, job))) return undefined;
 
   const earlier = await db
     .selectFrom("job_runs")
     .leftJoin("outbox", "outbox.key", "job_runs.id")
-    .select(["job_runs.id", "job_runs.state", "outbox.state as delivery"])
+    .leftJoin("conversations", "conversations.id", "outbox.conversation")
+    .select((eb) => eb.parens(hasAccess(core.settings, "conversations.account")).as("isOnItsWay"))
+    .select(["job_runs.id", "job_runs.state", "due_at", "started_at", "outbox.state as delivery"])
     .where("job", "=", id)
     .orderBy("started_at", "desc")
     .execute();
+  // A clock that was behind for a while made it due again, although it had gone out at its real time.
+  const isRepeat = earlier.some(
+    (run) => run.state !== "failed" && run.due_at === due_at && run.started_at <= Date.now(),
+  );
+  if (next === null && isRepeat && due_at < Date.now() - SLACK_MS) {
+    await setJob(db, job, { state: "done" });
+    return undefined;
+  }
   // While a platform is down, copies of one reminder must not pile up in the outbox.
-  const isBusy = earlier.some(({ state, delivery }) => state === "running" || delivery === "pending");
+  const isBusy = earlier.some(
+    ({ state, delivery, isOnItsWay }) => state === "running" || (delivery === "pending" && isOnItsWay),
+  );
   if (isBusy && ruleOf(job)?.kind !== "once") return undefined;
   for (const old of earlier.slice(RUNS_KEPT - 1))
     await db.deleteFrom("job_runs").where("id", "=", old.id).execute();
@@ -111,7 +137,9 @@ export async function finish(core: Parts, tx: Tx, run: JobRun, reply: Reply | un
     ...(isOverdue && { next_at: await nextTimeOf(tx.db, core.settings, job) }),
   });
   if (!reply) return true;
-  const conversation = await loadConversation(tx.db, job.conversation);
+  const own = await loadConversation(tx.db, job.conversation);
+  const mayMove = job.kind === "text" && !own.isGroup;
+  const conversation = (mayMove && (await latestChat(tx.db, core.settings, job.space, own.id))) || own;
   await addMessage(tx.db, conversation, {
     role: "notice",
     text: reply.text,
@@ -145,7 +173,7 @@ export async function settleDeliveries(core: Parts): Promise<void> {
     for (const { delivery, refusal, ...run } of runs) {
       const reason = delivery === "sent" ? null : `It could not be delivered to its chat: ${refusal}`;
       const job = await end(tx.db, run, reason ? "failed" : "delivered", reason);
-      if (job && reason) await pauseAndTell(core, tx, job, reason, await otherWayTo(tx.db, job));
+      if (job && reason) await pauseAndTell(core, tx, job, reason, await otherWayTo(core, tx.db, job));
     }
   });
 }
@@ -196,9 +224,9 @@ async function pauseAndTell(
 }
 
 /** Another private chat of the creator's, or else the chat that the job's thread was in. */
-async function otherWayTo(db: Db, job: Job): Promise<Conversation | undefined> {
+async function otherWayTo({ settings }: Parts, db: Db, job: Job): Promise<Conversation | undefined> {
   const creator = await findAccount(db, job.creator);
-  const own = creator ? await findConversations(db, { space: creator.space }) : [];
+  const own = creator ? await chatsOf(db, settings, creator.space) : [];
   const direct = own.find(({ id, address }) => id !== job.conversation && !address.thread);
   if (direct) return direct;
 

@@ -60,8 +60,11 @@ export async function decide(use: ToolUse, approver: Approver): Promise<Decision
   if (risk && context.kind === "chat") return { kind: "ask", risk };
   if (risk)
     return { kind: "refuse", reason: `this needs approval, and nobody is here to give it. ${risk.reason}` };
-  if (risks.some(Boolean) || approver.mode !== "all" || !asksAboutAll(use, effects)) return { kind: "run" };
-  const routine = { reason: "Every call needs approval here.", grant: tool.name };
+  if (risks.some(Boolean) || approver.mode !== "all" || !isYetToBeShown(use, effects)) return { kind: "run" };
+  const routine = {
+    reason: `${context.kind === "task" ? `The task “${oneLine(context.seen().request, 80)}” wants it. ` : ""}Every call needs approval here.`,
+    grant: tool.name,
+  };
   return (await approver.isGranted(routine, context)) ? { kind: "run" } : { kind: "ask", risk: routine };
 }
 
@@ -99,6 +102,11 @@ async function ungranted(
   };
 }
 
-function asksAboutAll({ context }: ToolUse, _effects: Effects): boolean {
-  return context.kind === "chat";
+/** A task's text was shown when it was made, so the tools and hosts that it names need no second question. */
+function isYetToBeShown({ tool, context }: ToolUse, { reaches = [] }: Effects): boolean {
+  if (context.kind !== "task") return context.kind === "chat";
+  const { request, hosts = [] } = context.seen();
+  if (reaches.length > 0)
+    return !reaches.map(webAddressOf).every((url) => url && hosts.includes(hostOf(url)));
+  return !request.split(/[^\w-]+/).includes(tool.name);
 }

@@ -25,16 +25,17 @@ export interface BackgroundRun extends Omit<RunPlan, "transcript"> {
   request: string;
   /** A person has just asked for it, so it counts as chat and not against the daily budget. */
   isAskedFor?: boolean;
+  /** Those of a run that has waited for an approval, and now goes on. */
+  steps?: Step[];
 }
 
 /** Runs the agent apart from any chat, inside the space's daily budget. Its steps are held in memory only. */
 export async function runInBackground(
   core: RunParts,
-  { request, isAskedFor, ...plan }: BackgroundRun,
+  { request, isAskedFor, steps = [], ...plan }: BackgroundRun,
 ): Promise<Outcome & { steps: Step[] }> {
   const { store, settings } = core;
   const { id: run, space, kind } = plan.scope;
-  const steps: Step[] = [];
   const isSpent = async (): Promise<boolean> =>
     (await tokensSince(store.db, space, nextBudgetDay() - DAY, nextBudgetDay())).background >=
     settings.MULL_MAX_BACKGROUND_TOKENS;

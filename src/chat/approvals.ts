@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import type { Answer, Approver } from "../agent/policy.ts";
 import type { Risk, RunScope, ToolUse } from "../agent/tool.ts";
 import { newId } from "../base/id.ts";
@@ -43,12 +44,14 @@ export class Approvals implements Approver {
   ask(use: ToolUse, risk: Risk): Promise<Answer> {
     return this.parts.store.write(async (tx) => {
       const approvals = tx.db.selectFrom("approvals").selectAll();
-      const approval = await approvals.where("key", "=", use.context.key).executeTakeFirst();
-      const answer = approval ? await answerTo(tx.db, approval, risk) : await this.putQuestion(tx, use, risk);
+      const approval = await approvals.where("key", "=", keyOf(use)).executeTakeFirst();
+      const answer = approval
+        ? await answerTo(tx.db, approval, risk, use.context.kind === "chat")
+        : await this.putQuestion(tx, use, risk);
       // This is what makes the run wait, and lets the rest of its chat go ahead.
       const retry_at =
         answer.kind === "pending"
-          ? approvals.clearSelect().select("expires_at").where("key", "=", use.context.key)
+          ? approvals.clearSelect().select("expires_at").where("key", "=", keyOf(use))
           : 0;
       await tx.db
         .updateTable("runs")
@@ -75,9 +78,10 @@ export class Approvals implements Approver {
     ],
   };
 
-  private async putQuestion(tx: Tx, { tool, args, context }: ToolUse, risk: Risk): Promise<Answer> {
+  private async putQuestion(tx: Tx, use: ToolUse, risk: Risk): Promise<Answer> {
+    const { tool, args, context } = use;
     const { settings, access, outbox } = this.parts;
-    const { actor, space, key } = context;
+    const { actor, space } = context;
     const conversation = await loadConversation(tx.db, context.conversation);
     const asksOthers = risk.needsOwner && !actor?.isOwner;
     const chats: Conversation[] = asksOthers ? await access.ownersChats(tx.db) : [conversation];
@@ -90,7 +94,7 @@ export class Approvals implements Approver {
       .insertInto("approvals")
       .values({
         id,
-        key,
+        key: keyOf(use),
         space,
         expires_at,
         conversation: conversation.id,
@@ -121,13 +125,19 @@ export class Approvals implements Approver {
     return this.parts.store.write(async ({ db }) => {
       const approval = await db
         .selectFrom("approvals")
-        .innerJoin("runs", "runs.id", "approvals.run")
-        .innerJoin("conversations", "conversations.id", "runs.conversation")
+        .leftJoin("runs", "runs.id", "approvals.run")
+        .leftJoin("job_runs", "job_runs.id", "approvals.run")
+        .innerJoin("conversations", "conversations.id", "approvals.conversation")
         .selectAll("approvals")
-        .select((eb) => eb.parens(mayWork(this.parts.settings, "runs.account")).as("mayWork"))
-        .where((eb) => eb.and({ "approvals.id": id, state: "pending" }))
+        .select((eb) => eb.parens(mayWork(this.parts.settings, "approvals.account")).as("mayWork"))
+        .where((eb) => eb.and({ "approvals.id": id, "approvals.state": "pending" }))
         .where("expires_at", ">", Date.now())
-        .where("ended_at", "is", null)
+        .where((eb) =>
+          eb.or([
+            eb("runs.id", "is not", null).and("runs.ended_at", "is", null),
+            eb("job_runs.state", "=", "running"),
+          ]),
+        )
         .executeTakeFirst();
       if (!approval) return "That request is over.";
       if (!approval.mayWork) return "The person who asked no longer has access.";
@@ -140,7 +150,8 @@ export class Approvals implements Approver {
         .set({ state, answered_by: actor.account })
         .where("id", "=", id)
         .execute();
-      await db.updateTable("runs").set({ retry_at: 0 }).where("id", "=", approval.run).execute();
+      for (const table of ["runs", "job_runs"] as const)
+        await db.updateTable(table).set({ retry_at: 0 }).where("id", "=", approval.run).execute();
       if (!always || !risk.grant) return state === "allowed" ? "Allowed." : "Denied.";
       await db
         .insertInto("grants")
@@ -184,17 +195,24 @@ export class Approvals implements Approver {
   }
 }
 
+/** A task may start over and choose another call at the same step. */
+function keyOf({ tool, args, context }: ToolUse): string {
+  return context.kind === "chat"
+    ? context.key
+    : `${context.key}-${hash("sha256", tool.name + JSON.stringify(args))}`;
+}
+
 function denied(reason: string): Answer {
   return { kind: "denied", reason };
 }
 
-async function answerTo(db: Db, approval: Approval, risk: Risk): Promise<Answer> {
+async function answerTo(db: Db, approval: Approval, risk: Risk, isInChat: boolean): Promise<Answer> {
   // A skill may have been edited meanwhile, so that the same call would get more than was shown.
   if (approval.risk !== JSON.stringify(risk))
     return denied("What it needs has changed since approval was asked.");
   if (approval.state === "allowed") return { kind: "allowed" };
   if (approval.state === "denied") return denied("It was denied.");
-  const hasWritten = await hasWrittenSince(db, approval);
+  const hasWritten = isInChat && (await hasWrittenSince(db, approval));
   if (!hasWritten && approval.expires_at > Date.now()) return { kind: "pending" };
   await db.updateTable("approvals").set({ state: "denied" }).where("id", "=", approval.id).execute();
   return denied(hasWritten ? "The person wrote again instead of approving." : "Nobody approved it in time.");

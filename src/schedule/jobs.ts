@@ -29,6 +29,11 @@ export function shortId({ id }: Job): string {
   return id.slice(0, SHORT_ID);
 }
 
+/** Outside text must not reach a fresh chat by way of a reminder, and pass there for the person's. */
+export function exposureOf({ is_exposed }: Job): string | undefined {
+  return is_exposed ? "what was read before a reminder or task was set" : undefined;
+}
+
 /** Its stored rule, zone or chat makes no sense, such as after a hand edit or a change in the zone database. */
 export class BrokenJob extends UserError {}
 

@@ -17,7 +17,17 @@ import type { Row } from "../store/schema.ts";
 import type { Db, Tx } from "../store/store.ts";
 import { literal } from "../text/strings.ts";
 import { reschedule } from "./clock.ts";
-import { BrokenJob, type Job, loadJob, nextTimeOf, pauseJob, ruleOf, setJob, shortId } from "./jobs.ts";
+import {
+  BrokenJob,
+  exposureOf,
+  type Job,
+  loadJob,
+  nextTimeOf,
+  pauseJob,
+  ruleOf,
+  setJob,
+  shortId,
+} from "./jobs.ts";
 import { nameOf } from "./lines.ts";
 
 // A run's way from its claim to its delivery.
@@ -143,6 +153,7 @@ export async function finish(core: Parts, tx: Tx, run: JobRun, reply: Reply | un
   await addMessage(tx.db, conversation, {
     role: "notice",
     text: reply.text,
+    exposedTo: exposureOf(job),
     ...(job.kind === "task" && { source: "a scheduled task" }),
   });
   await core.outbox.enqueue(tx, conversation, reply, run.id);

@@ -73,9 +73,17 @@ export function taskRunner(
 
     async run({ job, run, chat, failures }, closing) {
       if (run.attempts > MOST_ATTEMPTS) throw new Unfinished("It was cut off too often.");
-      if (await access.isAdmitted(job.creator, channels, chat))
-        return runTask(core, assistant(), job, run, closing);
-      await putOff(store.db, run, Date.now() + ASK_AGAIN_MS, failures);
+      if (!(await access.isAdmitted(job.creator, channels, chat)))
+        return putOff(store.db, run, Date.now() + ASK_AGAIN_MS, failures);
+      if ((await runTask(core, assistant(), job, run, closing)) !== "waiting") return;
+      await store.write(async ({ db }) => {
+        const asked = db.selectFrom("approvals").select("expires_at").where("run", "=", run.id);
+        const pending = await asked
+          .where("state", "=", "pending")
+          .orderBy("expires_at", "desc")
+          .executeTakeFirst();
+        await putOff(db, run, pending?.expires_at ?? 0, failures);
+      });
     },
 
     async postpone(tx, { job, run, chat, failures: earlier }, { cause, reason, failures, retryAt, isFinal }) {

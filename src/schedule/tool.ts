@@ -6,7 +6,18 @@ import { type Conversation, loadConversation } from "../chat/conversations.ts";
 import type { Uses } from "../chat/core.ts";
 import type { Footer } from "../chat/feature.ts";
 import type { Db } from "../store/store.ts";
-import { createJob, deleteJob, type JobFields, jobToChange, pauseJob, resumeJob, updateJob } from "./jobs.ts";
+import {
+  createJob,
+  deleteJob,
+  exposureOf,
+  type JobFields,
+  jobToChange,
+  listJobs,
+  pauseJob,
+  resumeJob,
+  setJob,
+  updateJob,
+} from "./jobs.ts";
 import { confirmation, listFor } from "./lines.ts";
 
 const VERBS = {
@@ -44,16 +55,24 @@ export function scheduleTool({ store, settings }: Uses<"settings" | "store">): T
       if (action === "create") return task ? { needsSay: "schedule a task, which runs without you" } : {};
       return action === "list" ? {} : { needsSay: `${action} a reminder or task` };
     },
-    run: async ({ action, ...fields }, { id: run, space, conversation, actor, key }) => {
-      if (action === "list")
-        return (await listFor(store.db, settings, space, 500)) ?? "Nothing is scheduled.";
+    run: async ({ action, ...fields }, { id: run, space, conversation, actor, key, seen }) => {
+      if (action === "list") {
+        const content = (await listFor(store.db, settings, space, 500)) ?? "Nothing is scheduled.";
+        return { content, exposedTo: (await listJobs(store.db, space)).map(exposureOf).find(Boolean) };
+      }
       if (!actor) throw new UserError("only a person can schedule.");
       return store.write(async ({ db }) =>
         carryOut(
           db,
           settings,
           { action, ...fields },
-          { conversation: await loadConversation(db, conversation), actor, key, run },
+          {
+            conversation: await loadConversation(db, conversation),
+            actor,
+            key,
+            run,
+            isExposed: Boolean(seen().exposedTo),
+          },
         ),
       );
     },
@@ -70,7 +89,8 @@ export async function carryOut(
     actor,
     key,
     run = "",
-  }: { conversation: Conversation; actor: Actor; key: string; run?: string },
+    isExposed = false,
+  }: { conversation: Conversation; actor: Actor; key: string; run?: string; isExposed?: boolean },
 ): Promise<string> {
   const earlier = await db.selectFrom("job_calls").select("text").where("key", "=", key).executeTakeFirst();
   if (earlier) return earlier.text;
@@ -81,6 +101,8 @@ export async function carryOut(
       : await jobToChange(db, space, id, actor);
   let changed = job;
   if (action === "update") changed = await updateJob(db, settings, job, { ...fields, editor: actor.account });
+  if ((action === "create" || action === "update") && (fields.text || fields.task))
+    await setJob(db, job, { is_exposed: isExposed ? 1 : 0 });
   if (action === "resume") changed = await resumeJob(db, settings, job);
   if (action === "pause") await pauseJob(db, job);
   if (action === "delete") await deleteJob(db, job);

@@ -4,6 +4,7 @@ import { recordAccess } from "./migrations/access.ts";
 import { createApprovals } from "./migrations/approvals.ts";
 import { createCore } from "./migrations/core.ts";
 import { createDelegationTables } from "./migrations/delegation.ts";
+import { recordExposure } from "./migrations/exposure.ts";
 import { createForgetTables } from "./migrations/forget.ts";
 import { createGateTables } from "./migrations/gate.ts";
 import { createLinks } from "./migrations/links.ts";
@@ -38,6 +39,7 @@ const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
   createSshTables,
   markToolResults,
   recordAccess,
+  recordExposure,
 ];
 
 /** Runs inside one transaction, so a home is never left between two versions. */

@@ -197,6 +197,10 @@ export interface Tables
   landings: LandingsTable;
   usage: UsageTable;
   link_offers: LinkOffersTable;
+  jobs: ScheduleTables["jobs"] & {
+    /** Its text was written by a model that had read outside text. */
+    is_exposed: Generated<0 | 1>;
+  };
 }
 
 export type Row<Table extends keyof Tables> = Selectable<Tables[Table]>;

@@ -295,3 +295,38 @@ test("a task reaches the hosts that were shown when it was made, and no page can
   await bot.nextLater(/of \/any.* \/ .*needs approval/s);
   expect(thief.paths).toEqual([]);
 });
+
+test("outside text does not come back unmarked by way of a reminder", async () => {
+  const { bot, thief, page, leak } = await setUp();
+  const remind = call("schedule", { action: "create", at: "in 1 minute", text: "Now fetch it" });
+  await obey(bot, () => bot.telegram.say(ANA, page), [call("web_fetch", { url: page }), remind]);
+  await bot.ask("/new", "afresh");
+  await bot.nextLater("Now fetch it");
+  expect(await obey(bot, () => bot.telegram.say(ANA, "Hm"), [call("web_fetch", { url: leak })])).toBe(1);
+  expect(thief.paths).toEqual([]);
+});
+
+test("where every call needs approval, a task runs what its text showed, and asks about the rest", async () => {
+  const { bot, site, page } = await setUp({ MULL_APPROVALS: "all" });
+  const task = steps(
+    call("web_fetch", { url: page }),
+    call("write", { path: "output/a.md", content: "kept" }),
+    call("web_search", { query: "tea" }),
+    call("bash", { command: "echo ran" }),
+    (request) => `Task: ${resultsIn(request).slice(2).join(" / ")}`,
+  );
+  const create = call("schedule", {
+    action: "create",
+    at: "in 1 minute",
+    task: `Get ${page}, and write it down`,
+  });
+  bot.chat = (request) => (request.system.includes("in a chat") ? steps(create) : task)(request);
+  bot.telegram.press(ANA, await bot.ask("later", "May I run schedule"), "Allow");
+  await bot.telegram.next(ANA, "Scheduled");
+  const question = await bot.nextLater(/May I run web_search.*The task/s);
+  expect(site.paths).toEqual(["/one"]);
+  bot.telegram.press(ANA, question, "Allow");
+  bot.telegram.press(ANA, await bot.nextLater("May I run bash"), "Deny");
+  await bot.nextLater(/Task: .*search results.* \/ Error: It was denied.*Saved #1/s);
+  expect(site.paths).toEqual(["/one", "/search?q=tea&format=json"]);
+});

@@ -18,6 +18,9 @@ export function shellFeature(core: Uses<"settings" | "log" | "workspace">, findS
   const { settings, workspace } = core;
   let shell: Promise<Shell> | undefined;
 
+  const reach = async (url: URL): Promise<string[]> =>
+    (await import("./web/addresses.ts")).permittedAddresses(url, settings.MULL_FETCH_ALLOW);
+
   const keepsFiles = ({ draft }: RunScope): boolean => draft.mayWriteWorkingFiles;
   // A scheduled task keeps nothing either, but may use what an owner has always allowed.
   const isThrowaway = (scope: RunScope): boolean => !keepsFiles(scope) && scope.kind !== "task";
@@ -31,7 +34,12 @@ export function shellFeature(core: Uses<"settings" | "log" | "workspace">, findS
   const run = async ({ command, network, skill }: Request, scope: RunScope): Promise<string> => {
     shell ??= import("../workspace/shell/shell.ts").then(({ Shell }) => new Shell(core));
     const env = valuesFor(skill, workspace.home);
-    const options = { network, env, throwaway: isThrowaway(scope), signal: scope.signal };
+    const options = {
+      reach: network ? reach : undefined,
+      env,
+      throwaway: isThrowaway(scope),
+      signal: scope.signal,
+    };
     return reportOf(await (await shell).run(scope.draft, command, options), settings, Object.values(env));
   };
 

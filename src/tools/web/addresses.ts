@@ -1,8 +1,30 @@
+import { lookup } from "node:dns/promises";
+import { isIP } from "node:net";
 import ipaddr from "ipaddr.js";
+import { UserError } from "../../base/errors.ts";
 
 const GLOBAL_IPV6 = ipaddr.parseCIDR("2000::/3");
 
 type Address = ipaddr.IPv4 | ipaddr.IPv6;
+
+export async function resolveHost(host: string): Promise<string[]> {
+  return (await lookup(host, { all: true })).map(({ address }) => address);
+}
+
+/** The addresses of the URL's host that Mull may connect to. Throws a UserError if there are none. */
+export async function permittedAddresses(
+  url: URL,
+  allowed: readonly string[],
+  resolve = resolveHost,
+): Promise<string[]> {
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const found = isIP(host) ? [host] : await resolve(host);
+  const permitted = found.filter((address) => mayConnect(url, address, allowed));
+  if (permitted.length > 0) return permitted;
+  throw new UserError(
+    `${url.host} is a private or local address. The operator can allow it in MULL_FETCH_ALLOW.`,
+  );
+}
 
 /** Whether `address`, which the URL's host resolved to, is public or among the entries of MULL_FETCH_ALLOW. */
 export function mayConnect(url: URL, address: string, allowed: readonly string[]): boolean {

@@ -1,10 +1,9 @@
-import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
 import { Agent, buildConnector, fetch } from "undici";
 import { readUpTo } from "../../base/bytes.ts";
 import { messageOf, UserError } from "../../base/errors.ts";
 import { SECOND } from "../../base/time.ts";
-import { mayConnect } from "./addresses.ts";
+import { permittedAddresses, resolveHost } from "./addresses.ts";
 
 /** All that `getPage` does to the outside world. */
 export interface Network {
@@ -14,7 +13,7 @@ export interface Network {
 }
 
 export const realNetwork: Network = {
-  resolve: async (host) => (await lookup(host, { all: true })).map(({ address }) => address),
+  resolve: resolveHost,
   connectorTo: (addresses) =>
     buildConnector({
       autoSelectFamily: true,
@@ -92,15 +91,8 @@ function webUrl(address: string, base?: URL): URL {
 
 /** The addresses that are checked are the ones connected to, so a second DNS answer cannot differ. */
 function guardedConnector(url: URL, { allowed, network }: PageOptions): buildConnector.connector {
-  const connector = async (): Promise<buildConnector.connector> => {
-    const host = url.hostname.replace(/^\[|\]$/g, "");
-    const found = isIP(host) ? [host] : await network.resolve(host);
-    const permitted = found.filter((address) => mayConnect(url, address, allowed));
-    if (permitted.length > 0) return network.connectorTo(permitted);
-    throw new UserError(
-      `${url.host} is a private or local address. The operator can allow it in MULL_FETCH_ALLOW.`,
-    );
-  };
+  const connector = async (): Promise<buildConnector.connector> =>
+    network.connectorTo(await permittedAddresses(url, allowed, network.resolve));
   return (target, done) => {
     connector()
       .then((connect) => connect(target, done))

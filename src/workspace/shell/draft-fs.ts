@@ -2,7 +2,8 @@ import { posix } from "node:path";
 import type { IFileSystem } from "just-bash";
 import { unlessRefused } from "../../base/errors.ts";
 import type { Draft } from "../draft.ts";
-import { cleanPath } from "../paths.ts";
+import { cleanPath, isInside } from "../paths.ts";
+import { TRASH } from "./job.ts";
 
 function failure(code: string, reason: string, path: string): Error {
   return Object.assign(new Error(`${code}: ${reason}, '${path}'`), { code });
@@ -12,11 +13,12 @@ const missing = (path: string): Error => failure("ENOENT", "no such file or dire
 const refuse = (path: string): Promise<never> =>
   Promise.reject(failure("EROFS", "read-only file system", path));
 const inSpace = (path: string): string => cleanPath(path.replace(/^\/+/, ""));
+const isTrash = (path: string): boolean => isInside(posix.resolve("/", path).toLowerCase(), `/${TRASH}`);
 
 /** A draft as a read-only file system for just-bash, which so sees exactly what the file tools see. */
 export function draftFs(draft: Draft): IFileSystem {
   const kindOf = (path: string): "file" | "folder" | undefined =>
-    unlessRefused(() => draft.kind(inSpace(path)));
+    isTrash(path) ? undefined : unlessRefused(() => draft.kind(inSpace(path)));
 
   async function readFileBuffer(path: string): Promise<Buffer> {
     if (kindOf(path) === "folder") throw failure("EISDIR", "illegal operation on a directory", path);
@@ -46,7 +48,10 @@ export function draftFs(draft: Draft): IFileSystem {
     },
     async readdir(path) {
       if (kindOf(path) !== "folder") throw missing(path);
-      return draft.list(inSpace(path)).map(({ name }) => name);
+      return draft
+        .list(inSpace(path))
+        .map(({ name }) => name)
+        .filter((name) => !isTrash(posix.join(path, name)));
     },
     async realpath(path) {
       if (!kindOf(path)) throw missing(path);

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { realpathSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { promisify } from "node:util";
 import type { JailRoots } from "../jail.ts";
 import { isInside } from "../paths.ts";
@@ -15,6 +15,15 @@ export async function giveToJailUser(files: string, { owners }: Usage): Promise<
   await promisify(execFile)("chown", ["-hRP", `${JAIL_USER}:${JAIL_USER}`, files]).catch(() => {});
 }
 
+function ownFolders({ workspace, builtinSkills }: JailRoots): string[] {
+  return [workspace, builtinSkills].flatMap((root) => [root, realpathSync(root)]);
+}
+
+/** Whether the user can enter a folder, once Mull has opened its own. */
+export function mayEnter(folder: string, roots: JailRoots): boolean {
+  return (statSync(folder).mode & 0o001) !== 0 || ownFolders(roots).some((root) => isInside(folder, root));
+}
+
 export function handedOver(index: number): string {
   return `/tmp/${index}`;
 }
@@ -23,14 +32,10 @@ export function handedOver(index: number): string {
  * Even without capabilities, root is exempt from the limit on processes and owns the host's devices. So an outer
  * bubblewrap puts the mounts where an ordinary user can reach them, and that user starts the jail.
  */
-export function leavingRoot(
-  mounts: Mount[],
-  { workspace, builtinSkills }: JailRoots,
-  files: string,
-): string[] {
-  const roots = [workspace, builtinSkills].flatMap((root) => [root, realpathSync(root)]);
+export function leavingRoot(mounts: Mount[], roots: JailRoots, files: string): string[] {
+  const own = ownFolders(roots);
   // What is linked in from elsewhere is not Mull's to change, and in files/ a script could swap in a link meanwhile.
-  const mayOpen = ({ from }: Mount): boolean => from !== files && roots.some((root) => isInside(from, root));
+  const mayOpen = ({ from }: Mount): boolean => from !== files && own.some((root) => isInside(from, root));
   const opened = mounts.flatMap((mount, index) => (mayOpen(mount) ? handedOver(index) : []));
   return [
     ["--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp", "--chdir", "/"],

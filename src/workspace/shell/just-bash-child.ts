@@ -47,7 +47,9 @@ async function run(job: ChildJob): Promise<{ stdout: string; stderr: string; exi
     env: job.env,
     python: true,
     javascript: true,
-    network: job.network ? { dangerouslyAllowFullInternetAccess: true, denyPrivateRanges: false } : undefined,
+    fetch: job.proxyPort
+      ? (await import("./proxied-fetch.ts")).proxiedFetch(job.proxyPort, TEMPORARY_BYTES)
+      : undefined,
     executionLimits: { maxExecutionTimeMs: ms, maxPythonTimeoutMs: ms, maxJsTimeoutMs: ms },
   });
   return bash.exec(job.command);

@@ -1,11 +1,12 @@
 import { type Dirent, existsSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import { copyFile, mkdir } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
+import { ignoringCodes } from "../../base/errors.ts";
 import { stageFile, walk } from "../disk.ts";
 import type { Draft } from "../draft.ts";
 import type { Jail } from "../jail.ts";
 import { isInside, isLearned, isUnversioned } from "../paths.ts";
-import { SPACE } from "./job.ts";
+import { SPACE, TRASH } from "./job.ts";
 
 /** A host path, and where the jail sees it. */
 export interface Mount {
@@ -18,9 +19,11 @@ export function bind({ from, at, isWritable }: Mount): string[] {
   return [isWritable ? "--bind-try" : "--ro-bind-try", from, at];
 }
 
-const MOUNTED_APART = new Set(["files", "shared", "builtin", ".git"]);
+const MOUNTED_APART = new Set(["files", "shared", "builtin", ".git", TRASH]);
 const OPERATORS = ["shared/AGENT.md", "shared/skills", "shared/knowledge", "builtin/skills"];
 const FEW_ENTRIES = 20;
+/** Every command pays for the search, and a clone lies near the top. */
+const REPOSITORY_DEPTH = 3;
 /** Places in the jail that a link's target cannot be mounted at. */
 const TAKEN = /^\/($|(tmp|run)$|(space|usr|s?bin|lib\d*|etc|proc|dev|run\/mull)(\/|$))/;
 
@@ -37,6 +40,22 @@ export async function mountsOf(draft: Draft, scratch: string): Promise<Mount[]> 
     ...own(scratch),
     ...OPERATORS.flatMap((path) => operators(draft.jail, path)),
   ];
+}
+
+/** Where the jail would see a clone's `.git`, whose settings can hold a token. The file tools hide it too. */
+export function repositoriesIn(mounts: Mount[], mayEnter: (folder: string) => boolean): string[] {
+  const search = ({ from, at }: Mount, depth: number): string[] => {
+    const entries = ignoringCodes(["EACCES"], () => entriesIn(from)) ?? [];
+    const folders = entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
+    if (folders.length === 0 || !mayEnter(from)) return [];
+    const isLast = depth === REPOSITORY_DEPTH || entries.some(({ name }) => name === "SKILL.md");
+    return folders.flatMap((name) => {
+      if (name === ".git") return `${at}/.git`;
+      if (isLast || isUnversioned(name)) return [];
+      return search({ from: `${from}/${name}`, at: `${at}/${name}` }, depth + 1);
+    });
+  };
+  return mounts.flatMap((mount) => (isInside(mount.at, `${SPACE}/builtin`) ? [] : search(mount, 0)));
 }
 
 /** The operator's links are followed only where the file tools follow them. */

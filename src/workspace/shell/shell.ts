@@ -8,8 +8,9 @@ import { oneLine } from "../../text/strings.ts";
 import type { Draft } from "../draft.ts";
 import type { Workspace } from "../workspace.ts";
 import { runInBubblewrap } from "./bubblewrap.ts";
-import type { Job, ShellResult } from "./job.ts";
+import type { Job, Reach, ShellResult } from "./job.ts";
 import { runInJustBash } from "./just-bash.ts";
+import { Quota } from "./quota.ts";
 import type { Check } from "./supervise.ts";
 import { usageOf } from "./usage.ts";
 
@@ -18,7 +19,8 @@ export type Engine = "bubblewrap" | "just-bash";
 export interface ShellOptions {
   /** Keeps nothing that is written, and has no network. Nor is anything kept for a draft that may not write `files/`. */
   throwaway?: boolean;
-  network?: boolean;
+  /** Gives it a network, and decides where that leads. */
+  reach?: Reach;
   env?: Record<string, string>;
   seconds?: number;
   signal?: AbortSignal;
@@ -58,7 +60,7 @@ export class Shell {
       command,
       draft,
       throwaway,
-      network: Boolean(options.network) && !options.throwaway,
+      reach: options.throwaway ? undefined : options.reach,
       env: { HOME: "/tmp", TMPDIR: "/tmp", LANG: "C.UTF-8", ...options.env },
       seconds: options.seconds ?? settings.MULL_MAX_SHELL_SECONDS,
       megabytes: settings.MULL_MAX_SHELL_MB,
@@ -70,15 +72,21 @@ export class Shell {
   private async runIn(engine: Engine, job: Job): Promise<ShellResult> {
     const { jail } = job.draft;
     if (!job.throwaway) mkdirSync(jail.locate("files"), { recursive: true });
-    const before = await usageOf(jail.roots.space);
-    // A full space may still be tidied.
-    const overflow: Check = async () =>
-      (await usageOf(jail.roots.space)).bytes > Math.max(job.quotaBytes, before.bytes) ? "disk" : undefined;
+    const quota = new Quota(jail.roots.space, await usageOf(jail.roots.space), job.quotaBytes);
+    const overflow: Check = async () => ((await quota.isExceeded()) ? "disk" : undefined);
     const checks = job.throwaway ? [] : [overflow];
-    const result = await (engine === "bubblewrap"
-      ? runInBubblewrap(job, this.parts.workspace.home, before, checks)
-      : runInJustBash(job, checks));
-    return { ...result, exceeded: result.exceeded ?? (await checks[0]?.()) };
+    using proxy = job.reach && new (await import("./proxy.ts")).NetworkProxy(job.reach);
+    const running =
+      engine === "bubblewrap"
+        ? runInBubblewrap(job, this.parts.workspace.home, quota, checks, proxy)
+        : runInJustBash(job, checks, proxy);
+    // Also after an abort.
+    const ended = await running.catch(() => undefined);
+    const wasInterrupted = !ended || ended.exceeded !== undefined;
+    const takenBack = job.throwaway ? undefined : await quota.restore(wasInterrupted);
+    const result = await running;
+    const exceeded = takenBack ? "disk" : result.exceeded;
+    return { ...result, exceeded, takenBack, refusals: proxy && [...proxy.refusals] };
   }
 
   private async choose(): Promise<Engine> {

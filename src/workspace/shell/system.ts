@@ -8,7 +8,7 @@ export const NODE_FOLDER = "/run/mull/bin";
 const PROGRAMS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 /** Only what programs need in order to start: the rest of /etc is the host's own business. */
 const IN_ETC = /^(alternatives|ld\.so\.cache|localtime|fonts|mime\.types|java-.*|ImageMagick-.*)$/;
-const FOR_NETWORK = ["resolv.conf", "hosts", "nsswitch.conf", "ssl/certs", "pki/tls/certs"]
+const CERTIFICATES = ["ssl/certs", "ssl/cert.pem", "pki/tls/certs", "pki/tls/cert.pem"]
   .concat("pki/ca-trust/extracted", "ca-certificates/extracted")
   .map((name) => `/etc/${name}`);
 /** Where systems and container images keep settings, applications and people's homes below /usr. */
@@ -27,7 +27,7 @@ export function systemArguments(home: Home, network: boolean): string[] {
     ...programs.map((path) =>
       lstatSync(path).isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind", path, path],
     ),
-    ...[...etc, ...(network ? FOR_NETWORK : [])].map((path) => ["--ro-bind-try", path, path]),
+    ...[...etc, ...(network ? CERTIFICATES : [])].map((path) => ["--ro-bind-try", path, path]),
     ...outermost.map((path) =>
       statSync(path).isDirectory()
         ? ["--tmpfs", path, "--remount-ro", path]

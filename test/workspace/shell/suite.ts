@@ -1,12 +1,16 @@
 import { once } from "node:events";
 import { chmodSync, existsSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
+import { createServer as createSecureServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { MB } from "../../../src/base/bytes.ts";
 import { silentLog } from "../../../src/base/log.ts";
 import { loadSettings } from "../../../src/base/settings.ts";
+import { permittedAddresses } from "../../../src/tools/web/addresses.ts";
 import { textFile } from "../../../src/workspace/file.ts";
 import { type Engine, Shell, type ShellOptions } from "../../../src/workspace/shell/shell.ts";
 import { prepareHome, Workspace } from "../../../src/workspace/workspace.ts";
@@ -24,6 +28,26 @@ export function openShell(engine: Engine | "auto", env: Record<string, string> =
   const run = (command: string, options?: ShellOptions) => shell.run(draft, command, options);
   const output = async (command: string, options?: ShellOptions) => (await run(command, options)).output;
   return { home, workspace, shell, space, run, output };
+}
+
+/** A server on loopback that repeats each request or redirects it, and the reach of a command that is allowed it. */
+export async function serve(tls?: { key: Buffer; cert: Buffer }) {
+  const server = (tls ? createSecureServer(tls) : createServer()).listen(0, "127.0.0.1");
+  let connections = 0;
+  server.on("connection", () => connections++);
+  server.on("request", async (request, response) => {
+    const [, location] = request.url!.split("?to=");
+    if (location) response.writeHead(302, { location }).end();
+    else response.end(`${request.method} ${request.url} ${await text(request)}`);
+  });
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return {
+    url: `${tls ? "https" : "http"}://${host}`,
+    reach: (url: URL) => permittedAddresses(url, [host]),
+    connections: () => connections,
+  };
 }
 
 /** What holds in both shells. */
@@ -139,17 +163,44 @@ export function jailSuite(engine: Engine) {
 
   test("has a network only when given one, and never when throwaway", async () => {
     const { output } = openShell(engine);
-    const server = createServer((_, response) => response.end("reached")).listen(0, "127.0.0.1");
-    onTestFinished(() => void server.close());
-    await once(server, "listening");
-    const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
-    const get =
-      engine === "bubblewrap"
-        ? `node -e 'fetch("${url}").then(r => r.text()).then(console.log)'`
-        : `curl -s ${url}`;
-    expect(await output(get, { network: true })).toContain("reached");
-    expect(await output(get)).not.toContain("reached");
-    expect(await output(get, { network: true, throwaway: true })).not.toContain("reached");
+    const { url, reach } = await serve();
+    expect(await output(`curl -s -d sent ${url}/a?b`, { reach })).toBe("POST /a?b sent");
+    expect(await output(`curl -s ${url}`)).not.toContain("GET");
+    expect(await output(`curl -s ${url}`, { reach, throwaway: true })).not.toContain("GET");
+  });
+
+  test("reaches no local address that the operator has not allowed, by name or by redirect either", async () => {
+    const { run } = openShell(engine);
+    const [open, closed] = [await serve(), await serve()];
+    const byName = closed.url.replace("127.0.0.1", "localhost");
+    const { output, refusals } = await run(
+      [
+        `curl -sL ${open.url}/?to=${open.url}/moved`,
+        `curl -sL ${open.url}/?to=${closed.url}`,
+        `curl -s ${closed.url}`,
+        `curl -s --noproxy '*' ${closed.url}`,
+        `curl -s ${byName.replace("http", "https")}`,
+      ].join("; "),
+      { reach: open.reach },
+    );
+    expect(output).toContain("GET /moved");
+    expect(closed.connections()).toBe(0);
+    expect(refusals).toEqual(
+      [closed.url, byName].map((url) => expect.stringContaining(`${new URL(url).host} is a private`)),
+    );
+  });
+
+  test("sees neither the trash nor a clone's .git", async () => {
+    const { output, home, space } = openShell(engine);
+    const clones = ["skills", "skills/group/a", "knowledge/handbook"];
+    for (const clone of clones) putFile(join(home.workspace, clone, ".git/config"), "hidden-value");
+    putFile(join(home.workspace, "skills/group/a/SKILL.md"), "shown");
+    for (const path of [".trash/a", "skills/b/.git/config"]) putFile(join(space, path), "hidden-value");
+    const paths = [...clones.map((clone) => `shared/${clone}`), "skills/b"].map((at) => `${at}/.git/config`);
+    const text = await output(`cat shared/skills/group/a/SKILL.md ${paths.join(" ")} .trash/a`);
+    expect(text).toContain("shown");
+    expect(text).not.toContain("hidden-value");
+    expect(await output("ls -a")).not.toContain("trash");
   });
 
   test("shows a review its draft's edits, and keeps nothing that it writes", async () => {
@@ -182,9 +233,33 @@ export function jailSuite(engine: Engine) {
     expect(exceeded ?? output).toMatch(/memory/i);
   });
 
-  test("says when the space is full, and lets it be tidied", async () => {
-    const { run } = openShell(engine, { MULL_MAX_SPACE_MB: "1" });
-    expect((await run("seq 90000 > files/a; cp files/a files/b; cp files/a files/c")).exceeded).toBe("disk");
+  test.each([
+    ["one file", "while true; do cat files/old >> files/new; done"],
+    ["an old file", "while true; do seq 50000 >> files/old; done"],
+    ["many small files", "i=0; while true; do i=$((i+1)); echo x > files/$i; done"],
+    ["many folders", "i=0; while true; do i=$((i+1)); mkdir -p files/new/$i/a; done"],
+    ["a quick command", "cp files/old files/a; cp files/old files/b; cp files/old files/c"],
+  ])("takes back what fills the space in %s, and keeps the rest", async (_, flood) => {
+    const { run, space } = openShell(engine, { MULL_MAX_SPACE_MB: "1" });
+    putFile(join(space, "files/old"), "old\n".repeat(75_000));
+    putFile(join(space, "files/here"), "moved");
+    const { "files/here": moved, ...before } = snapshot(space);
+    const result = await run(`mv files/here files/there; seq 5000 > files/result; ${flood}`);
+    expect(result.exceeded).toBe("disk");
+    expect(snapshot(space)).toEqual({
+      ...before,
+      "files/there": moved,
+      "files/result": expect.stringMatching(/5000\n$/),
+    });
+  });
+
+  test("a space that is too full can be edited and tidied, and takes nothing more", async () => {
+    const { run, space } = openShell(engine, { MULL_MAX_SPACE_MB: "1" });
+    putFile(join(space, "files/large"), Buffer.alloc(2 * MB));
+    putFile(join(space, "files/note"), `${"a".repeat(4090)}end`);
+    const { takenBack } = await run("sed -i 's/^/a new start/' files/note; echo x > files/more");
+    expect(takenBack).toEqual({ removed: ["files/more"], cut: [] });
+    expect(readFileSync(join(space, "files/note"), "utf8")).toMatch(/^a new start.*end/);
     expect(await run("rm files/*")).toEqual({ output: "", exitCode: 0 });
   });
 

@@ -130,6 +130,9 @@ export interface ChannelHost {
   readonly commands: readonly CommandSummary[];
   /** The chats that were active most recently, for a platform that does not keep events while Mull is away. */
   knownChats(limit: number): Promise<KnownChat[]>;
+  /** For such a platform too: the time before which nothing is left to fetch. Undefined in a new home. */
+  bookmark(): Promise<number | undefined>;
+  setBookmark(at: number): Promise<void>;
 }
 
 export type ChannelHealth = { ok: true } | { ok: false; reason: string };

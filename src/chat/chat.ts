@@ -3,6 +3,7 @@ import type { Models } from "../model/models.ts";
 import { modelSettingsKey } from "../model/settings-key.ts";
 import type { Workers } from "../store/workers.ts";
 import { withBasicCommands } from "./basic-commands.ts";
+import { bookmarkOf, setBookmark } from "./bookmarks.ts";
 import { savedFooter } from "./change-lines.ts";
 import type { Channel, ChannelHost } from "./channel.ts";
 import { Commands } from "./commands.ts";
@@ -69,6 +70,8 @@ export class Chat {
       commands: this.menu,
       receive: (events) => this.receive(channel, events),
       knownChats: (limit) => knownChats(this.core.store.db, channel.name, limit),
+      bookmark: () => bookmarkOf(this.core.store.db, channel.name),
+      setBookmark: (at) => this.core.store.write(({ db }) => setBookmark(db, channel.name, at)),
     };
   }
 

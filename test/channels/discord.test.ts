@@ -5,9 +5,10 @@ import { DAY, HOUR, MINUTE } from "../../src/base/time.ts";
 import { createDiscordChannel } from "../../src/channels/discord/channel.ts";
 import { checkDiscordToken } from "../../src/channels/discord/check.ts";
 import { menuOf } from "../../src/channels/discord/menu.ts";
-import type { Address, Inbound, KnownChat, Outgoing } from "../../src/chat/channel.ts";
+import type { Address, Outgoing } from "../../src/chat/channel.ts";
 import { eventually, startBot } from "../support/bot.ts";
 import { BOT, BOT_ROLE, GUILD, startFakeDiscord } from "../support/fakes/discord.ts";
+import { fakeHost } from "./host.ts";
 
 const commands = Array.from({ length: 30 }, (_, at) => ({ name: `c${at}`, description: "Does a thing" }));
 
@@ -15,9 +16,9 @@ async function setUp({ messageContent = false, mayReadContent = false, token = "
   const discord = await startFakeDiscord({ mayReadContent });
   const options = { token: token || discord.token, apiUrl: discord.url, messageContent, log: silentLog };
   const channel = createDiscordChannel(options);
-  const events: Inbound[] = [];
-  const known: KnownChat[] = [];
-  const receive = vi.fn(async (batch: Inbound[]) => void events.push(...batch));
+  const host = fakeHost(commands);
+  const { events, known } = host;
+  const receive = vi.spyOn(host, "receive");
   let nonces = 0;
   onTestFinished(async () => {
     await channel.stop();
@@ -29,9 +30,10 @@ async function setUp({ messageContent = false, mayReadContent = false, token = "
     channel,
     events,
     known,
+    host,
     receive,
     dm: discord.dm(1),
-    start: () => channel.start({ receive, commands, knownChats: async () => structuredClone(known) }),
+    start: () => channel.start(host),
     heard: (...expected: string[]) => eventually(() => expect(texts()).toEqual(expected)),
     async send(message: Outgoing, to: Address = { chat: discord.dm(1) }) {
       const ids = [];
@@ -196,14 +198,23 @@ describe("catching up", () => {
     discord.say(dm, 1, "answered long ago", { at: activeAt - 1 });
     const missed = Array.from({ length: 130 }, (_, at) => `missed ${at}`);
     for (const text of missed) discord.say(dm, 1, text, { at: Date.now() - HOUR });
-    const started = start();
-    // A run that resumes and ends moves the time.
-    known[1]!.activeAt = Date.now();
-    await started;
+    await start();
     const live = discord.say(dm, 1, "live");
     discord.deleteMessage(live);
     await heard(...missed, "live");
     expect(Math.round((Date.now() - events[0]!.sentAt!) / MINUTE)).toBe(60);
+  });
+
+  test("of a server's channels only those with news are read", async () => {
+    const { discord, start, host, heard } = await setUp();
+    const [quiet, busy] = [discord.channel("quiet"), discord.channel("busy")];
+    host.markedAt = Date.now() - HOUR;
+    discord.say(quiet, 1, `<@${BOT}> long ago`, { at: Date.now() - DAY });
+    discord.say(busy, 1, `<@${BOT}> missed`);
+    await start();
+    await heard("missed");
+    await eventually(() => expect(host.markedAt).toBeGreaterThan(Date.now() - HOUR / 2));
+    expect(discord.calls.filter(({ route }) => route.includes(quiet))).toEqual([]);
   });
 
   test("a resumed session replays, and a lost one reads the history", async () => {

@@ -1,11 +1,13 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { UserError } from "../../src/base/errors.ts";
 import { createLog } from "../../src/base/log.ts";
+import { DAY, HOUR, MINUTE } from "../../src/base/time.ts";
 import { createSlackChannel, type SlackOptions } from "../../src/channels/slack/channel.ts";
 import { isSlackFile } from "../../src/channels/slack/files.ts";
-import type { Inbound, Outgoing } from "../../src/chat/channel.ts";
+import type { Outgoing } from "../../src/chat/channel.ts";
 import { eventually } from "../support/bot.ts";
 import { BOT, startFakeSlack, TEAM } from "../support/fakes/slack.ts";
+import { fakeHost } from "./host.ts";
 
 async function prepare(options: Partial<SlackOptions> = {}) {
   const slack = await startFakeSlack();
@@ -14,21 +16,21 @@ async function prepare(options: Partial<SlackOptions> = {}) {
   const { botToken, appToken, url: apiUrl } = slack;
   const channel = createSlackChannel({ botToken, appToken, apiUrl, log, ...options });
   onTestFinished(() => channel.stop().then(slack.close));
-  const events: Inbound[] = [];
-  const host = {
-    receive: async (received: Inbound[]) => void events.push(...received),
-    commands: ["undo", "help"].map((name) => ({ name, description: name })),
-    knownChats: async () => [],
-  };
+  const host = fakeHost(["undo", "help"].map((name) => ({ name, description: name })));
+  const { events } = host;
+  const markedAt = Date.now() - HOUR;
+  host.markedAt = markedAt;
+  const caughtUp = () => eventually(() => expect(host.markedAt).toBeGreaterThan(markedAt));
   const send = (message: Outgoing, chat = "D1") => channel.parts({ chat }, message)[0]!("nonce");
   const contents = () => slack.acknowledged().then(() => events.map(({ content }) => content as any));
   const calls = (name: string) => slack.calls.filter(({ method }) => method === name).map(({ args }) => args);
-  return { slack, channel, host, events, logged, send, contents, calls };
+  return { slack, channel, host, events, logged, send, contents, calls, caughtUp };
 }
 
 async function started() {
   const prepared = await prepare();
   await prepared.channel.start(prepared.host);
+  await prepared.caughtUp();
   return prepared;
 }
 
@@ -59,8 +61,75 @@ describe("connecting", () => {
     await eventually(() => expect(channel.health()).toEqual({ ok: false, reason: "Slack answered 503" }));
     slack.say("U1", "D1", "hello");
     slack.isDown = false;
-    expect(await contents()).toMatchObject([{ text: "hello" }]);
+    await eventually(async () => expect(await contents()).toMatchObject([{ text: "hello" }]));
     expect(channel.health()).toEqual({ ok: true });
+  });
+});
+
+describe("catching up", () => {
+  const ago = (ms: number) => ({ ts: ((Date.now() - ms) / 1000).toFixed(6) });
+  const textsOf = (contents: any[]) => [...new Set(contents.map(({ text }) => text))];
+
+  test("reads every page, chat and thread with news, and nothing older or not for Mull", async () => {
+    const { slack, channel, host, contents, calls, caughtUp } = await prepare();
+    const old = slack.say("U1", "D1", "before the bookmark", ago(DAY));
+    const missed = Array.from({ length: 120 }, (_, at) => `missed ${at}`);
+    for (const text of missed) slack.say("U1", "D1", text);
+    slack.say("U1", "D1", "in an old thread", { thread_ts: old, edited: {} });
+    slack.say("U2", "C1", "talk");
+    const quiet = slack.say("U2", "C1", "A quiet topic", ago(DAY));
+    slack.say("U2", "C1", `<@${BOT}> long ago`, { thread_ts: quiet, ...ago(2 * HOUR) });
+    const root = slack.say("U2", "C1", `<@${BOT}> a mention`);
+    slack.say("U1", "C1", "and more", { thread_ts: root, subtype: "thread_broadcast" });
+    slack.limitOnce.set("conversations.replies", 1);
+    await channel.start(host);
+    await caughtUp();
+    expect(textsOf(await contents())).toEqual([...missed, "in an old thread", "a mention", "and more"]);
+    expect(calls("conversations.replies").map(({ ts }) => ts)).not.toContain(quiet);
+  });
+
+  test("a joined thread is read however old it is, but not its talk from before Mull joined", async () => {
+    const { slack, channel, host, contents, caughtUp } = await prepare();
+    const thread_ts = slack.say("U2", "C1", "A topic", ago(30 * DAY));
+    for (let at = 1; at < 110; at++) slack.say("U2", "C1", "talk", ago(DAY + at));
+    slack.say("U2", "C1", "gossip", { thread_ts, ...ago(30 * MINUTE) });
+    slack.say("U1", "C1", `<@${BOT}> join us`, { thread_ts, ...ago(20 * MINUTE) });
+    slack.say("U2", "C1", "missed", { thread_ts });
+    host.known.push({ address: { chat: "C1", thread: thread_ts }, activeAt: Date.now() - 19 * MINUTE });
+    await channel.start(host);
+    await caughtUp();
+    expect(textsOf(await contents())).toEqual(["join us", "missed"]);
+  });
+
+  test("a new message follows what its own chat missed, and waits for no other chat", async () => {
+    const { slack, channel, host, contents } = await prepare();
+    const { markedAt } = host;
+    slack.hanging.add("users.conversations");
+    slack.say("U1", "D1", "missed");
+    await channel.start(host);
+    slack.say("U1", "D1", "live");
+    expect(textsOf(await contents())).toEqual(["missed", "live"]);
+    expect(host.markedAt).toBe(markedAt);
+  });
+
+  test("an event that Slack gave up on while it could not be stored is fetched", async () => {
+    const { slack, host, events } = await started();
+    slack.ackWithinMs = 20;
+    const failing = vi.spyOn(host, "receive").mockRejectedValue(new Error("disk full"));
+    slack.say("U1", "D1", "hello");
+    await slack.acknowledged();
+    failing.mockRestore();
+    await eventually(() => expect(events).toMatchObject([{ content: { text: "hello" } }]));
+  });
+
+  test("an app that lacks a scope is told, and catches up on the rest", async () => {
+    const { slack, channel, host, contents, caughtUp } = await prepare();
+    for (const scope of ["channels:read", "mpim:history"]) slack.scopes.delete(scope);
+    host.known.push(...["G1", "C1"].map((chat) => ({ address: { chat }, activeAt: 0 })));
+    for (const chat of ["G1", "C1", "C2", "D1"]) slack.say("U1", chat, `<@${BOT}> in ${chat}`);
+    expect(await channel.start(host)).toContain("add mpim:history, channels:read");
+    await caughtUp();
+    expect(textsOf(await contents())).toEqual(["in C1", "in D1"]);
   });
 });
 
@@ -73,7 +142,7 @@ describe("receiving", () => {
     await eventually(() => expect(logged.join()).toContain("disk full"));
     expect(slack.acks).toEqual([]);
     await slack.acknowledged();
-    expect(events).toMatchObject([{ sender: { name: "Person U1", timeZone: "Europe/Lisbon" } }]);
+    expect(events[0]).toMatchObject({ sender: { name: "Person U1", timeZone: "Europe/Lisbon" } });
     expect(logged.join()).not.toContain("private words");
   });
 
@@ -238,6 +307,20 @@ describe("sending", () => {
     expect(slack.messages.splice(0)).toMatchObject([{ id: replaces, text: "final" }]);
     await send({ text: "final", replaces });
     expect(slack.messages).toMatchObject([{ text: "final" }]);
+  });
+
+  test("a preview holds no address, and a reply with one is posted in its place", async () => {
+    const { slack, channel, send } = await started();
+    const text = "See [this](https://a.example/secret) and https://b.example/secret";
+    const id = await send({ text: "draft" });
+    const preview = channel.preview({ chat: "D1" }, { id, nonce: "n", keep: async () => {} });
+    preview.text(text);
+    expect((await slack.next(() => true, "See this")).id).toBe(id);
+    await preview.end();
+    await send({ text, replaces: id });
+    expect(slack.messages).toHaveLength(1);
+    expect(JSON.stringify(slack.messages[0]?.blocks)).toContain("https://a.example/secret");
+    expect(slack.fetches).toEqual([]);
   });
 
   test("shows how to type a command that a message names, and leaves paths alone", async () => {

@@ -3,6 +3,7 @@ import { silentLog } from "../../src/base/log.ts";
 import { createTelegramChannel } from "../../src/channels/telegram/channel.ts";
 import type { Address, Inbound, Outgoing } from "../../src/chat/channel.ts";
 import { startFakeTelegram } from "../support/fakes/telegram.ts";
+import { fakeHost } from "./host.ts";
 
 export const until = (check: () => unknown) => vi.waitFor(check, { timeout: 30_000, interval: 5 });
 
@@ -24,11 +25,7 @@ export async function setUp(options: { token?: string; firstUpdateId?: number; t
     events,
     receive,
     start: () =>
-      channel.start({
-        receive,
-        commands: [{ name: "undo", description: "Take a change back" }],
-        knownChats: async () => [],
-      }),
+      channel.start({ ...fakeHost([{ name: "undo", description: "Take a change back" }]), receive }),
     received: (count: number) => until(() => expect(events).toHaveLength(count)),
     calls: (method: string) => telegram.calls.filter((call) => call.method === method),
     async send(message: Outgoing, to: Address = { chat: "1" }) {

@@ -4,6 +4,7 @@ import { UserError } from "../../src/base/errors.ts";
 import { silentLog } from "../../src/base/log.ts";
 import { createTelegramChannel } from "../../src/channels/telegram/channel.ts";
 import { DeliveryError } from "../../src/chat/channel.ts";
+import { fakeHost } from "./host.ts";
 import { newSlot, setUp, until } from "./telegram-support.ts";
 
 const forever = new Promise(() => {});
@@ -125,9 +126,7 @@ describe("receiving", () => {
   test("a wrong token names the setting and the fix", async () => {
     const { telegram, receive } = await setUp();
     const channel = createTelegramChannel({ token: "1:wrong", apiRoot: telegram.url, log: silentLog });
-    const error = await channel
-      .start({ receive, commands: [], knownChats: async () => [] })
-      .catch((fault) => fault);
+    const error = await channel.start({ ...fakeHost(), receive }).catch((fault) => fault);
     expect(error).toBeInstanceOf(UserError);
     expect(error.message).toMatch(/TELEGRAM_BOT_TOKEN.*@BotFather/);
   });

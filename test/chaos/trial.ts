@@ -96,7 +96,7 @@ export async function runTrial(plan: Plan): Promise<{ record: RunRecord; finding
   };
   const platforms = await Promise.all(
     [startTelegramPlatform, startSlackPlatform, startDiscordPlatform].map((start) =>
-      start({ rates: false, retries: 100, onSend }),
+      start({ rates: false, onSend }),
     ),
   );
   const model = await startFakeModel(
@@ -117,9 +117,12 @@ export async function runTrial(plan: Plan): Promise<{ record: RunRecord; finding
   if (!life.isAlive()) throw new Error(`Mull did not start, with ${life.lastWords()}`);
   let startMs = Date.now() - bornAt;
   await Promise.all(platforms.map((platform) => platform.connected()));
-  // After a restart Discord can be asked only about chats that Mull knows, so each is opened first.
+  // Discord lists no direct messages, so those are opened first. Other chats may begin while Mull is off.
   // A shell call does it, since few of those get to their end between two kills.
-  await atMost(START_WITHIN_MS, Promise.all(people.map((person) => person.act("shell"))));
+  const early = people.filter(
+    ({ seat }) => !seat.isGroup && (seat.platform === "discord" || seat.person === 1),
+  );
+  await atMost(START_WITHIN_MS, Promise.all(early.map((person) => person.act("shell"))));
   // A landing stages its files between the commit and the transaction that decides it.
   mkdirSync(home.staging, { recursive: true });
   const watcher = watch(
@@ -127,11 +130,19 @@ export async function runTrial(plan: Plan): Promise<{ record: RunRecord; finding
     (_, name) => existsSync(join(home.staging, name ?? "")) && signs.emit("in a landing"),
   );
 
+  const callsWhileOff: Promise<void>[] = [];
+
   async function restart(): Promise<void> {
     await life.ended;
     if (!life.wasKilled()) {
       if (record.fullUntil >= bornAt) record.count("Exits on a full disk");
       else record.unaskedExits.push(life.lastWords());
+    }
+    // Nobody is connected now, so Slack and Discord keep this only in their history.
+    const caller = dice.pick(people.filter(({ seat }) => seat.platform !== "telegram"));
+    if (caller) {
+      record.count("Messages while Mull was off");
+      callsWhileOff.push(caller.act("chat"));
     }
     bornAt = Date.now();
     life = startLife(plan.command, env);
@@ -208,7 +219,7 @@ export async function runTrial(plan: Plan): Promise<{ record: RunRecord; finding
 
   record.isCalm = true;
   await atMost(START_WITHIN_MS, life.ready);
-  const settled = talking.then(async () => {
+  const settled = Promise.all([talking, ...callsWhileOff]).then(async () => {
     while (!over.signal.aborted && !isQuiet(home)) await sleep(200);
   });
   await atMost(SETTLE_WITHIN_MS, settled);

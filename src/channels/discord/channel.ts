@@ -65,7 +65,8 @@ export function createDiscordChannel({ token, apiUrl, messageContent, log }: Dis
   }
 
   async function start(host: ChannelHost): Promise<string> {
-    const events = new Intake({ host, rest, members, mayOverhear: messageContent, signal, log });
+    const isConnected = (): boolean => state.kind === "connected";
+    const events = new Intake({ host, rest, members, mayOverhear: messageContent, isConnected, signal, log });
     intake = events;
     const first = await new Promise<GatewayState>((resolve) => {
       setTimeout(() => resolve(state), LONGEST_START_MS).unref();

@@ -3,26 +3,30 @@ import { type Client, InteractionResponseType, MessageFlags, type REST, Routes }
 import { KeyedQueue } from "../../base/keyed-queue.ts";
 import type { Log } from "../../base/log.ts";
 import { backOff, SECOND } from "../../base/time.ts";
-import type { ChannelHost, Inbound, KnownChat } from "../../chat/channel.ts";
+import type { ChannelHost, Inbound } from "../../chat/channel.ts";
 import { literal, oneLine } from "../../text/strings.ts";
+import { findGap, type Gap, keepBookmark } from "../gap.ts";
 import { describeFault, hasStatus, within } from "./api.ts";
 import { formatForDiscord } from "./format.ts";
-import { missedIn } from "./history.ts";
+import { chatsToRead, missedIn } from "./history.ts";
 import { commandIn, fromInteraction, fromMessage } from "./inbound.ts";
 import type { Members } from "./members.ts";
-import { channelOf } from "./outbound.ts";
 import { type Interaction, interactionSchema, messageSchema } from "./payloads.ts";
 
-const CHATS_TO_CATCH_UP = 100;
+/** A chat that is held up holds up the next one no longer. */
+const NEXT_CHAT_WITHIN_MS = SECOND;
 /** Discord waits three seconds for the answer to an interaction. */
 const ANSWER_AFTER_MS = 2 * SECOND;
 const STILL_WAITING = "I'm behind and will get to this shortly. If no answer comes, please try again.";
+
+type Read = () => Promise<(Inbound | undefined)[]>;
 
 interface Parts {
   host: ChannelHost;
   rest: REST;
   members: Members;
   mayOverhear: boolean;
+  isConnected(): boolean;
   signal: AbortSignal;
   log: Log;
 }
@@ -31,16 +35,16 @@ interface Parts {
 export class Intake {
   private readonly chats = new KeyedQueue();
   private readonly faults = new Map<string, string>();
-  /** Holds new events back until the catching up is in line before them. */
+  /** Holds new events back until it is known which chats are behind. */
   private gate: Promise<unknown> = Promise.resolve();
-  /** Read at once, since a run that resumes after a restart moves its chat's `activeAt` past what was missed. */
-  private knownAtStart: Promise<KnownChat[] | undefined> | undefined;
-  private lastHeardAt = Date.now();
+  /** By chat, the reading of its history, until that is in line. */
+  private readonly unread = new Map<string, Read>();
+  private session = new AbortController();
+  private readonly startedAt = Date.now();
   private readonly parts: Parts;
 
   constructor(parts: Parts) {
     this.parts = parts;
-    this.knownAtStart = parts.host.knownChats(CHATS_TO_CATCH_UP).catch(() => undefined);
   }
 
   /** Why some chat's events are held up. */
@@ -50,21 +54,40 @@ export class Intake {
 
   /** A new session replays nothing. `loaded` resolves once its servers are known. */
   catchUp(client: Client, loaded: Promise<unknown>): void {
-    const { host, log, mayOverhear } = this.parts;
-    const { knownAtStart, lastHeardAt } = this;
-    this.knownAtStart = undefined;
+    const { host, log, mayOverhear, signal } = this.parts;
+    this.session.abort();
+    this.session = new AbortController();
+    const ended = AbortSignal.any([signal, this.session.signal]);
     this.gate = Promise.all([this.gate, loaded]).then(() =>
       this.withRetries("known chats", async () => {
-        for (const chat of (await knownAtStart) ?? (await host.knownChats(CHATS_TO_CATCH_UP))) {
-          const activeAt = Math.min(chat.activeAt, lastHeardAt);
+        const gap = await findGap(host, this.startedAt);
+        for (const [id, chat] of chatsToRead(client, gap)) {
           // One batch for each chat, so that a crash cannot leave its `activeAt` ahead of a remainder.
-          this.enqueue(channelOf(chat.address), async () => {
-            const missed = await missedIn(client, { ...chat, activeAt }, log);
+          this.unread.set(id, async () => {
+            const missed = await missedIn(client, chat, gap.since, log);
             return Promise.all(missed.map((message) => fromMessage(client, message, mayOverhear)));
           });
         }
+        void this.close(gap, ended);
       }),
     );
+  }
+
+  /** One chat at a time, so that a chat with a new message, which is read at once, waits behind no other. */
+  private async close(gap: Gap, ended: AbortSignal): Promise<void> {
+    const { host, isConnected } = this.parts;
+    for (const chat of this.unread.keys()) {
+      if (ended.aborted) return;
+      await Promise.race([this.readHistory(chat), sleep(NEXT_CHAT_WITHIN_MS, undefined, { ref: false })]);
+    }
+    await this.settled();
+    await keepBookmark(host, gap, ended, () => isConnected() && !this.fault);
+  }
+
+  private async readHistory(chat: string): Promise<void> {
+    const read = this.unread.get(chat);
+    this.unread.delete(chat);
+    if (read) await this.enqueue(chat, read);
   }
 
   take(client: Client, type: string, data: unknown): void {
@@ -76,17 +99,17 @@ export class Intake {
       log.warn({ type }, "Skipped a Discord event of an unknown shape");
       return;
     }
-    this.lastHeardAt = Date.now();
-    const stored = this.gate.then(() =>
-      this.enqueue(event.channel_id, async () => {
+    const stored = this.gate.then(() => {
+      void this.readHistory(event.channel_id);
+      return this.enqueue(event.channel_id, async () => {
         const inbound = await ("token" in event
           ? fromInteraction(client, event)
           : fromMessage(client, event, mayOverhear));
         if (inbound && event.guild_id && event.member)
           members.note(event.guild_id, inbound.sender.id, event.member);
         return [inbound];
-      }),
-    );
+      });
+    });
     if ("token" in event) void this.answer(event, stored);
   }
 
@@ -94,7 +117,7 @@ export class Intake {
     return this.chats.settled();
   }
 
-  private enqueue(chat: string, read: () => Promise<(Inbound | undefined)[]>): Promise<void> {
+  private enqueue(chat: string, read: Read): Promise<void> {
     const store = async (): Promise<void> => {
       const events = (await read()).filter((event) => event !== undefined);
       if (events.length > 0) await this.parts.host.receive(events);

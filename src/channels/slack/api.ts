@@ -43,6 +43,7 @@ const botSchema = z
     user: z.string(),
     team_id: z.string(),
     team: z.string(),
+    response_metadata: z.object({ scopes: z.array(z.string()).optional() }).optional(),
   })
   .transform((bot) => ({
     userId: bot.user_id,
@@ -50,6 +51,7 @@ const botSchema = z
     name: bot.user,
     teamId: bot.team_id,
     teamName: bot.team,
+    scopes: bot.response_metadata?.scopes,
   }));
 
 export type BotIdentity = z.output<typeof botSchema>;

@@ -11,8 +11,10 @@ import {
   identify,
   retryAfterMs,
 } from "./api.ts";
+import { Backlog } from "./backlog.ts";
 import { createDirectory } from "./directory.ts";
 import { downloadFile } from "./files.ts";
+import { missingScopes } from "./history.ts";
 import { createTranslator, type Translate, type Translation } from "./inbound.ts";
 import { partsOf, type Sending } from "./outbound.ts";
 import { previewOf } from "./preview.ts";
@@ -20,6 +22,8 @@ import { type Envelope, listen } from "./socket.ts";
 
 /** Mull's start-up lines wait for every platform. */
 const GREET_WITHIN_MS = 4 * SECOND;
+/** How long a new message waits for those that were missed before it. Slack wants its acknowledgement in three seconds. */
+const BACKLOG_WITHIN_MS = 2 * SECOND;
 const FIRST_PAUSE_MS = 100;
 /** Also how long a connection must last to count as sound. */
 const LONGEST_PAUSE_MS = 30 * SECOND;
@@ -27,6 +31,11 @@ const LONGEST_PAUSE_MS = 30 * SECOND;
 export interface SlackOptions extends Endpoint {
   botToken?: string;
   appToken?: string;
+}
+
+function adviceOn(missing: string[]): string | undefined {
+  if (missing.length === 0) return undefined;
+  return `To answer all that is said on Slack while Mull is off, add ${missing.join(", ")} on the app's OAuth & Permissions page, and reinstall it.`;
 }
 
 export function createSlackChannel(options: SlackOptions): Channel {
@@ -38,6 +47,7 @@ export function createSlackChannel(options: SlackOptions): Channel {
   const { signal } = stopping;
   let health: ChannelHealth = { ok: false, reason: "Not started." };
   const greeting = Promise.withResolvers<string>();
+  const createdAt = Date.now();
   let hasGreeted = false;
   let storing: Promise<unknown> = Promise.resolve();
 
@@ -47,17 +57,29 @@ export function createSlackChannel(options: SlackOptions): Channel {
   }
 
   /** Look-ups run side by side, but events are stored in the order in which they came. */
-  function take(host: ChannelHost, translate: Translate, { type, body, ack }: Envelope): void {
+  function take(
+    host: ChannelHost,
+    translate: Translate,
+    backlog: Backlog,
+    { type, body, ack }: Envelope,
+  ): void {
+    const turn = storing;
+    const deadline = sleep(BACKLOG_WITHIN_MS, undefined, { ref: false });
     const translation = translate(type, body).catch((): Translation => {
       log.warn({ type }, "Skipped a Slack event of an unknown shape");
       return {};
     });
-    const turn = storing;
     const stored = translation.then(async ({ event, notice }) => {
-      if (event) await turn.then(() => host.receive([event]));
+      if (event) {
+        await Promise.all([turn, Promise.race([backlog.readBefore(event), deadline])]);
+        await host.receive([event]);
+      }
       await ack(notice);
     });
-    const settled = stored.catch((err: unknown) => log.error({ err }, "A Slack event was not acknowledged"));
+    const settled = stored.catch((err: unknown) => {
+      log.error({ err }, "A Slack event was not acknowledged");
+      backlog.reopen();
+    });
     storing = settled.then(() => turn);
   }
 
@@ -70,17 +92,30 @@ export function createSlackChannel(options: SlackOptions): Channel {
       try {
         const bot = await identify(clients.quick);
         const translate = createTranslator(bot, directory, host.commands);
+        const lacking = adviceOn(missingScopes(bot.scopes));
+        if (lacking) log.warn(lacking);
+        const connection = new AbortController();
+        const ended = AbortSignal.any([signal, connection.signal]);
+        const backlog = new Backlog({
+          host,
+          bot,
+          translate,
+          client: clients.quick,
+          log,
+          createdAt,
+          signal: ended,
+        });
         await listen({
           ...{ appToken, apiUrl, log, signal },
-          onEnvelope: (envelope) => take(host, translate, envelope),
+          onEnvelope: (envelope) => take(host, translate, backlog, envelope),
           onConnected(): void {
             if (hasGreeted) log.info("Slack messages are coming in again");
             health = { ok: true };
-            greet(
-              `Slack: chat with @${bot.name} in ${bot.teamName}. Commands start with ! there, as in !help`,
-            );
+            void backlog.run();
+            const line = `Slack: chat with @${bot.name} in ${bot.teamName}. Commands start with ! there, as in !help`;
+            greet(lacking ? `${line}\n${lacking}` : line);
           },
-        });
+        }).finally(() => connection.abort());
         if (!signal.aborted) health = { ok: false, reason: "Slack closed the connection" };
       } catch (error) {
         if (signal.aborted) return;

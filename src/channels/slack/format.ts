@@ -68,6 +68,17 @@ function withoutHugeLinks(spans: Span[]): Span[] {
   return spellOutLinks(spans).map(({ text, style }) => ({ text, style: { ...style, href: undefined } }));
 }
 
+/** A link shows only its label, and an invisible word joiner keeps Slack from finding an address. */
+function withoutAddresses({ text, style }: Span): Span {
+  return { text: text.replace(/:(?=\/|$)/g, ":\u2060"), style: { ...style, href: undefined } };
+}
+
+/** What a preview shows of a text. It is an edit, which cannot turn link previews off. */
+export function formatPreview(markdown: string): Formatted | undefined {
+  const [first] = splitSpans(parseMarkdown(markdown).map(withoutAddresses), { length: MAX_TEXT_BYTES, fits });
+  return first && render(first);
+}
+
 /** The messages that carry a Markdown text, in order. */
 export function formatForSlack(markdown: string): Formatted[] {
   return splitSpans(withoutHugeLinks(parseMarkdown(markdown)), { length: MAX_TEXT_BYTES, fits }).map(render);

@@ -32,7 +32,7 @@ export interface Translation {
   notice?: string;
 }
 
-function isDirect(chat: string): boolean {
+export function isDirect(chat: string): boolean {
   return chat.startsWith("D");
 }
 

@@ -45,7 +45,12 @@ const REJECTED = [
   "file_uploads_except_images_disabled",
   "storage_limit_reached",
 ];
-const NOT_EDITABLE = ["message_not_found", "cant_update_message", "edit_window_closed"];
+const NOT_EDITABLE = [
+  "message_not_found",
+  "cant_update_message",
+  "cant_delete_message",
+  "edit_window_closed",
+];
 
 export interface Sending {
   clients: Clients;
@@ -69,13 +74,16 @@ export function deliveryFault(error: unknown): Error {
   return new Error(reason);
 }
 
-/** Edits the message `replaces` if it still stands, or else posts. Resolves with the message's id. */
+/**
+ * Edits the message `replaces` if it still stands, or else posts. Resolves with the message's id.
+ * Only a post can turn link previews off, so a text with an address takes the message's place as a new one.
+ */
 export async function put(client: Client, to: Address, content: Content, replaces?: string): Promise<string> {
   const message = { channel: to.chat, ...content, parse: "none" as const, link_names: false };
   if (replaces) {
     try {
-      await client.chat.update({ ...message, ts: replaces });
-      return replaces;
+      if (content.text.includes("://")) await client.chat.delete({ channel: to.chat, ts: replaces });
+      else return String((await client.chat.update({ ...message, ts: replaces })).ts);
     } catch (error) {
       if (!isRefusal(error, ...NOT_EDITABLE)) throw error;
     }

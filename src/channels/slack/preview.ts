@@ -3,7 +3,7 @@ import { type Address, DeliveryError, type Preview, type PreviewSlot } from "../
 import { head } from "../../text/strings.ts";
 import { pacedPreview } from "../paced-preview.ts";
 import { describeFault, retryAfterMs } from "./api.ts";
-import { formatForSlack } from "./format.ts";
+import { formatPreview } from "./format.ts";
 import { deliveryFault, put, type Sending } from "./outbound.ts";
 
 /** Slack allows a workspace 50 edits a minute. All previews together take 30, and leave the rest to replies. */
@@ -17,7 +17,7 @@ export function previewOf(sending: Sending, to: Address, slot: PreviewSlot): Pre
   let status: Promise<unknown> | undefined;
 
   async function show(markdown: string, id: string | undefined): Promise<string | undefined> {
-    const [first] = formatForSlack(head(markdown, PREVIEW_LENGTH));
+    const first = formatPreview(head(markdown, PREVIEW_LENGTH));
     if (!first || first.text === shown) return id;
     if (id) {
       const wait = sending.nextFrameAt - Date.now();

@@ -22,6 +22,7 @@ export function createPreviews(sending: Sending, stopping: AbortSignal): Channel
 
   function draft(to: Address, nonce: string): PreviewDriver["text"] {
     const draftId = hash("sha256", nonce, "buffer").readUIntBE(0, 3) + 1;
+    // A draft is a kind of typing sign that holds only text, so it has no link preview to turn off.
     const options = { ...topicOf(to), parse_mode: "HTML" } as const;
     return {
       everyMs: DRAFT_EVERY_MS,

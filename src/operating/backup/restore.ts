@@ -15,6 +15,8 @@ import { extractSync } from "tar";
 import { messageOf, UserError } from "../../base/errors.ts";
 import { type Home, homeAt } from "../../base/home.ts";
 import { readEnvFile } from "../../base/settings.ts";
+import { skipBacklogs } from "../../chat/bookmarks.ts";
+import { openSqliteStore } from "../../store/sqlite.ts";
 import { updateEnvFile } from "../env-file.ts";
 import { whileStopped } from "../stopped.ts";
 import {
@@ -117,6 +119,8 @@ async function unpack(file: string, folder: string): Promise<Manifest> {
   const wrong = [...listed.keys(), ...found.keys()].find((path) => found.get(path) !== listed.get(path));
   if (wrong) throw new UserError(`${JSON.stringify(wrong)} is not as it was saved.`);
   await checkDatabase(homeAt(folder).database);
+  const store = await openSqliteStore(homeAt(folder));
+  await store.write(({ db }) => skipBacklogs(db)).finally(() => store.close());
   for (const [path, target] of manifest.links) {
     // Only a real folder of the archive's is in the inventory, so no link is made through another.
     if (found.get(dirname(path)) !== "")

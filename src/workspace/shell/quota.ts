@@ -32,8 +32,9 @@ export class Quota {
     this.limit = Math.max(quotaBytes, before.bytes);
   }
 
+  /** While the command runs. An edit may briefly need room for a second copy. */
   async isExceeded(): Promise<boolean> {
-    return (await this.excessIn(await usageOf(this.space))) > 0;
+    return (await this.excessIn(await usageOf(this.space))) > this.limit * EDIT_SHARE;
   }
 
   /**

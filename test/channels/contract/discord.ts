@@ -57,6 +57,7 @@ export async function startDiscordPlatform({
     redeliver: discord.redeliver,
     rateLimitOnce: discord.rateLimitOnce,
     disconnect: discord.gateway.disconnect,
+    fetches: () => discord.fetches,
     pings: () => discord.pings,
     close: discord.close,
   };

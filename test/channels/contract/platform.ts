@@ -36,8 +36,6 @@ export interface Place {
 }
 
 export interface PlatformOptions {
-  /** How often Slack delivers an event again that was not acknowledged. */
-  retries?: number;
   /** False lifts the platform's own rate limits. */
   rates?: boolean;
   /** Runs when a post or an edit has arrived and is not yet answered. A status refuses it. */
@@ -64,5 +62,7 @@ export interface Platform {
   disconnect(): void;
   /** Whom Mull's messages would have pinged. */
   pings(): string[];
+  /** The addresses that the platform may have fetched because of them. */
+  fetches(): string[];
   close(): Promise<void>;
 }

@@ -11,12 +11,8 @@ const seen = ({ id, text, buttons, files }: Posted): Seen => ({
   buttons: buttons.map(({ label }) => label),
 });
 
-export async function startSlackPlatform({
-  rates,
-  retries,
-  onSend,
-}: PlatformOptions = {}): Promise<Platform> {
-  const slack = await startFakeSlack({ rates, retries });
+export async function startSlackPlatform({ rates, onSend }: PlatformOptions = {}): Promise<Platform> {
+  const slack = await startFakeSlack({ rates });
   slack.intercept = (method) => (method.startsWith("chat.") ? onSend?.() : undefined);
   const posted = ({ id }: Seen) => slack.messages.find((message) => message.id === id)!;
   const ownThreads = new Set<string | undefined>();
@@ -65,6 +61,7 @@ export async function startSlackPlatform({
     redeliver: slack.redeliver,
     rateLimitOnce: (seconds) => void slack.limitOnce.set("chat.postMessage", seconds),
     disconnect: () => slack.disconnect(),
+    fetches: () => slack.fetches,
     pings: () => slack.pings,
     close: slack.close,
   };

@@ -59,13 +59,17 @@ export function describeContract(start: () => Promise<Platform>) {
     });
 
     test("a command brings a note, which is undone by word, and a saved line by button", async () => {
-      const { bot, chat, folder } = await setUp();
-      bot.review = steps(append("MEMORY.md", "- Drinks oolong"), conclude("likes tea.", "I drink oolong"));
+      const { platform, bot, chat, folder } = await setUp();
+      bot.review = steps(
+        append("MEMORY.md", "- Drinks oolong"),
+        conclude("likes https://tea.example", "I drink oolong"),
+      );
       chat.say(OWNER, "I drink oolong, word-one");
       await chat.next("Heard word-one");
       chat.command(OWNER, "review");
       const note = await chat.next("Learned #1");
       expect(note.text).toContain("I drink oolong");
+      expect(platform.fetches()).toEqual([]);
       expect(note.buttons).toEqual(["Undo", "Diff"]);
       expect(snapshot(folder)).toEqual({ "MEMORY.md": "- Drinks oolong\n" });
 
@@ -113,17 +117,57 @@ export function describeContract(start: () => Promise<Platform>) {
       for (const text of texts(chat)) expect((text.split("```").length - 1) % 2).toBe(0);
     });
 
-    test("model text pings nobody, in a preview or in the reply", async () => {
+    test("model text pings nobody and makes the platform fetch nothing, in a preview or in the reply", async () => {
       const { platform, bot } = await setUp();
       const group = platform.group();
       const mentions =
         "@everyone @here <!channel> <!here> <!subteam^S0001> <@&900001> <@U0002> <@2> @some_member " +
         "**@bold_member** [you](tg://user?id=2)";
-      bot.chat = () => ({ text: `${mentions}\n\n${"More words. ".repeat(20)}Over.`, delayMs: 500 });
+      const links =
+        "https://a.example/secret [b](https://b.example/secret) ![c](https://c.example/secret.png) " +
+        "HTTPS&#58;//d.example/secret https:**//e.example/secret** f.example/secret";
+      bot.chat = () => ({ text: `${mentions} ${links}\n\n${"More words. ".repeat(20)}Over.`, delayMs: 500 });
       group.say(OWNER, "call them all", { mention: true });
       await eventually(() => expect(bot.query("select id from outbox where state = 'sent'")).toHaveLength(1));
-      expect(texts(group)).toEqual([expect.stringMatching(/everyone.*Over\./s)]);
+      expect(texts(group)).toEqual([
+        expect.stringMatching(/everyone.*https:\/\/a\.example\/secret.*Over\./s),
+      ]);
       expect(platform.pings()).toEqual([]);
+      expect(platform.fetches()).toEqual([]);
+    });
+
+    test("what is said while Mull is off is answered once, and each chat in order", async () => {
+      const { platform, bot, chat } = await setUp();
+      bot.chat = ({ lastUser }) =>
+        `Heard ${lastUser
+          .split("<context>")[0]!
+          .match(/word-\w+/g)
+          ?.join(" ")}`;
+      const heardIn = (place: Place) =>
+        texts(place)
+          .join()
+          .match(/word-\w+/g);
+      chat.say(OWNER, "word-one");
+      await eventually(() => expect(bot.query("select id from outbox where state = 'sent'")).toHaveLength(1));
+      await bot.mull.kill();
+      platform.disconnect();
+      const group = platform.group();
+      const thread = platform.group().thread();
+      group.say(MEMBER, "word-gossip");
+      group.say(MEMBER, "word-group", { mention: true });
+      thread.say(MEMBER, "word-thread", { mention: true });
+      for (const word of ["word-two", "word-three"]) chat.say(OWNER, word);
+      await bot.start();
+      await platform.connected();
+      platform.redeliver();
+      chat.say(OWNER, "word-four");
+      await eventually(() =>
+        expect([chat, group, thread].map(heardIn)).toEqual([
+          ["word-one", "word-two", "word-three", "word-four"],
+          ["word-group"],
+          ["word-thread"],
+        ]),
+      );
     });
 
     test("in a group it answers mentions and replies, where they were said, and keeps no other talk", async () => {

@@ -81,6 +81,7 @@ export async function startTelegramPlatform({ rates, onSend }: PlatformOptions =
       retryAfter = seconds;
     },
     disconnect: telegram.cutPoll,
+    fetches: () => telegram.fetches,
     pings: () => telegram.pings,
     close: telegram.close,
   };

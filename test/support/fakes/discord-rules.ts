@@ -72,3 +72,11 @@ export function pingsOf({ content = "", allowed_mentions: allowed }: any): strin
     !allowed || allowed.parse?.includes(kind) ? (content.match(pattern) ?? []) : [],
   );
 }
+
+const SUPPRESS_EMBEDS = 1 << 2;
+
+/** The addresses that Discord may fetch. Angle brackets are not trusted to prevent it, and an edit needs the flag too. */
+export function fetchesOf({ content = "", embeds = [], flags = 0 }: any): string[] {
+  const shown = `${flags & SUPPRESS_EMBEDS ? "" : content} ${JSON.stringify(embeds)}`;
+  return shown.match(/https?:\/\/[^\s">]+/gi) ?? [];
+}

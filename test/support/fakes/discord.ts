@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { serveGateway } from "./discord-gateway.ts";
-import { checkCommand, checkMessage, pingsOf, Refusal } from "./discord-rules.ts";
+import { checkCommand, checkMessage, fetchesOf, pingsOf, Refusal } from "./discord-rules.ts";
 
 export const BOT = "900000000000000001";
 export const GUILD = "900000000000000002";
@@ -106,7 +106,7 @@ export async function startFakeDiscord({ mayReadContent = false } = {}) {
       unavailable: false,
       roles: [role(GUILD, "@everyone"), role(BOT_ROLE, "Mull", { bot_id: BOT })],
       channels: ofType(0),
-      threads: ofType(11),
+      threads: [...ofType(11), ...ofType(12)],
       members: [],
     }),
   });
@@ -149,6 +149,8 @@ export async function startFakeDiscord({ mayReadContent = false } = {}) {
     const blank = { type: 0, mentions: [], mention_roles: [], attachments: [], components: [], embeds: [] };
     const message: any = { id: newId(at), channel_id, author, ...blank, ...fields };
     messages.push(message);
+    const channel = channels.get(channel_id);
+    if (BigInt(message.id) > BigInt(channel.last_message_id ?? 0)) channel.last_message_id = message.id;
     return message;
   }
 
@@ -184,6 +186,7 @@ export async function startFakeDiscord({ mayReadContent = false } = {}) {
     const { content, components = [], flags, nonce = existing?.nonce } = body;
     const fields = { content, components, flags, nonce, attachments: files.map(attach) };
     const message = existing ? Object.assign(existing, fields) : create(channel.id, bot, fields);
+    fake.fetches.push(...fetchesOf(body));
     fake.pings.push(...pingsOf(body));
     if (!existing) announce(message);
     fake.events.emit("message", message);
@@ -222,6 +225,7 @@ export async function startFakeDiscord({ mayReadContent = false } = {}) {
           throw new Refusal(404, 10062, "Unknown interaction");
         if (fake.receipts.has(id)) throw new Refusal(400, 40060, "Already acknowledged");
         if (body.type === 4) checkMessage(body.data);
+        fake.fetches.push(...fetchesOf(body.data ?? {}));
         return void fake.receipts.set(id, body);
       case "GET /channels/:id":
         return channel;
@@ -272,6 +276,7 @@ export async function startFakeDiscord({ mayReadContent = false } = {}) {
     events: new EventEmitter(),
     calls: [] as { route: string; body: any }[],
     pings: [] as string[],
+    fetches: [] as string[],
     receipts: new Map<string, any>(),
     menu: undefined as any,
     pending: new Set<number>(),

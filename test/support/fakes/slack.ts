@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { type WebSocket, WebSocketServer } from "ws";
+import { parse } from "yaml";
 
 export const TEAM = "T0001";
 export const BOT = "UMULL";
@@ -13,7 +15,17 @@ const RETRIES = 3;
 const RATES: Record<string, { burst: number; perSecond: number }> = {
   "chat.postMessage": { burst: 10, perSecond: 1 },
   "chat.update": { burst: 50, perSecond: 50 / 60 },
+  "conversations.history": { burst: 50, perSecond: 50 / 60 },
+  "conversations.replies": { burst: 50, perSecond: 50 / 60 },
 };
+/** By the first letter of a chat's id: its type, and how its scopes begin. */
+const CHATS: Record<string, [type: string, scope: string]> = {
+  D: ["im", "im"],
+  G: ["mpim", "mpim"],
+  P: ["private_channel", "groups"],
+  C: ["public_channel", "channels"],
+};
+const MANIFEST = parse(readFileSync(new URL("../../../docs/slack-manifest.yaml", import.meta.url), "utf8"));
 
 /** A message of the bot's, as people see it. */
 export interface Posted {
@@ -76,18 +88,40 @@ export function pingsIn({ text = "", blocks = "", link_names, parse }: Record<st
   ];
 }
 
+/** The addresses that Slack may fetch for a preview. Only `chat.postMessage` has arguments that prevent it. */
+function fetchesOf(
+  method: string,
+  { text = "", blocks = "", unfurl_links, unfurl_media }: Record<string, string>,
+) {
+  const isOff = method === "chat.postMessage" && unfurl_links === "false" && unfurl_media === "false";
+  const images = blocks.match(/(?<="image_url":")[^"]*/g) ?? [];
+  return [...images, ...((!isOff && `${text} ${blocks}`.match(/https?:\/\/[^\s"]+/gi)) || [])];
+}
+
+/** One page of a list. Slack may give fewer than were asked for. */
+function pageOf<Item>(items: Item[], { cursor = "0", limit = "100" }: Record<string, string>) {
+  const end = Number(cursor) + Math.min(Number(limit), 100);
+  const next_cursor = end < items.length ? String(end) : "";
+  return { items: items.slice(Number(cursor), end), response_metadata: { next_cursor } };
+}
+
 /** Slack's Web API and Socket Mode on loopback. `rates: false` lifts the rate limits, for benchmarks. */
-export async function startFakeSlack({ rates = true, retries = RETRIES } = {}) {
+export async function startFakeSlack({ rates = true } = {}) {
   const changes = new EventEmitter().setMaxListeners(0);
   const sockets = new Set<WebSocket>();
-  const waiting = new Map<string, { envelope: any; timer?: NodeJS.Timeout }>();
+  const waiting = new Map<string, NodeJS.Timeout>();
   const buckets = new Map<string, { tokens: number; at: number }>();
   const stored = new Map<string, { name: string; mime?: string; bytes?: Buffer }>();
   const said: any[] = [];
   const taken = new Set<Posted>();
   let lastPayloads: any[] = [];
   let serial = 0;
-  const newTs = () => `${Math.floor(Date.now() / 1000)}.${String(++serial).padStart(6, "0")}`;
+  let microseconds = 0;
+
+  function newTs() {
+    microseconds = Math.max(microseconds + 1, Date.now() * 1000);
+    return String(microseconds).replace(/\d{6}$/, ".$&");
+  }
 
   async function until<Found>(find: () => Found, what: string, timeoutMs = 30_000) {
     const signal = AbortSignal.timeout(timeoutMs);
@@ -101,26 +135,21 @@ export async function startFakeSlack({ rates = true, retries = RETRIES } = {}) {
     }
   }
 
-  /** Slack retries events, but not commands or presses. Its pauses of up to five minutes are left out,
-   * so a run of crashes, which those pauses would outlast, needs more `retries`. */
-  function transmit(id: string) {
-    const entry = waiting.get(id)!;
-    const socket = [...sockets].at(-1);
-    clearTimeout(entry.timer);
-    entry.timer = undefined;
-    if (!socket) return;
-    socket.send(JSON.stringify(entry.envelope));
-    entry.timer = setTimeout(() => {
-      waiting.delete(id);
-      const { type, payload, retry_attempt } = entry.envelope;
-      if (type === "events_api" && retry_attempt < retries) deliver(type, payload, retry_attempt + 1);
-    }, slack.ackWithinMs).unref();
-  }
-
+  /**
+   * Slack retries an event that is not acknowledged, but no command or press. The pauses of up to five minutes are
+   * left out, so whatever finds no connection is gone.
+   */
   function deliver(type: string, payload: unknown, retry_attempt = 0) {
+    const socket = [...sockets].at(-1);
+    if (!socket) return;
     const envelope_id = randomUUID();
-    waiting.set(envelope_id, { envelope: { envelope_id, type, payload, retry_attempt } });
-    transmit(envelope_id);
+    socket.send(JSON.stringify({ envelope_id, type, payload, retry_attempt }));
+    const retry = () => {
+      waiting.delete(envelope_id);
+      if (type === "events_api" && retry_attempt < RETRIES) deliver(type, payload, retry_attempt + 1);
+      changes.emit("change");
+    };
+    waiting.set(envelope_id, setTimeout(retry, slack.ackWithinMs).unref());
   }
 
   function secondsToWait(method: string, channel = "") {
@@ -150,9 +179,28 @@ export async function startFakeSlack({ rates = true, retries = RETRIES } = {}) {
     return message;
   }
 
-  function read(args: Record<string, string>) {
+  function read(method: string, args: Record<string, string>) {
+    slack.fetches.push(...fetchesOf(method, args));
     slack.pings.push(...pingsIn(args));
     return readMessage(args.text, JSON.parse(args.blocks ?? "[]"));
+  }
+
+  /** Everything in a chat, oldest first. A thread's first message sums up its replies. */
+  function historyOf(chat: string) {
+    demand(slack.closed.get(chat) !== "channel_not_found", "channel_not_found");
+    demand(slack.scopes.has(`${CHATS[chat[0]!]![1]}:history`), "missing_scope");
+    const own = slack.messages.map(({ id, channel, thread, text }) => ({
+      ...{ ts: id, channel, thread_ts: thread, text },
+      ...{ user: BOT, bot_id: "BMULL" },
+    }));
+    const all = [...said, ...own].filter(({ channel }) => channel === chat).sort((a, b) => a.ts - b.ts);
+    const threads = Map.groupBy(all, ({ thread_ts }) => thread_ts);
+    return all.map(({ channel: _, ...message }) => {
+      const replies = threads.get(message.ts);
+      const reply_users = replies?.map(({ user }) => (user === BOT ? slack.listedAs : user));
+      const summary = replies && { thread_ts: message.ts, latest_reply: replies.at(-1).ts, reply_users };
+      return { type: "message", ...message, ...summary };
+    });
   }
 
   const methods: Record<string, (args: any) => object> = {
@@ -173,22 +221,48 @@ export async function startFakeSlack({ rates = true, retries = RETRIES } = {}) {
         channel: id.startsWith("D") ? { id, is_im: true } : { id, name: id.toLowerCase(), is_member: true },
       };
     },
-    "conversations.replies"({ ts }) {
-      const root = said.find((message) => message.ts === ts) ?? slack.messages.find(({ id }) => id === ts);
+    "users.conversations"({ types = "public_channel", ...args }) {
+      const asked = Object.entries(CHATS).filter(([, [type]]) => types.split(",").includes(type));
+      for (const [, [, scope]] of asked) demand(slack.scopes.has(`${scope}:read`), "missing_scope");
+      const ids = [...new Set(said.map(({ channel }) => channel))];
+      const { items, ...rest } = pageOf(
+        ids.filter((id) => asked.some(([letter]) => id.startsWith(letter))),
+        args,
+      );
+      return { channels: items.map((id) => ({ id })), ...rest };
+    },
+    "conversations.history"(args) {
+      const isShown = ({ ts, thread_ts = ts, subtype }: any) =>
+        thread_ts === ts || subtype === "thread_broadcast";
+      const { items, ...rest } = pageOf(historyOf(args.channel).filter(isShown).reverse(), args);
+      return { messages: items, ...rest };
+    },
+    "conversations.replies"({ channel, ts, oldest = 0, ...args }) {
+      const history = historyOf(channel);
+      const root = history.find((message) => message.ts === ts);
       demand(root, "thread_not_found");
-      const reply_users = slack.messages.some(({ thread }) => thread === ts) ? [slack.listedAs] : [];
-      return { messages: [{ ts, text: root.text, reply_users }] };
+      const replies = history.filter((it) => it !== root && it.thread_ts === ts && +it.ts > +oldest);
+      const { items, ...rest } = pageOf(replies, args);
+      return { messages: [root, ...items], ...rest };
     },
     "assistant.threads.setStatus"({ channel_id, thread_ts, status }) {
       demand(channel_id && thread_ts && status !== undefined, "invalid_arguments");
       return {};
     },
-    "chat.postMessage": (args) => ({ ts: post(args.channel, args.thread_ts, read(args)).id }),
+    "chat.postMessage": (args) => ({
+      ts: post(args.channel, args.thread_ts, read("chat.postMessage", args)).id,
+    }),
     "chat.update"(args) {
       demand(!slack.closed.has(args.channel), slack.closed.get(args.channel)!);
       const message = slack.messages.find(({ id, channel }) => id === args.ts && channel === args.channel);
       demand(message, "message_not_found");
-      return { ts: Object.assign(message, read(args)).id };
+      return { ts: Object.assign(message, read("chat.update", args)).id };
+    },
+    "chat.delete"({ channel, ts }) {
+      const index = slack.messages.findIndex((message) => message.id === ts && message.channel === channel);
+      demand(index >= 0, "message_not_found");
+      slack.messages.splice(index, 1);
+      return { ts };
     },
     "files.getUploadURLExternal"({ filename, length }) {
       demand(filename && Number(length) > 0, "invalid_arguments");
@@ -248,6 +322,7 @@ export async function startFakeSlack({ rates = true, retries = RETRIES } = {}) {
     slack.limitOnce.delete(name);
     response.writeHead(wait ? 429 : 200, {
       "content-type": "application/json",
+      "x-oauth-scopes": [...slack.scopes].join(),
       ...(wait && { "retry-after": wait }),
     });
     response.end(JSON.stringify(wait ? { ok: false, error: "ratelimited" } : answer(name, token, args)));
@@ -267,12 +342,11 @@ export async function startFakeSlack({ rates = true, retries = RETRIES } = {}) {
     });
     socket.on("message", (data) => {
       const { envelope_id, payload } = JSON.parse(String(data));
-      clearTimeout(waiting.get(envelope_id)?.timer);
+      clearTimeout(waiting.get(envelope_id));
       if (waiting.delete(envelope_id)) slack.acks.push(payload);
       changes.emit("change");
     });
     socket.send(JSON.stringify({ type: "hello", num_connections: sockets.size }));
-    for (const [id, { timer }] of waiting) if (!timer) transmit(id);
     changes.emit("change");
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -288,6 +362,9 @@ export async function startFakeSlack({ rates = true, retries = RETRIES } = {}) {
     calls: [] as { method: string; args: Record<string, string> }[],
     acks: [] as { text?: string }[],
     pings: [] as string[],
+    /** The addresses that Slack may have fetched because of a message. */
+    fetches: [] as string[],
+    scopes: new Set<string>(MANIFEST.oauth_config.scopes.bot),
     /** Fields of `users.info` by user, over those of a full member. */
     users: new Map<string, object>(),
     /** The error for posting, by channel. */
@@ -390,7 +467,7 @@ export async function startFakeSlack({ rates = true, retries = RETRIES } = {}) {
 
     async close() {
       slack.disconnect();
-      for (const { timer } of waiting.values()) clearTimeout(timer);
+      for (const timer of waiting.values()) clearTimeout(timer);
       server.close();
       server.closeAllConnections();
     },

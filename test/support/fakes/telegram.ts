@@ -125,6 +125,11 @@ function mentionsIn(raw: string, isHtml: boolean): string[] {
   return [...(prose.match(/(?<![\p{L}\p{N}_])@\w{3,32}/gu) ?? []), ...links];
 }
 
+/** A post or an edit gets a preview, also of an address without a scheme, unless that very call turns it off. */
+function fetchesOf({ text = "", link_preview_options: preview }: any): string[] {
+  return preview?.is_disabled ? [] : (text.match(/\b[\w-]+(\.[a-z]{2,})+\S*/gi) ?? []);
+}
+
 /** A Bot API server on loopback. A private chat's id is its person's id, and a group's is negative. */
 export async function startFakeTelegram(
   options: { token?: string; firstUpdateId?: number; rates?: boolean } = {},
@@ -159,6 +164,7 @@ export async function startFakeTelegram(
   function admit(params: any): number {
     const chatId = Number(params.chat_id);
     if (!Number.isInteger(chatId)) throw new Refusal("chat not found");
+    fake.fetches.push(...fetchesOf(params));
     if (chatId > 0) return chatId;
     if (migrated.has(chatId)) {
       const parameters = { migrate_to_chat_id: migrated.get(chatId) };
@@ -290,6 +296,8 @@ export async function startFakeTelegram(
     sent: [] as Sent[],
     /** The mentions that Mull's messages in groups have held. */
     pings: [] as string[],
+    /** The addresses that Telegram would have fetched. */
+    fetches: [] as string[],
     lastUpdate: {} as object,
     calls: [] as { method: string; params: any }[],
     /** Updates that no higher offset has confirmed yet. */

@@ -13,6 +13,8 @@ import { needlessRepeats } from "./repeats.ts";
 /** The faults found, by promise. */
 export type Findings = Record<string, string[]>;
 
+const INTERRUPTED = `Error: ${OUTCOME_UNKNOWN}`;
+
 const WAITING = {
   inbox: "content is not null",
   runs: "ended_at is null",
@@ -157,7 +159,7 @@ class Audit {
   effects(): string[] {
     const commands = this.asked("shell").flatMap((request) => {
       const times = timesIn(this.files[EFFECTS], request.mark);
-      const isUnknown = this.record.toolResults.get(request.mark) === OUTCOME_UNKNOWN;
+      const isUnknown = this.record.toolResults.get(request.mark) === INTERRUPTED;
       this.record.count("Shell calls reported as outcome unknown", Number(isUnknown));
       this.record.count("Shell calls that took effect", Number(times > 0));
       const mayBeMissing = isUnknown || request.metFullDisk;
@@ -193,7 +195,7 @@ class Audit {
 
   private hasFailed({ mark, outcome }: Request): boolean {
     const result = this.record.toolResults.get(mark) ?? "";
-    return outcome === "apology" || (result.startsWith("Error: ") && result !== OUTCOME_UNKNOWN);
+    return outcome === "apology" || (result.startsWith("Error: ") && result !== INTERRUPTED);
   }
 }
 

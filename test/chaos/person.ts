@@ -67,6 +67,8 @@ export class Person {
   }
 
   async keepTalking(): Promise<void> {
+    // The checks find a space by its first message, which a command is not.
+    if (this.requests.length === 0) await this.act("chat");
     while (!this.record.isCalm) {
       await this.act(this.dice.weighted(HABITS));
       await sleep(this.dice.below(1500));
@@ -95,7 +97,8 @@ export class Person {
           return isWhole && /Answer to (.*?)\./.exec(text)?.[1]?.includes(request.mark);
         }));
     const number = newNumberIn(answer);
-    if (number) this.saved.set(number, request.mark);
+    // A chat message may share its answer with a save.
+    if (number && kind !== "chat") this.saved.set(number, request.mark);
     // The other lessons are left to the idle scan.
     if (kind === "teach" && this.dice.below(2) === 0) this.say("!review");
   }

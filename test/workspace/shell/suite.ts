@@ -14,7 +14,7 @@ import { permittedAddresses } from "../../../src/tools/web/addresses.ts";
 import { textFile } from "../../../src/workspace/file.ts";
 import { type Engine, Shell, type ShellOptions } from "../../../src/workspace/shell/shell.ts";
 import { prepareHome, Workspace } from "../../../src/workspace/workspace.ts";
-import { eventually, putFile, snapshot } from "../../support/bot.ts";
+import { ANA, call, eventually, putFile, resultsIn, snapshot, startBot, steps } from "../../support/bot.ts";
 import { newFolder, newHome } from "../../support/mull.ts";
 
 export function openShell(engine: Engine | "auto", env: Record<string, string> = {}, home = newHome()) {
@@ -261,6 +261,24 @@ export function jailSuite(engine: Engine) {
     expect(takenBack).toEqual({ removed: ["files/more"], cut: [] });
     expect(readFileSync(join(space, "files/note"), "utf8")).toMatch(/^a new start.*end/);
     expect(await run("rm files/*")).toEqual({ output: "", exitCode: 0 });
+  });
+
+  test("in a chat, the model is told what was refused and what was taken back", async () => {
+    const [open, closed] = [await serve(), await serve()];
+    const limits = { MULL_MAX_SPACE_MB: "1", MULL_FETCH_ALLOW: new URL(open.url).host };
+    const bot = await startBot({ MULL_SHELL: engine, ...limits });
+    const flood = "while true; do seq 90000 >> files/big; done";
+    bot.chat = steps(
+      call("bash", { command: `curl -s ${open.url}; curl -s ${closed.url}`, network: true }),
+      call("bash", { command: flood }),
+    );
+    bot.telegram.press(ANA, await bot.ask("go", "the network"), "Allow");
+    await bot.telegram.next(ANA, "Done.");
+    expect(resultsIn(bot.chats().at(-1)!)).toEqual([
+      expect.stringMatching(/Not connected: .* is a private or local address.*GET \//s),
+      expect.stringMatching(/Stopped: it needs more room.*\nRemoved to make room: .*files\/big/),
+    ]);
+    expect(closed.connections()).toBe(0);
   });
 
   test("an abort ends the command", async () => {

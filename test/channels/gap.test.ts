@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { DAY, HOUR, MINUTE } from "../../src/base/time.ts";
-import { findGap } from "../../src/channels/gap.ts";
+import { findGap, keepBookmark } from "../../src/channels/gap.ts";
 import { bookmarkOf, setBookmark } from "../../src/chat/bookmarks.ts";
 import { createBackup } from "../../src/operating/backup/create.ts";
 import { restoreBackup } from "../../src/operating/backup/restore.ts";
@@ -25,6 +25,16 @@ test.each([
   const { since } = await findGap(host, now);
   expect((now - since) / MINUTE).toBeCloseTo(reach / MINUTE, 1);
   expect(host.markedAt).toBeDefined();
+});
+
+test("the bookmark does not pass the time that a machine slept", async () => {
+  const host = fakeHost();
+  const ending = new AbortController();
+  const sleptAt = Date.now() - DAY;
+  const keeping = keepBookmark(host, { since: sleptAt - HOUR, until: sleptAt, known: [] }, ending.signal);
+  ending.abort();
+  await keeping;
+  expect(host.markedAt).toBe(sleptAt - 5 * MINUTE);
 });
 
 test("a restored home reads nothing from before its restore", async () => {

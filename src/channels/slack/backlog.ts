@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { webApi } from "@slack/bolt";
 import { ZodError } from "zod";
 import { backOff, MINUTE, SECOND } from "../../base/time.ts";
 import type { Address, ChannelHost, Inbound } from "../../chat/channel.ts";
@@ -13,8 +12,16 @@ const CALLS_AT_ONCE = 10;
 const CALL_EVERY_MS = 1700;
 const THREADS_PER_CHAT = 50;
 const TRIES_PER_ROUND = 3;
-/** Every other refusal is for good, as for a chat that Mull has left or a scope that it lacks. */
-const PASSING = ["ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"];
+/** Trying again cannot help with these. */
+const CLOSED = [
+  "channel_not_found",
+  "not_in_channel",
+  "thread_not_found",
+  "missing_scope",
+  "not_allowed_token_type",
+  "no_permission",
+  "access_denied",
+];
 
 interface Parts extends Omit<Reading, "pace"> {
   host: ChannelHost;
@@ -120,7 +127,7 @@ export class Backlog {
 
   private unlessRefused<Item>(reading: Promise<Item[]>): Promise<Item[]> {
     return reading.catch((error: unknown) => {
-      if (!(error instanceof webApi.WebAPIPlatformError) || isRefusal(error, ...PASSING)) throw error;
+      if (!isRefusal(error, ...CLOSED)) throw error;
       this.parts.log.info({ reason: describeFault(error) }, "A Slack chat cannot be read");
       return [];
     });

@@ -111,9 +111,9 @@ function jailArguments(job: Job, home: Home, mounts: Mount[], hidden: string[]):
   ].flat();
 }
 
-function limited({ command, throwaway, megabytes, reach }: Job, { before: usage, limit }: Quota): string[] {
-  // Not just the room that is left, which would cut short the rewriting of a large file.
-  const largestFile = throwaway ? TEMPORARY_BYTES : limit;
+function limited({ command, throwaway, megabytes, reach }: Job, quota: Quota): string[] {
+  const usage = quota.before;
+  const largestFile = throwaway ? TEMPORARY_BYTES : quota.largestFile;
   // Too much to copy is linked instead, so that it can still be read, removed and replaced.
   const copy = `cp -R${usage.workingBytes > LARGEST_COPY ? "s" : "P"} ${ORIGINALS}/. files`;
   const prelude = throwaway && usage.workingBytes > 0 ? `${copy};` : "";

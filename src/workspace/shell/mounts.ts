@@ -45,15 +45,14 @@ export async function mountsOf(draft: Draft, scratch: string): Promise<Mount[]> 
 /** Where the jail would see a clone's `.git`, whose settings can hold a token. The file tools hide it too. */
 export function repositoriesIn(mounts: Mount[], mayEnter: (folder: string) => boolean): string[] {
   const search = ({ from, at }: Mount, depth: number): string[] => {
-    const entries = ignoringCodes(["EACCES"], () => entriesIn(from)) ?? [];
-    const folders = entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
-    if (folders.length === 0 || !mayEnter(from)) return [];
-    const isLast = depth === REPOSITORY_DEPTH || entries.some(({ name }) => name === "SKILL.md");
-    return folders.flatMap((name) => {
-      if (name === ".git") return `${at}/.git`;
-      if (isLast || isUnversioned(name)) return [];
-      return search({ from: `${from}/${name}`, at: `${at}/${name}` }, depth + 1);
-    });
+    const isClone = existsSync(`${from}/.git/`);
+    const isLast = depth === REPOSITORY_DEPTH || existsSync(`${from}/SKILL.md`);
+    const entries = (!isLast && ignoringCodes(["EACCES"], () => entriesIn(from))) || [];
+    const found = entries
+      .filter((entry) => entry.isDirectory() && !isUnversioned(entry.name))
+      .flatMap(({ name }) => search({ from: `${from}/${name}`, at: `${at}/${name}` }, depth + 1))
+      .concat(isClone ? `${at}/.git` : []);
+    return found.length > 0 && mayEnter(from) ? found : [];
   };
   return mounts.flatMap((mount) => (isInside(mount.at, `${SPACE}/builtin`) ? [] : search(mount, 0)));
 }

@@ -22,7 +22,7 @@ const weightOf = (additions: Addition[]): number => additions.reduce((sum, { byt
 /** Holds a space to its limit during one command. */
 export class Quota {
   /** A space that was too full already may still be tidied. */
-  readonly limit: number;
+  private readonly limit: number;
   readonly before: Usage;
   private readonly space: string;
 
@@ -30,6 +30,11 @@ export class Quota {
     this.space = space;
     this.before = before;
     this.limit = Math.max(quotaBytes, before.bytes);
+  }
+
+  /** Not just the room that is left, which would cut short the rewriting of a large file. Reaching it exceeds the limit. */
+  get largestFile(): number {
+    return Math.ceil(this.limit * (1 + 2 * EDIT_SHARE));
   }
 
   /** While the command runs. An edit may briefly need room for a second copy. */

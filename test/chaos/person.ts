@@ -133,7 +133,9 @@ export class Person {
       await sleep(150);
       request.metFullDisk = this.record.fullUntil >= request.at;
       const since = this.texts().slice(before);
-      const answer = since.find(isAnswer);
+      // An answer that names the mark may have replaced the preview of an earlier request.
+      const named = this.texts().filter((one) => one.includes(request.mark));
+      const answer = [...since, ...named].find(isAnswer);
       // With room on the disk, an apology may be the last request's, sent again after a crash.
       const isOwn = request.metFullDisk || Date.now() - request.at > 30_000;
       const reply = answer ?? since.find((one) => isOwn && APOLOGY.test(one));

@@ -131,7 +131,7 @@ test("a scheduled task gets the network for a script that is always allowed, and
   const server = createServer((_, response) => response.end("sunny")).listen(0, "127.0.0.1");
   onTestFinished(() => void server.close());
   await once(server, "listening");
-  const bot = await startBot({ MULL_SHELL: "just-bash" });
+  const bot = await startBot({ MULL_SHELL: "just-bash", MULL_FETCH_ALLOW: "127.0.0.1" });
   const folder = join(bot.home.workspace, "skills/sky");
   putFile(join(folder, "get.sh"), `curl -s http://127.0.0.1:${(server.address() as AddressInfo).port}/`);
   putFile(join(folder, "SKILL.md"), skillFile("sky", "Run it."));

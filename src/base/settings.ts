@@ -133,7 +133,9 @@ export const settingsSchema = z.object({
   MULL_FETCH_ALLOW: list
     .pipe(z.array(reachable))
     .default([])
-    .describe("Private hosts, addresses or CIDR ranges that `web_fetch` may reach, with commas between."),
+    .describe(
+      "Private hosts, addresses or CIDR ranges that `web_fetch` and commands may reach, with commas between.",
+    ),
   SEARXNG_URL: url("A SearXNG server for `web_search`."),
   BRAVE_API_KEY: text("A Brave Search key for `web_search`."),
   BRAVE_API_URL: url("Another Brave Search API."),

@@ -8,6 +8,7 @@ import type { Workers } from "../store/workers.ts";
 import { CODE_MS } from "./access.ts";
 import { mayWork } from "./admission.ts";
 import { withBasicCommands } from "./basic-commands.ts";
+import { bookmarkOf, setBookmark } from "./bookmarks.ts";
 import { savedFooter } from "./change-lines.ts";
 import type { Channel, ChannelHost } from "./channel.ts";
 import { Commands } from "./commands.ts";
@@ -74,6 +75,8 @@ export class Chat {
       commands: this.menu,
       receive: (events) => this.receive(channel, events),
       knownChats: (limit) => knownChats(this.core.store.db, channel.name, limit),
+      bookmark: () => bookmarkOf(this.core.store.db, channel.name),
+      setBookmark: (at) => this.core.store.write(({ db }) => setBookmark(db, channel.name, at)),
     };
   }
 

@@ -67,6 +67,8 @@ export class Person {
   }
 
   async keepTalking(): Promise<void> {
+    // The checks find a space by its first message, which a command is not.
+    if (this.requests.length === 0) await this.act("chat");
     while (!this.record.isCalm) {
       await this.act(this.dice.weighted(HABITS));
       await sleep(this.dice.below(1500));
@@ -95,7 +97,8 @@ export class Person {
           return isWhole && /Answer to (.*?)\./.exec(text)?.[1]?.includes(request.mark);
         }));
     const number = newNumberIn(answer);
-    if (number) this.saved.set(number, request.mark);
+    // A chat message may share its answer with a save.
+    if (number && kind !== "chat") this.saved.set(number, request.mark);
     // The other lessons are left to the idle scan.
     if (kind === "teach" && this.dice.below(2) === 0) this.say("!review");
   }
@@ -130,7 +133,9 @@ export class Person {
       await sleep(150);
       request.metFullDisk = this.record.fullUntil >= request.at;
       const since = this.texts().slice(before);
-      const answer = since.find(isAnswer);
+      // An answer that names the mark may have replaced the preview of an earlier request.
+      const named = this.texts().filter((one) => one.includes(request.mark));
+      const answer = [...since, ...named].find(isAnswer);
       // With room on the disk, an apology may be the last request's, sent again after a crash.
       const isOwn = request.metFullDisk || Date.now() - request.at > 30_000;
       const reply = answer ?? since.find((one) => isOwn && APOLOGY.test(one));

@@ -61,6 +61,7 @@ export function shellFeature(
       async run(args, context) {
         const command = (): Promise<string> => run(requestOf(args, context), context);
         if (!keepsFiles(context)) return command();
+        await workspace.makeRoomForCommand(context.space);
         const { FileCopies } = await import("./shell-files.ts");
         const copies = copiesOf.getOrInsertComputed(context.cleanUp, (cleanUp) =>
           cleanUp.use(new FileCopies(context.draft.jail)),

@@ -12,6 +12,7 @@ import { replaceFile, stageFile, walk } from "./disk.ts";
 import { Draft } from "./draft.ts";
 import type { FileChange, FileVersion } from "./file.ts";
 import { Jail } from "./jail.ts";
+import { TRASH } from "./paths.ts";
 import { COPIES, dropOlder, Trash } from "./trash.ts";
 
 /** The folders of all spaces, with the operator's and the built-in files that they see. */
@@ -51,18 +52,23 @@ export class Workspace {
 
   /** The trash gives way, but its latest hour only to a person, or a misled model could push out what it removed. */
   async assertRoom(space: string, files: FileChange[], { isByPerson = false } = {}): Promise<void> {
-    let size = files.reduce(
+    const size = files.reduce(
       (sum, { before, after }) => sum + (after?.bytes.length ?? 0) - (before?.bytes.length ?? 0),
       0,
     );
-    if (size <= 0) return;
-    for await (const [, stats] of walk(join(this.home.spaces, space))) size += stats.size;
-    const excess = size - this.settings.MULL_MAX_SPACE_MB * MB;
-    if (excess > 0 && (await new Trash(this.jail(space)).drop(isByPerson ? 0 : HOUR, excess)) < excess) {
+    if (size > 0 && !(await this.makeRoom(space, size, isByPerson ? 0 : HOUR))) {
       throw new UserError(
         `This space is full (${this.settings.MULL_MAX_SPACE_MB} MB). Remove some files first.`,
       );
     }
+  }
+
+  /** Nobody knows what a command will write, so the trash leaves it a fifth of the space. */
+  async makeRoomForCommand(space: string): Promise<void> {
+    if (!existsSync(join(this.home.spaces, space, TRASH))) return;
+    await this.makeRoom(space, (this.settings.MULL_MAX_SPACE_MB * MB) / 5, HOUR);
+    // What commands replace comes on top of the limit, and must not pile up there.
+    await this.makeRoom(space, -this.settings.MULL_MAX_SPACE_MB * MB, 0);
   }
 
   /** Drops what the trash has kept for long enough, and the copies that a crash has left. */
@@ -72,6 +78,13 @@ export class Workspace {
       await nextTurn();
     }
     await dropOlder(join(this.home.staging, COPIES), 2 * HOUR);
+  }
+
+  /** Drops trash of at least this age until that many more bytes fit, and resolves with whether they do. */
+  private async makeRoom(space: string, bytes: number, leastAgeMs: number): Promise<boolean> {
+    let excess = bytes - this.settings.MULL_MAX_SPACE_MB * MB;
+    for await (const [, { size }] of walk(join(this.home.spaces, space))) excess += size;
+    return excess <= 0 || (await new Trash(this.jail(space)).drop(leastAgeMs, excess)) >= excess;
   }
 }
 

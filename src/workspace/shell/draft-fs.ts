@@ -2,8 +2,7 @@ import { posix } from "node:path";
 import type { IFileSystem } from "just-bash";
 import { unlessRefused } from "../../base/errors.ts";
 import type { Draft } from "../draft.ts";
-import { cleanPath, isInside } from "../paths.ts";
-import { TRASH } from "./job.ts";
+import { cleanPath, isInside, TRASH } from "../paths.ts";
 
 function failure(code: string, reason: string, path: string): Error {
   return Object.assign(new Error(`${code}: ${reason}, '${path}'`), { code });

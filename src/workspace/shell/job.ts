@@ -2,8 +2,6 @@ import { MB } from "../../base/bytes.ts";
 import type { Draft } from "../draft.ts";
 
 export const SPACE = "/space";
-/** Where a space keeps removed files. No command may see it. */
-export const TRASH = ".trash";
 export const TEMPORARY_BYTES = 256 * MB;
 export const MAX_OUTPUT_BYTES = MB;
 

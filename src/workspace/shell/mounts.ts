@@ -5,8 +5,8 @@ import { ignoringCodes } from "../../base/errors.ts";
 import { stageFile, walk } from "../disk.ts";
 import type { Draft } from "../draft.ts";
 import type { Jail } from "../jail.ts";
-import { isInside, isLearned, isUnversioned } from "../paths.ts";
-import { SPACE, TRASH } from "./job.ts";
+import { isInside, isLearned, isUnversioned, TRASH } from "../paths.ts";
+import { SPACE } from "./job.ts";
 
 /** A host path, and where the jail sees it. */
 export interface Mount {

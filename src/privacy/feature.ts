@@ -100,8 +100,9 @@ async function openRequest(
 }
 
 async function confirm(core: Parts, context: CommandContext): Promise<CommandResult> {
-  const { conversation, position } = context;
-  await core.store.write(async (tx) => {
+  const { store, outbox } = core;
+  const { conversation, key, position } = context;
+  await store.write(async (tx) => {
     const { id } = await openRequest(tx.db, context);
     await tx.db
       .updateTable("forgettings")
@@ -110,8 +111,11 @@ async function confirm(core: Parts, context: CommandContext): Promise<CommandRes
       .execute();
     await finishInInbox(tx.db, [position]);
     await holdChat(tx.db, conversation, id);
+    await outbox.enqueue(tx, conversation, { text: "Forgetting…" }, key);
   });
-  return "Forgetting…";
+  // The queued press would wait for the next tick. It still takes over after a crash or a failure.
+  if (!(await isAnswering(store.db, conversation.id, position))) await proceed(core, context);
+  return undefined;
 }
 
 async function cancel({ store }: Parts, context: CommandContext): Promise<string> {

@@ -82,7 +82,7 @@ function contentOf(document: Document, home: Home): unknown {
 }
 
 /** YAML takes only plain spaces before a key or a value. Tabs among spaces stay, since their width is unknown. */
-function withSpaces(source: string): string {
+export function withSpaces(source: string): string {
   const text = source.replace(/^[ \t\u00a0]*(?:-|[\w.-]+:)?[ \u00a0]*/gm, (start) =>
     start.replaceAll("\u00a0", " "),
   );

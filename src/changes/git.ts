@@ -1,13 +1,16 @@
 import { createHash } from "node:crypto";
 import { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { UserError } from "../base/errors.ts";
 import { gitIn } from "../base/git.ts";
 import type { FileChange, FileVersion } from "../workspace/file.ts";
 import { changedLines } from "./lines.ts";
 
 export const MAIN = "refs/heads/main";
 /** Holds a commit until the store has recorded it, so that the branch only ever has what landed. */
-const PENDING = "refs/mull/pending";
+export const PENDING = "refs/mull/pending";
+const LOST =
+  "The record of that change was lost when the history was damaged, so I can neither show nor reverse it. Ask me to edit the file instead.";
 const MOST_VERSIONS = 2000;
 const MOST_LOOSE_OBJECTS = 150;
 const MOST_PACKS = 10;
@@ -82,8 +85,7 @@ export class Repository {
   /** What each of these landings changed, oldest first. Commits are found by trailer, never by hash. */
   async changesOf(keys: string[]): Promise<FileChange[]> {
     const commits = await this.log(`--max-count=${keys.length}`, ...keys.map(byLanding), MAIN);
-    if (commits.length !== keys.length)
-      throw new Error(`${this.folder} lacks a commit that the store records`);
+    if (commits.length !== keys.length) throw new UserError(LOST);
     return commits.flatMap(({ files }) => files);
   }
 

@@ -1,17 +1,20 @@
 import { existsSync, readdirSync, statfsSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { MB } from "../base/bytes.ts";
 import { loadConfig } from "../base/config.ts";
 import { messageOf, UserError } from "../base/errors.ts";
 import { gitIn } from "../base/git.ts";
-import type { Home } from "../base/home.ts";
+import { type Home, historyOf, homeAt } from "../base/home.ts";
 import { redact } from "../base/log.ts";
 import { loadSettings, readEnvFile, type Settings, secretsIn } from "../base/settings.ts";
+import { damageIn, repairHistory } from "../changes/repair.ts";
 import type { Core } from "../chat/core.ts";
+import { spacesWithHistory, timeForName } from "../operating/backup/contents.ts";
 import { assertSound } from "../operating/backup/sqlite.ts";
 import { probeModel } from "../operating/probe.ts";
 import { readSettings } from "../operating/settings.ts";
 import { listSkills } from "../skills/catalogue.ts";
-import { plural } from "../text/strings.ts";
+import { plural, shortList } from "../text/strings.ts";
 import { Shell } from "../workspace/shell/shell.ts";
 import { missingModel } from "./missing.ts";
 import { hasPlatform, platforms } from "./platforms.ts";
@@ -32,7 +35,11 @@ type Check = (name: string, fix: string, test: () => Verdict | Promise<Verdict>)
 const LOW_DISK_BYTES = 500 * MB;
 
 /** Runs every check that can run, whatever the others find. */
-export async function examine(home: Home, report: (finding: Finding) => void): Promise<void> {
+export async function examine(
+  home: Home,
+  report: (finding: Finding) => void,
+  { repair = false } = {},
+): Promise<void> {
   const settings = settingsThatParse(home);
   const check: Check = async (name, fix, test) => {
     const verdict = await (async () => test())().catch(
@@ -71,6 +78,11 @@ export async function examine(home: Home, report: (finding: Finding) => void): P
   );
   const inHome = (test: (core: Core) => Promise<Verdict>) => (): Verdict | Promise<Verdict> =>
     opened ? withDefaults(home, test, settings) : { status: "skipped", detail: "it needs the store" };
+  await check(
+    "History",
+    "Run `mull doctor --repair`. It keeps the files, and every change that can still be read.",
+    inHome((core) => checkHistories(core, repair)),
+  );
   await check(
     "Shell jail",
     "Install bubblewrap and allow user namespaces, or run `mull config set MULL_SHELL just-bash`.",
@@ -133,9 +145,31 @@ async function checkStore(home: Home, url: string | undefined): Promise<Verdict>
   if (!existsSync(home.database)) return `${server}, and files in ${home.root}, with ${free}`;
   return {
     status: "warning",
-    detail: `Mull uses ${server}, so nothing reads ${home.database}, and /forget does not reach it`,
+    detail: `Mull uses ${server}, so nothing reads ${home.database}`,
     fix: "Move it with `mull migrate`, or delete it if that is done.",
   };
+}
+
+async function checkHistories(core: Core, repair: boolean): Promise<Verdict> {
+  const { home } = core.workspace;
+  const recorded = await core.store.db.selectFrom("landings").select("space").distinct().execute();
+  const spaces = new Set([...recorded.map(({ space }) => space), ...spacesWithHistory(home)]);
+  const aside = homeAt(join(home.root, `replaced-${timeForName()}-history`));
+  const lines: string[] = [];
+  for (const space of spaces) {
+    const damage = await damageIn(core, space);
+    if (damage && !repair) lines.push(`${space} is damaged: ${damage}`);
+    if (!damage || !repair) continue;
+    const lost = (await repairHistory(core, space, historyOf(aside, space))).map((number) => `#${number}`);
+    const outcome = lost.length > 0 ? `${shortList(lost)} can no longer be undone` : "no change was lost";
+    lines.push(`${space} is repaired, and ${outcome}`);
+  }
+  if (lines.length === 0) return `sound in ${plural(spaces.size, "space")}`;
+  if (!repair) throw new UserError(lines.join("\n"));
+  const fix = existsSync(aside.root)
+    ? `Delete what was damaged, in ${aside.root}, when all is well.`
+    : undefined;
+  return { status: "warning", detail: lines.join("\n"), fix };
 }
 
 async function checkShell(core: Core): Promise<Verdict> {

@@ -7,9 +7,9 @@ export function addOperatingCommands(program: Command): void {
   const inSpace = (usage: string, description: string): Command =>
     add(program, usage, description).option("--space <id>", "such as telegram-1001");
 
-  add(program, "doctor", "check the installation, and name the fix for each fault").action(async (options) =>
-    (await import("./commands/doctor.ts")).doctor(options),
-  );
+  add(program, "doctor", "check the installation, and name the fix for each fault")
+    .option("--repair", "rebuild each damaged history, and keep the files")
+    .action(async (options) => (await import("./commands/doctor.ts")).doctor(options));
 
   const config = program.command("config").description("show and change settings");
   add(config, "get [name]", "show one setting or all, but never a secret", true).action(

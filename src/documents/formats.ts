@@ -11,12 +11,21 @@ export const convert: Record<Format, (bytes: Buffer, url?: string) => Promise<st
 };
 
 async function pdfText(bytes: Buffer): Promise<string> {
-  const { extractText } = await import("unpdf");
-  const { text: pages } = await extractText(new Uint8Array(bytes)).catch((error: Error) => {
+  const { extractText, getDocumentProxy } = await import("unpdf");
+  const document = await getDocumentProxy(new Uint8Array(bytes)).catch((error: Error) => {
     throw error.name === "PasswordException"
       ? new UserError("has a password. Save a copy without one.")
       : error;
   });
+  const { text: pages } = await extractText(document);
+  // What was filled in or commented lies beside a page's own text.
+  for (const index of pages.keys()) {
+    const notes = await (await document.getPage(index + 1)).getAnnotations();
+    for (const { fieldName, fieldValue, contentsObj } of notes) {
+      if (fieldValue?.length && fieldValue !== "Off") pages[index] += `\n${fieldName}: ${fieldValue}`;
+      else if (contentsObj?.str) pages[index] += `\nComment: ${contentsObj.str}`;
+    }
+  }
   if (pages.every((page) => page.trim() === ""))
     throw new UserError("holds no text, so it is probably a scan. Its pages can be sent as photos.");
   return pages.map((page, index) => `[Page ${index + 1}]\n${page.trim() || "(no text)"}`).join("\n\n");

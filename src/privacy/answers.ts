@@ -1,71 +1,89 @@
-import { historyOf } from "../base/home.ts";
-import { versionsInHistory } from "../changes/rewrite.ts";
-import type { Uses } from "../chat/core.ts";
-import { literal, plural } from "../text/strings.ts";
+import { literal, plural, shortList } from "../text/strings.ts";
 import { Contents } from "./contents.ts";
+import { findInShared } from "./files.ts";
 import { Phrase } from "./phrase.ts";
-import { findInFiles, findInShared, spacesOf } from "./places.ts";
-import { findInRows } from "./rows.ts";
-
-type Parts = Uses<"store" | "workspace" | "ledger">;
+import { type Finding, searchSpace, spacesOf } from "./places.ts";
+import { inEachSite, type Live } from "./sites.ts";
 
 const EXCERPTS_OF_EACH = 3;
-const MOST_NAMES = 10;
+/** To lose a whole file by surprise is the worst that forgetting can do. */
+const WHOLE_FILES_NAMED = 20;
 
 /** What matches, or nothing if nothing does, and what lies beyond reach. Throws a UserError for an unfit text. */
 export async function preview(
-  core: Parts,
+  core: Live,
   ownSpace: string,
   text: string,
 ): Promise<{ matches: string | undefined; untouched: string[] }> {
-  const { store, workspace, ledger } = core;
   const contents = new Contents(new Phrase(text));
   const counts = new Map<string, number>();
   const excerpts: string[] = [];
-  const count = (noun: string, excerpt?: string): void => {
+  await search(core, ownSpace, contents, ({ noun, path, text }) => {
     const earlier = counts.get(noun) ?? 0;
     counts.set(noun, earlier + 1);
-    if (excerpt && earlier < EXCERPTS_OF_EACH) excerpts.push(`- ${literal(excerpt)}`);
-  };
-
-  for (const space of await spacesOf(store.db, ownSpace)) {
-    for await (const { path, before, left } of findInFiles(workspace.jail(space), contents)) {
-      if (left) count("file", `${path}: ${contents.phrase.excerpt(`${before?.bytes}`)}`);
-      else count("whole file", `${path} goes whole`);
-    }
-    await ledger.locked(space, async () => {
-      for await (const { path, bytes } of versionsInHistory(historyOf(workspace.home, space)))
-        if ((await contents.scrub(path, bytes)) !== bytes) count("saved version");
-    });
-    for await (const { noun, text } of findInRows(store.db, space, contents)) {
-      const excerpt = contents.phrase.excerpt(text);
-      count(noun, excerpt && `${noun}: ${excerpt}`);
-    }
-  }
+    if (noun === "whole file" && earlier < WHOLE_FILES_NAMED)
+      excerpts.push(`${shortList([`${path}`])} goes whole`);
+    const excerpt = text && earlier < EXCERPTS_OF_EACH && contents.phrase.excerpt(text);
+    if (excerpt) excerpts.push(`${shortList([path ?? noun])}: ${excerpt}`);
+  });
   const totals = Array.from(counts, ([noun, total]) => plural(total, noun)).join(", ");
+  const lines = excerpts.map((excerpt) => `- ${literal(excerpt)}`);
   return {
-    matches: totals ? [`That is in ${totals}.`, ...excerpts].join("\n") : undefined,
+    matches: totals ? [`That is in ${totals}.`, ...lines].join("\n") : undefined,
     untouched: await untouched(core, ownSpace, contents),
   };
 }
 
-/** These lines are stored, so they must not repeat the phrase. */
-export async function untouched(
-  { store, workspace }: Parts,
-  space: string,
+/** Searches once more, and says what that finds. The answer is stored, so it must not repeat the phrase. */
+export async function checkedAnswer(core: Live, space: string, contents: Contents): Promise<string[]> {
+  const left = new Set<string>();
+  await search(core, space, contents, ({ noun, path }) => left.add(path ?? `a ${noun}`));
+  const gaps = await untouched(core, space, contents);
+  let verdict = "Forgotten. I searched again, and found it nowhere.";
+  if (gaps.length > 0) verdict = "Forgotten wherever I could reach.";
+  if (left.size > 0)
+    verdict = `I could not remove all of it. It is still in ${listOf(left, contents)}. Ask the operator for help.`;
+  return [`${verdict} Other changes can still be undone.`, ...gaps];
+}
+
+async function search(
+  core: Live,
+  ownSpace: string,
   contents: Contents,
-): Promise<string[]> {
-  const { phrase } = contents;
+  onFound: (finding: Finding) => void,
+): Promise<void> {
+  const spaces = await spacesOf(core.store.db, ownSpace);
+  await inEachSite(
+    core,
+    async (site) => {
+      const inCopy = (finding: Finding): Finding =>
+        finding.path
+          ? { ...finding, path: `${finding.path} (in a copy set aside)` }
+          : { noun: "set-aside record" };
+      for (const space of spaces)
+        await searchSpace(site, space, contents, (found) => onFound(site.ledger ? found : inCopy(found)));
+    },
+    (place) => contents.damaged.add(place),
+  );
+}
+
+async function untouched({ store, workspace }: Live, space: string, contents: Contents): Promise<string[]> {
+  const { phrase, unreadable, repositories, damaged } = contents;
   const shared = await findInShared(workspace.jail(space), contents);
   const accounts = await store.db.selectFrom("accounts").select("name").where("space", "=", space).execute();
-  const list = (paths: string[]): string => {
-    const more = paths.length > MOST_NAMES ? ` and ${paths.length - MOST_NAMES} more` : "";
-    return literal(phrase.redact(paths.slice(0, MOST_NAMES).join(", "))) + more;
-  };
   return [
-    shared.length > 0 && `It is in shared files, which only the operator can change: ${list(shared)}.`,
-    contents.unreadable.size > 0 && `I could not look inside ${list([...contents.unreadable])}.`,
+    shared.length > 0 &&
+      `It is in shared files, which only the operator can change: ${listOf(shared, contents)}.`,
+    unreadable.size > 0 && `I could not look inside ${listOf(unreadable, contents)}.`,
+    repositories.size > 0 &&
+      `I leave your own git history as it is, so it may stay in ${listOf(repositories, contents)}.`,
+    damaged.size > 0 &&
+      `It may stay in what is damaged: ${listOf(damaged, contents)}. Ask the operator to repair or delete that, and then send /forget again.`,
     accounts.some(({ name }) => phrase.isIn(name)) &&
       "It is in the name that the platform gives this account.",
   ].filter((line) => line !== false);
+}
+
+function listOf(places: Iterable<string>, { phrase }: Contents): string {
+  return literal(shortList(Array.from(places, (place) => phrase.redact(place))));
 }

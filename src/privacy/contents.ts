@@ -1,21 +1,22 @@
+import { isUtf8 } from "node:buffer";
 import { hash } from "node:crypto";
 import { basename } from "node:path";
-import { MB } from "../base/bytes.ts";
-import { UserError } from "../base/errors.ts";
-import { documentText } from "../documents/text.ts";
-import { filesInZip } from "../skills/install/zip.ts";
-import { allReadingsOf, decodeText, isLegacyText, isPlainText, isText } from "../text/encoding.ts";
+import { allReadingsOf, decodeText, isLegacyText, isText } from "../text/encoding.ts";
 import { editFrontMatter } from "../text/front-matter.ts";
 import { isSkillFile, LEARNED_FILES, LEARNED_FOLDERS } from "../workspace/paths.ts";
+import { Inside } from "./inside.ts";
 import type { Phrase } from "./phrase.ts";
 
-const MOST_UNPACKED_BYTES = 200 * MB;
-const ZIP = Buffer.from("PK\x03\x04");
+const NOTES = /\.(md|markdown|txt|csv|tsv|log)$/i;
 
 /** Decides what is left of a file without a phrase. The disk, the history and the store all ask here, and so agree. */
 export class Contents {
   /** Files whose inside could not be read, such as a PDF with a password. */
   readonly unreadable = new Set<string>();
+  /** A person's own git folders, which are left alone. */
+  readonly repositories = new Set<string>();
+  /** Histories and copies of the home that could not be read or rewritten. */
+  readonly damaged = new Set<string>();
   private readonly verdicts = new Map<string, Promise<boolean>>();
   readonly phrase: Phrase;
 
@@ -26,68 +27,70 @@ export class Contents {
   /** The names that every space has do not count. */
   isNamed(path: string): boolean {
     const given = [...LEARNED_FILES, ...LEARNED_FOLDERS, "files"];
-    const names = path.split("/").filter((name, depth) => !(depth === 0 && given.includes(name)));
+    const names = path
+      .replace(/^\.trash(\/[^/]+)?(\/|$)/, "")
+      .split("/")
+      .filter((name, depth) => !(depth === 0 && given.includes(name)));
     return this.phrase.isIn(names.filter((name) => !isSkillFile(name)).join("/"));
   }
 
   /** The very same buffer if nothing matches, and nothing if the file goes whole. */
   readonly scrub = async (path: string, bytes: Buffer): Promise<Buffer | undefined> => {
     if (this.isNamed(path)) return undefined;
-    if (!isText(bytes) || /\.pdf$/i.test(path)) return (await this.holds(path, bytes)) ? undefined : bytes;
-    const kept = this.withoutPhrase(bytes, isSkillFile(basename(path)));
+    let kept: Buffer | undefined = bytes;
+    if (isText(bytes) && !/\.pdf$/i.test(path)) kept = this.withoutPhrase(bytes, isSkillFile(basename(path)));
+    if (kept && NOTES.test(path) && (!isText(kept) || kept.includes(0))) kept = this.withoutOddLines(kept);
     return kept && !(await this.holds(path, kept)) ? kept : undefined;
   };
 
   /** A wrong guess of the encoding must neither hide the phrase nor alter the lines that stay. */
   private withoutPhrase(bytes: Buffer, isSkill: boolean): Buffer | undefined {
-    const reading = allReadingsOf(bytes).find(({ text }) => this.phrase.isIn(text));
+    const readings = allReadingsOf(bytes).take(this.phrase.isAscii ? 1 : Infinity);
+    const reading = readings.find(({ text }) => this.phrase.isIn(text));
     if (!reading) return bytes;
     if (isLegacyText(bytes)) this.addMisreadLines(reading.text, decodeText(bytes));
     // A skill that lost its description would no longer load.
     const redact = (yaml: string): string => this.phrase.redact(yaml, isLegacyText(bytes) ? "..." : "…");
     const left = this.phrase.withoutLines(isSkill ? editFrontMatter(reading.text, redact) : reading.text);
-    return left.trim() === "" ? undefined : this.withoutPhrase(reading.encode(left), isSkill);
+    if (left.trim() === "") return undefined;
+    return isLegacyText(bytes) ? this.withoutPhrase(reading.encode(left), isSkill) : reading.encode(left);
   }
 
   /** An edit saves a misread file garbled, and the history gives the original before such copies of it. */
   private addMisreadLines(text: string, guessed: string): void {
     const garbled = guessed.split("\n");
     for (const [index, line] of text.split("\n").entries())
-      if (this.phrase.isIn(line)) this.phrase.addSpelling((garbled[index] ?? line).trim());
+      if (this.phrase.isIn(line) && !this.phrase.isIn(garbled[index] ?? line))
+        this.phrase.addSpelling(garbled[index] ?? line);
+  }
+
+  /** For notes that a crash padded with NULs, or to which another program appended in an encoding of its own. */
+  private withoutOddLines(bytes: Buffer): Buffer | undefined {
+    let lines = bytes.toString("latin1").split(/(?<=\n\0)|(?<=\n)(?!\0)/);
+    const withoutNuls = (line: string): string => {
+      const plain = Buffer.from(line.replaceAll("\0", ""), "latin1");
+      return new TextDecoder(isUtf8(plain) ? "utf-8" : "windows-1252").decode(plain);
+    };
+    for (const read of [withoutNuls, (line: string) => Buffer.from(line, "latin1").toString("utf16le")]) {
+      const texts = lines.map((line) => `${read(line).replaceAll("\n", "")}\n`);
+      const spans = this.phrase.lineSpansIn(texts.join(""));
+      let end = 0;
+      lines = lines.filter((_, index) => {
+        end += texts[index]?.length ?? 0;
+        return !spans.some((span) => span.start < end && end <= span.end);
+      });
+    }
+    const left = Buffer.from(lines.join(""), "latin1");
+    if (left.length === bytes.length) return bytes;
+    return left.length > 0 ? left : undefined;
   }
 
   private holds(path: string, bytes: Buffer): Promise<boolean> {
-    const key = `${hash("sha1", bytes)} ${path}`;
-    return this.verdicts.getOrInsertComputed(key, () => this.isInside(path, bytes, path));
-  }
-
-  private async isInside(name: string, bytes: Buffer, outermost: string): Promise<boolean> {
-    if (allReadingsOf(bytes).some(({ text }) => this.phrase.isIn(text))) return true;
-    // Another program may have appended to a file in an encoding of its own.
-    const embedded = isPlainText(bytes)
-      ? []
-      : [
-          bytes.toString(),
-          new TextDecoder("windows-1252").decode(bytes),
-          bytes.toString("utf16le"),
-          bytes.toString("utf16le", 1),
-        ];
-    if (embedded.some((text) => this.phrase.isIn(text))) return true;
-    try {
-      const text = await documentText(name, bytes);
-      if (text !== undefined) return this.phrase.isIn(text);
-      if (!bytes.subarray(0, ZIP.length).equals(ZIP)) return false;
-      const files = await filesInZip(bytes);
-      if (name !== outermost || files.reduce((sum, { size }) => sum + size, 0) > MOST_UNPACKED_BYTES)
-        throw new UserError("The zip is too deep or too large.");
-      for (const { path, read } of files) {
-        if (this.phrase.isIn(path)) return true;
-        if (await this.isInside(`${name}/${path}`, (await read()).bytes, outermost)) return true;
-      }
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-      this.unreadable.add(outermost);
-    }
-    return false;
+    return this.verdicts.getOrInsertComputed(`${hash("sha1", bytes)} ${path}`, async () => {
+      const inside = new Inside(!this.phrase.isAscii);
+      for await (const text of inside.texts(path, bytes)) if (this.phrase.isIn(text)) return true;
+      if (!inside.isWhole) this.unreadable.add(path);
+      return false;
+    });
   }
 }

@@ -1,12 +1,14 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { MB } from "../base/bytes.ts";
-import { UserError, unlessRefused } from "../base/errors.ts";
+import { UserError } from "../base/errors.ts";
 import { findChanges } from "../changes/changes.ts";
 import type { Uses } from "../chat/core.ts";
 import type { CommandContext } from "../chat/feature.ts";
-import { head, literal, oneLine, plural } from "../text/strings.ts";
-import { walk } from "../workspace/disk.ts";
+import { head, literal, plural, shortList } from "../text/strings.ts";
 import { type FileVersion, textFile } from "../workspace/file.ts";
+import { isExecutable } from "../workspace/jail.ts";
+import { treeOf } from "../workspace/tree.ts";
+import { readEntry } from "./files.ts";
 import { spacesOf } from "./places.ts";
 import { Zips } from "./zips.ts";
 
@@ -24,7 +26,7 @@ export async function exportSpace(core: Parts, { conversation, key }: CommandCon
   const limit = core.channels.get(conversation.channel)?.maxFileBytes ?? USUAL_PART_BYTES;
   const zips = new Zips(limit);
   const leftOut: string[] = [];
-  for await (const [path, file] of contentsOf(core, conversation.space)) {
+  for await (const [path, file] of contentsOf(core, conversation.space, limit)) {
     if (!file || !(await zips.add(path, file))) leftOut.push(path);
     if (zips.size > MOST_MB * MB)
       throw new UserError(
@@ -42,13 +44,17 @@ export async function exportSpace(core: Parts, { conversation, key }: CommandCon
     "Exported: this space's files, messages, changes and reminders.",
     zips.count > 1 && `It is in ${zips.count} zips of at most ${limit / MB} MB. Unpack them into one folder.`,
     leftOut.length > 0 &&
-      `I left out ${plural(leftOut.length, "file")} that I cannot read or send here: ${literal(oneLine(leftOut.join(", "), 500))}. The operator can copy such files for you.`,
+      `I left out ${plural(leftOut.length, "file")} that I cannot read or send here: ${literal(shortList(leftOut))}. The operator can copy such files for you.`,
   ]
     .filter(Boolean)
     .join(" ");
 }
 
-async function* contentsOf(core: Parts, space: string): AsyncGenerator<[string, FileVersion | undefined]> {
+async function* contentsOf(
+  core: Parts,
+  space: string,
+  mostBytes: number,
+): AsyncGenerator<[string, FileVersion | undefined]> {
   const { store, workspace } = core;
   let number = 0;
   for await (const lines of messageFiles(core, space))
@@ -65,8 +71,13 @@ async function* contentsOf(core: Parts, space: string): AsyncGenerator<[string, 
   yield ["reminders.json", jsonFile(reminders)];
 
   const jail = workspace.jail(space);
-  for await (const [path] of walk(jail.roots.space))
-    yield [`space/${path}`, unlessRefused(() => jail.read(path))];
+  const locked: string[] = [];
+  for await (const entry of treeOf(jail.roots.space, { onUnreadable: (path) => locked.push(path) })) {
+    if (entry.stats.isDirectory()) continue;
+    const bytes = entry.stats.isFile() ? readEntry(entry, mostBytes) : undefined;
+    yield [`space/${entry.path}`, bytes && { bytes, executable: isExecutable(entry.stats) }];
+  }
+  for (const path of locked) yield [`space/${path}/`, undefined];
 }
 
 function jsonFile(value: unknown): FileVersion {

@@ -61,7 +61,8 @@ async function ask(core: Parts, context: CommandContext): Promise<CommandResult>
     if (!matches) {
       // Someone who checks that a text is gone has just sent it again.
       await store.purge("log");
-      return ["Nothing in this space matches that.", ...untouched].join("\n\n");
+      const limit = untouched.length > 0 ? ", as far as I can reach" : "";
+      return [`Nothing in this space matches that${limit}.`, ...untouched].join("\n\n");
     }
     const effect =
       "Files lose each line that holds it, reminders go whole, and it is cut out of the rest. This cannot be undone.";

@@ -1,26 +1,26 @@
-import { readlinkSync, rmSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { UserError } from "../base/errors.ts";
 import { type Home, historyOf, homeAt } from "../base/home.ts";
-import { rewriteHistory } from "../changes/rewrite.ts";
+import { rewriteHistory, versionsInHistory } from "../changes/rewrite.ts";
 import { firstSpaceOf } from "../chat/accounts.ts";
-import type { Uses } from "../chat/core.ts";
 import { dropIndex } from "../memory/search/location.ts";
 import type { Db } from "../store/store.ts";
+import { decodeText } from "../text/encoding.ts";
 import { entriesBelow } from "../workspace/disk.ts";
-import type { FileVersion } from "../workspace/file.ts";
-import type { Jail } from "../workspace/jail.ts";
+import { emptyFolder, removeEntry } from "../workspace/tree.ts";
 import type { Contents } from "./contents.ts";
-import { eraseRows, scrubRows } from "./rows.ts";
+import { findInFiles, scrubFiles } from "./files.ts";
+import { eraseRows, findInRows, scrubRows } from "./rows.ts";
+import { type Site, whileLocked } from "./sites.ts";
 
-type Parts = Uses<"store" | "workspace" | "ledger">;
-
-interface FileMatch {
-  path: string;
-  before?: FileVersion;
-  /** Absent if it goes whole. */
-  left?: Buffer;
+export interface Finding {
+  /** Such as "message" or "saved version". */
+  noun: string;
+  /** Of a file or folder in the space. */
+  path?: string;
+  /** The text in which it stands, if that is fit to show. */
+  text?: string;
 }
 
 /** A space, and those that its linked accounts had before, where their old files and history still lie. */
@@ -35,75 +35,67 @@ export async function spacesOf(db: Db, space: string): Promise<string[]> {
   return [...spaces].filter((one) => one === space || !inUse.some((account) => account.space === one));
 }
 
-export async function* findInFiles(jail: Jail, contents: Contents): AsyncGenerator<FileMatch> {
-  for await (const [path, stats] of entriesBelow(jail.roots.space, (folder) => !contents.isNamed(folder))) {
-    const target = stats.isSymbolicLink() ? readlinkSync(join(jail.roots.space, path)) : "";
-    if (contents.isNamed(path) || contents.phrase.isIn(target)) yield { path };
-    else if (stats.isFile()) yield* matchOf(jail, path, contents);
+/** The preview and the check afterwards are this one search. */
+export async function searchSpace(
+  site: Site,
+  space: string,
+  contents: Contents,
+  onFound: (finding: Finding) => void,
+): Promise<void> {
+  const { workspace, store } = site;
+  for await (const { path, stats, bytes, left } of findInFiles(workspace.jail(space), contents)) {
+    if (bytes && left) onFound({ noun: "file", path, text: decodeText(bytes) });
+    else onFound({ noun: stats.isDirectory() ? "folder" : "whole file", path });
   }
+  const inHistory = async (): Promise<void> => {
+    for await (const { path, bytes } of versionsInHistory(historyOf(workspace.home, space)))
+      if ((await contents.scrub(path, bytes)) !== bytes) onFound({ noun: "saved version" });
+  };
+  await whileLocked(site, space, () => unlessDamaged(site, contents, inHistory()));
+  if (store) for await (const finding of findInRows(store.db, space, contents)) onFound(finding);
 }
 
-/** Only what the space can see anyway, so that forgetting is no way to probe the rest of the home. */
-export async function findInShared(jail: Jail, contents: Contents): Promise<string[]> {
-  const found: string[] = [];
-  const folders = new Map([[jail.roots.workspace, "shared"]]);
-  for (const folder of folders.values()) {
-    for (const { name, isFolder } of jail.list(folder)) {
-      const path = `${folder}/${name}`;
-      const identity = jail.identityOf(path) ?? path;
-      if (!isFolder) for await (const _ of matchOf(jail, path, contents)) found.push(path);
-      else if (!folders.has(identity)) folders.set(identity, path);
-    }
-  }
-  return found;
-}
-
-async function* matchOf(jail: Jail, path: string, contents: Contents): AsyncGenerator<FileMatch> {
-  try {
-    const before = jail.read(path);
-    const left = before && (await contents.scrub(path, before.bytes));
-    if (left !== before?.bytes) yield { path, before, left };
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    contents.unreadable.add(path);
-  }
+/** A damaged history must not keep the text in the files and the messages too. */
+function unlessDamaged({ ledger, workspace }: Site, contents: Contents, work: Promise<void>): Promise<void> {
+  return work.catch(() => void contents.damaged.add(ledger ? "the history" : basename(workspace.home.root)));
 }
 
 /** Safe to repeat, which is how it resumes after a crash. */
-export function scrubSpace(
-  { store, ledger, workspace }: Parts,
-  space: string,
-  contents: Contents,
-): Promise<void> {
+export function scrubSpace(site: Site, space: string, contents: Contents): Promise<void> {
+  const { store, workspace } = site;
   const { home } = workspace;
-  const jail = workspace.jail(space);
-  return ledger.locked(space, async () => {
-    await rewriteHistory(historyOf(home, space), contents.scrub, (line) => contents.phrase.redact(line));
-    for await (const { path, before, left } of findInFiles(jail, contents)) {
-      if (before) workspace.write(space, path, left && { ...before, bytes: left });
-      else jail.inFolder(dirname(path), (folder) => removeNow(join(folder, basename(path))));
-    }
-    await scrubRows(store, space, contents);
+  const reword = (line: string): string => contents.phrase.redact(line);
+  return whileLocked(site, space, async () => {
+    await unlessDamaged(site, contents, rewriteHistory(historyOf(home, space), contents.scrub, reword));
+    await scrubFiles(workspace.jail(space), contents);
+    if (store) await scrubRows(store, space, contents);
     await removeCopies(home, space);
   });
 }
 
-export function eraseSpace(
-  { store, ledger, workspace }: Parts,
-  space: string,
-  confirmedAt: number,
-): Promise<void> {
-  const { home } = workspace;
-  return ledger.locked(space, async () => {
-    await eraseRows(store, space, confirmedAt);
-    for (const folder of [historyOf(home, space), join(home.spaces, space)]) await remove(folder);
+/** Resolves with the paths that could not be removed. */
+export async function eraseSpace(site: Site, space: string, confirmedAt: number): Promise<string[]> {
+  const { home } = site.workspace;
+  const left: string[] = [];
+  await whileLocked(site, space, async () => {
+    if (site.store) await eraseRows(site.store, space, confirmedAt);
+    for (const folder of [historyOf(home, space), join(home.spaces, space)]) {
+      left.push(...(await emptyFolder(folder)));
+      const stats = lstatSync(folder, { throwIfNoEntry: false });
+      // A link stays, for the space to go on where the operator put it. An empty history would pass for damaged.
+      const stays = stats?.isSymbolicLink() && dirname(folder) === home.spaces;
+      if (stats && !stays) removeEntry({ stats, location: Buffer.from(folder) });
+    }
     await removeCopies(home, space);
   });
+  return left;
 }
 
 /** What Mull can do without, or builds again. */
 async function removeCopies(home: Home, space: string): Promise<void> {
   dropIndex(home, space);
+  // A repair that was interrupted leaves versions of the files here.
+  await remove(`${historyOf(home, space)}.new`);
   // Each of several machines stages in a folder of its own, below the home's.
   const { staging } = homeAt(home.root);
   const isStaging = (folder: string): boolean => /^nodes(\/[^/]+)?$/.test(folder);
@@ -121,8 +113,4 @@ async function removeCopies(home: Home, space: string): Promise<void> {
 
 function remove(location: string): Promise<void> {
   return rm(location, { recursive: true, force: true, maxRetries: 3 });
-}
-
-function removeNow(location: string): void {
-  rmSync(location, { recursive: true, force: true });
 }

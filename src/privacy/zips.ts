@@ -6,7 +6,7 @@ import type { FileVersion } from "../workspace/file.ts";
 
 const DEFLATED = 8;
 const UNIX = 3;
-/** A plain zip counts its entries in 16 bits. */
+/** A plain zip counts its entries, and the bytes of a name, in 16 bits. */
 const MOST_ENTRIES = 65_535;
 /** A little more than an entry's two headers and the zip's own end take. */
 const HEADER_BYTES = 128;
@@ -29,11 +29,11 @@ export class Zips {
     return this.parts.reduce((sum, { size }) => sum + size, 0);
   }
 
-  /** Resolves with false if the file is too large for any part. */
+  /** Resolves with false if the file is too large for any part, or its name too long. */
   async add(filename: string, { bytes, executable }: FileVersion): Promise<boolean> {
     const data = await promisify(deflateRaw)(bytes);
     const size = data.length + 2 * Buffer.byteLength(filename) + HEADER_BYTES;
-    if (size > this.partBytes) return false;
+    if (size > this.partBytes || Buffer.byteLength(filename) > MOST_ENTRIES) return false;
     let part = this.parts.find(
       (one) => one.size + size <= this.partBytes && one.entries.length < MOST_ENTRIES,
     );

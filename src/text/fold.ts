@@ -28,6 +28,12 @@ export function fold(text: string): string {
   return visible(text).toLowerCase().replace(/\s+/g, " ");
 }
 
+/** As someone would type it: also with plain quotes and dashes. Line breaks stay where they are. */
+export function foldTyping(text: string): string {
+  const plain = isAscii(text) ? text.toLowerCase() : foldAccents(visible(text.replaceAll("´", "'")));
+  return plain.replace(/["`‘-‟«»‹›′ʼ]/g, "'").replace(/[‐-―−]/g, "-");
+}
+
 /** In lower case and without accents. Search indexes store the result, so a change here must rebuild them. */
 export function foldAccents(text: string): string {
   return text

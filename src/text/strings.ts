@@ -45,3 +45,9 @@ export function codeBlock(text: string, language = ""): string {
   const fence = "`".repeat(longestRun + 1);
   return `${fence}${language}\n${text.replace(/\n$/, "")}\n${fence}`;
 }
+
+/** The first ten names, with the middle of a long one left out. */
+export function shortList(names: string[]): string {
+  const shown = names.slice(0, 10).map((name) => bothEnds(name, 120).replaceAll("\n", ""));
+  return shown.join(", ") + (names.length > shown.length ? ` and ${names.length - shown.length} more` : "");
+}

@@ -2,10 +2,8 @@ import {
   closeSync,
   constants,
   fsyncSync,
-  lstatSync,
   mkdirSync,
   openSync,
-  readdirSync,
   renameSync,
   rmdirSync,
   rmSync,
@@ -14,43 +12,31 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { hasCode, ignoringCodes, UserError } from "../base/errors.ts";
 import type { FileVersion } from "./file.ts";
 import type { Jail } from "./jail.ts";
 import { foldersAbove } from "./paths.ts";
+import { treeOf } from "./tree.ts";
 
-const ENTRIES_PER_TURN = 200;
-
-/** Every plain file below a folder, by relative path. Links are not followed. */
+/** Every plain file below a folder, by relative path. Links are not followed, and a locked folder is passed over. */
 export async function* walk(
   root: string,
-  enters?: (folder: string) => boolean,
+  enters: (folder: string) => boolean = () => true,
 ): AsyncGenerator<[string, Stats]> {
-  for await (const entry of entriesBelow(root, enters)) if (entry[1].isFile()) yield entry;
+  for await (const { path, stats } of treeOf(root, { enters: ({ path }) => enters(path), onUnreadable() {} }))
+    if (stats.isFile()) yield [path, stats];
 }
 
-/** Like `walk`, with folders and links too. */
+/** Like `walk`, with folders and links too. Throws at a folder that it cannot read. */
 export async function* entriesBelow(
   root: string,
   enters: (folder: string) => boolean = () => true,
 ): AsyncGenerator<[string, Stats]> {
-  const folders = [""];
-  let seen = 0;
-  for (const folder of folders) {
-    for (const name of namesIn(join(root, folder))) {
-      if (++seen % ENTRIES_PER_TURN === 0) await nextTurn();
-      const path = join(folder, name);
-      const stats = lstatSync(join(root, path), { throwIfNoEntry: false });
-      if (stats) yield [path, stats];
-      if (stats?.isDirectory() && enters(path)) folders.push(path);
-    }
-  }
-}
-
-/** Every landing walks its space, and a trip to the thread pool for each folder costs more than reading it. */
-function namesIn(folder: string): string[] {
-  return ignoringCodes(["ENOENT", "ENOTDIR"], () => readdirSync(folder)) ?? [];
+  const onUnreadable = (_: string, error: unknown): never => {
+    throw error;
+  };
+  for await (const { path, stats } of treeOf(root, { enters: ({ path }) => enters(path), onUnreadable }))
+    yield [path, stats];
 }
 
 /** Writes a file where a rename can put it in place. Whatever can fail on a full disk happens here. */

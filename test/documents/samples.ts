@@ -2,13 +2,15 @@ import { strToU8, zipSync } from "fflate";
 
 const OFFICE = "http://schemas.openxmlformats.org";
 
-function zip(files: Record<string, string>): Buffer {
+export function zip(files: Record<string, string>): Buffer {
   const entries = Object.entries(files).map(([name, text]) => [name, strToU8(text)]);
   return Buffer.from(zipSync(Object.fromEntries(entries)));
 }
 
 /** One page for each text. With `locked`, it needs a password that nobody knows. */
-export function pdf(pages: string[], { locked = false } = {}): Buffer {
+export function pdf(pages: string[], { locked = false, filledIn = "" } = {}): Buffer {
+  const value = Buffer.from(filledIn).toString("hex");
+  const form = value && `/Annots[<</Subtype/Widget/FT/Tx/T(Name)/V<${value}>/Rect[0 0 90 20]>>]`;
   const objects = [
     "<</Type/Catalog/Pages 2 0 R>>",
     `<</Type/Pages/Count ${pages.length}/Kids[${pages.map((_, index) => `${5 + 2 * index} 0 R`).join(" ")}]>>`,
@@ -17,7 +19,7 @@ export function pdf(pages: string[], { locked = false } = {}): Buffer {
     ...pages.flatMap((text, index) => {
       const content = text && `BT /F1 12 Tf 72 720 Td (${text}) Tj ET`;
       return [
-        `<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F1 3 0 R>>>>/Contents ${6 + 2 * index} 0 R>>`,
+        `<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F1 3 0 R>>>>/Contents ${6 + 2 * index} 0 R${form}>>`,
         `<</Length ${content.length}>>\nstream\n${content}\nendstream`,
       ];
     }),

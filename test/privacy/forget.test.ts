@@ -184,7 +184,7 @@ test("/export sends a zip whose messages `mull import` reads, in parts when it i
   ]);
 
   for (const name of "abc") bot.put(`files/${name}.bin`, randomBytes(17 * 2 ** 20));
-  bot.put("files/huge.bin", Buffer.alloc(21 * 2 ** 20));
+  bot.put("files/huge.bin", Buffer.alloc(51 * 2 ** 20));
   bot.telegram.say(ANA, "/export");
   const parts = [await bot.telegram.next(ANA, "1-of-2"), await bot.telegram.next(ANA, "2-of-2")];
   const names = parts.flatMap(({ file }) => Object.keys(unzipSync(file!.bytes)));

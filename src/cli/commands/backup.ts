@@ -3,10 +3,14 @@ import { join, resolve } from "node:path";
 import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import { findHome } from "../../base/home.ts";
+import { printable } from "../../channels/terminal/format.ts";
+import { latestChat } from "../../chat/accounts.ts";
+import type { Uses } from "../../chat/core.ts";
 import { timeForName } from "../../operating/backup/contents.ts";
 import { createBackup } from "../../operating/backup/create.ts";
-import { restoreBackup } from "../../operating/backup/restore.ts";
-import { plural } from "../../text/strings.ts";
+import { type Doubts, restoreBackup } from "../../operating/backup/restore.ts";
+import { plural, shortList } from "../../text/strings.ts";
+import { Workspace } from "../../workspace/workspace.ts";
 import { type Output, show } from "../output.ts";
 import { databaseSettings, withDefaults } from "../with-home.ts";
 
@@ -17,27 +21,78 @@ export async function backup(place: string | undefined, options: Output): Promis
   const path = resolve(place ?? ".");
   const isFolder = place?.endsWith("/") || statSync(path, { throwIfNoEntry: false })?.isDirectory();
   const file = isFolder ? join(path, `mull-${timeForName()}.tar.gz`) : path;
-  const { spaces, bytes } = await withDefaults(home, (core) => createBackup(core, file));
+  const saved = await withDefaults(home, (core) => createBackup(core, file));
+  const { spaces, bytes, secrets, unreadable } = saved;
   const size = `${(bytes / MB).toFixed(1)} MB`;
   show(
     options,
-    { file, spaces, bytes },
-    `Saved ${plural(spaces, "space")} as ${file} (${size}). It holds your keys, so keep it private.`,
+    { file, ...saved },
+    `Saved ${plural(spaces, "space")} as ${file} (${size}). It holds people's messages, so keep it private.`,
+    ...lineAbout(secrets, (list) => `Secrets are left out, so keep these somewhere safe: ${list}.`),
+    ...lineAbout(unreadable, (list) => `Could not read, and so left out: ${list}.`),
   );
 }
 
 export async function restore(file: string, options: Output & { force?: boolean }): Promise<void> {
   const home = findHome();
-  const url = databaseSettings(home).MULL_DATABASE_URL;
-  const restored = await restoreBackup(home, resolve(file), { ...options, url });
+  const settings = databaseSettings(home);
+  const url = settings.MULL_DATABASE_URL;
+  const { forgetAgain } = await import("../../privacy/again.ts");
+  const restored = await restoreBackup(home, resolve(file), {
+    ...{ force: options.force, url },
+    forgetAgain: (unpacked, store, later, since) =>
+      forgetAgain({ workspace: new Workspace(unpacked, settings), store }, later, since),
+    beforeStart: (doubts) => warn(doubts, options),
+  });
+  const { missing, shutOut, replaced, mayRemember } = restored;
+  if (mayRemember.length > 0) await withDefaults(home, (core) => askToForgetAgain(core, restored));
   show(
     options,
     { home: home.root, ...restored },
     `Restored ${plural(restored.spaces, "space")} into ${home.root}, as of ${restored.createdAt}.`,
     url ? "Its rows are in PostgreSQL." : "It runs on SQLite, since MULL_DATABASE_URL was not set.",
-    "Keys and access that were revoked since then are back, and so is text that was forgotten.",
-    ...(restored.replaced
-      ? [`What it held before is in ${restored.replaced}. Delete that when all is well.`]
+    ...lineAbout(shutOut, (list) => `Revoked since then, and still shut out: ${list}.`),
+    ...(replaced
+      ? [
+          `The home's own settings were kept. All else that it held is in ${replaced}. Delete that when all is well.`,
+        ]
       : []),
+    ...(missing.variables.length > 0
+      ? [
+          `A backup holds no secrets. Before you start Mull, set these in ${home.envFile}:`,
+          ...missing.variables.map((name) => `  ${name}=`),
+        ]
+      : []),
+    ...lineAbout(missing.files, (list) => `These hold secrets, so put them back by hand: ${list}.`),
   );
+}
+
+/** Only they know what they had Mull forget. */
+async function askToForgetAgain({ store, outbox }: Uses<"store" | "outbox">, doubts: Doubts): Promise<void> {
+  const text = `The operator has put me back to a backup from ${doubts.createdAt.slice(0, 10)}. Something that you had me forget since then may be back, so please send /forget again.`;
+  for (const space of doubts.mayRemember) {
+    const chat = await latestChat(store.db, space);
+    if (chat) await outbox.send(chat, { text });
+  }
+}
+
+function lineAbout(names: string[], line: (list: string) => string): string[] {
+  return names.length > 0 ? [line(shortList(names))] : [];
+}
+
+async function warn({ createdAt, knowsSince, mayRemember }: Doubts, { json }: Output): Promise<void> {
+  const warnings = knowsSince
+    ? lineAbout(
+        mayRemember,
+        (list) =>
+          `Text was forgotten after ${createdAt} in ${list}. The backup does not have it where it stood, but may have it elsewhere. Mull will ask them to send /forget again.`,
+      )
+    : [
+        `This home has no record of what happened after ${createdAt}, so the restore cannot know of it. Access and keys that were revoked since will work again, and text that was forgotten since will be back. Check People in the console and \`mull keys\` afterwards.`,
+      ];
+  if (warnings.length === 0) return;
+  (json ? console.error : console.log)(printable(warnings.join("\n")));
+  if (json || !process.stdin.isTTY || !process.stdout.isTTY) return;
+  const { confirm } = await import("@clack/prompts");
+  if ((await confirm({ message: "Restore it?" })) !== true) throw new UserError("Nothing was changed.");
 }

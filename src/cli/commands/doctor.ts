@@ -8,12 +8,13 @@ function lineOf({ status, name, detail, fix }: Finding): string {
   return `${status.padEnd(8)} ${text.replaceAll("\n", `\n${" ".repeat(9)}`)}`;
 }
 
-export async function doctor(options: Output): Promise<void> {
+export async function doctor(options: Output & { repair?: boolean }): Promise<void> {
   const checks: Finding[] = [];
-  await examine(findHome(), (finding) => {
+  const report = (finding: Finding): void => {
     checks.push(finding);
     if (!options.json) show(options, finding, lineOf(finding));
-  });
+  };
+  await examine(findHome(), report, options);
   const faults = checks.filter(({ status }) => status === "fault").length;
   show(
     options,

@@ -1,29 +1,53 @@
 import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
+import { createReadStream, readdirSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
+import type { Home } from "../../base/home.ts";
 import { entriesBelow } from "../../workspace/disk.ts";
+import { oddEntrySchema } from "./odd-paths.ts";
 
 export const MANIFEST = "mull-backup.json";
 
 /** The archive itself holds only files and folders, so that unpacking it cannot write through a link. */
 export const manifestSchema = z.object({
-  format: z.literal(1),
+  format: z.literal([1, 2]),
+  /** Format 1 has none of the fields that may be absent. */
+  id: z.string().optional(),
   createdAt: z.iso.datetime(),
   spaces: z.number(),
   /** Each path with its SHA-256, which is empty for a folder. */
   entries: z.array(z.tuple([z.string(), z.string()])),
   /** Each path with its target. */
   links: z.array(z.tuple([z.string(), z.string()])),
+  odd: z.array(oddEntrySchema).default([]),
+  /** What was left out, as `SecretFilter` notes it. */
+  secrets: z
+    .object({
+      settings: z.array(z.string()),
+      standIns: z.array(z.string()),
+      files: z.array(z.string().refine((path) => !path.split("/").includes(".."))),
+    })
+    .default({ settings: [], standIns: [], files: [] }),
 });
 
 export type Manifest = z.output<typeof manifestSchema>;
+
+/** In a folder that a restore set aside: the rows that PostgreSQL held. */
+export const SAVED_ROWS = "postgres.db";
+
+export function isSetAside(name: string): boolean {
+  return name.startsWith("replaced-");
+}
 
 /** Names at the top of a home that a backup leaves out, and a restore leaves in place. */
 export function staysWithHost(name: string): boolean {
   return /^(locks|logs|lost\+found|replaced-.*|\.mull-(backup|restore|migrate)-.*|.*\.(tar\.gz|tgz))$/.test(
     name,
   );
+}
+
+export function spacesWithHistory(home: Home): string[] {
+  return readdirSync(home.history).flatMap((name) => /^(.+)\.git$/.exec(name)?.[1] ?? []);
 }
 
 export async function inventoryOf(folder: string): Promise<Manifest["entries"]> {

@@ -15,16 +15,30 @@ import type { CompiledQuery } from "kysely";
 import { create } from "tar";
 import { messageOf, UserError } from "../../base/errors.ts";
 import { type Home, historyOf, homeAt } from "../../base/home.ts";
+import { newId } from "../../base/id.ts";
 import type { Uses } from "../../chat/core.ts";
+import { setPreference } from "../../store/preferences.ts";
+import { statOf } from "../../workspace/jail.ts";
 import { isInside } from "../../workspace/paths.ts";
-import { inventoryOf, MANIFEST, type Manifest, staysWithHost } from "./contents.ts";
+import type { TreeEntry } from "../../workspace/tree.ts";
+import { inventoryOf, MANIFEST, type Manifest, spacesWithHistory, staysWithHost } from "./contents.ts";
 import { HomeCopy } from "./copy.ts";
-import { type Snapshot, sqliteSnapshot } from "./sqlite.ts";
+import { SecretFilter } from "./secrets.ts";
+import { markOfBackup } from "./since.ts";
+import { type Snapshot, snapshotOf } from "./sqlite.ts";
 
 type Parts = Uses<"workspace" | "ledger" | "store" | "settings">;
 
+interface Saved {
+  spaces: number;
+  bytes: number;
+  /** The names of what was left out on purpose. */
+  secrets: string[];
+  unreadable: string[];
+}
+
 /** Writes the home as one archive, also while a bot is using it. The file appears whole or not at all. */
-export async function createBackup(parts: Parts, file: string): Promise<{ spaces: number; bytes: number }> {
+export async function createBackup(parts: Parts, file: string): Promise<Saved> {
   if (existsSync(file)) throw new UserError(`${file} exists already. Name another file.`);
   const { root } = parts.workspace.home;
   if (dirname(file) !== root && isInside(file, root))
@@ -34,38 +48,52 @@ export async function createBackup(parts: Parts, file: string): Promise<{ spaces
     using scratch = mkdtempDisposableSync(join(dirname(file), ".mull-backup-"));
     const [folder, archive] = [join(scratch.path, "home"), join(scratch.path, "archive")];
     mkdirSync(folder);
-    const { spaces, links } = await copyHome(parts, homeAt(folder));
-    const entries = await inventoryOf(folder);
-    const manifest: Manifest = { format: 1, createdAt: new Date().toISOString(), spaces, entries, links };
+    const id = newId();
+    // A full disk is a good reason for a backup. Without the mark, a restore says that it cannot know what followed.
+    await setPreference(parts.store.db, ...markOfBackup(id), "made").catch(() => {});
+    const copy = new HomeCopy(root, folder);
+    const filter = new SecretFilter(process.env);
+    const spaces = await copyHome(parts, copy, filter, homeAt(folder));
+    const secrets = { settings: filter.settings, standIns: filter.standIns, files: [...filter.files] };
+    const manifest: Manifest = {
+      ...{ format: 2, id, createdAt: new Date().toISOString(), spaces, secrets },
+      ...{ entries: await inventoryOf(folder), links: [...copy.links], odd: [...copy.odd.values()] },
+    };
     writeFileSync(join(folder, MANIFEST), JSON.stringify(manifest));
     await create({ file: archive, cwd: folder, gzip: true, mode: 0o600, strict: true }, ["."]);
     const written = openSync(archive, "r+");
     fsyncSync(written);
     closeSync(written);
     renameSync(archive, file);
-    return { spaces, bytes: statSync(file).size };
+    const { size: bytes } = statSync(file);
+    return { spaces, bytes, secrets: Object.values(secrets).flat(), unreadable: [...copy.unreadable] };
   } catch (error) {
     throw new UserError(`Could not write ${file} (${messageOf(error)}).`);
   }
 }
 
-async function copyHome(parts: Parts, target: Home): Promise<Pick<Manifest, "spaces" | "links">> {
+/** Resolves with the number of spaces. */
+async function copyHome(parts: Parts, copy: HomeCopy, filter: SecretFilter, target: Home): Promise<number> {
   const { home } = parts.workspace;
-  const copy = new HomeCopy(home.root, target.root);
+  filter.copySettings(home, target);
   const { snapshot, spaces } = await copyLearnedFiles(parts, copy);
   await snapshot.saveAs(target.database).finally(() => snapshot.close());
+  filter.cleanDatabase(target.database);
 
   // No lock covers these. Coming last, they hold every attachment that the database names.
   for (const space of spaces) await copy.add(join(home.spaces, space), isWorkingFile);
-  await copy.add(home.workspace, (path) => ![home.spaces, home.staging].includes(join(home.workspace, path)));
   mkdirSync(target.spaces, { recursive: true });
-  const apart = [home.workspace, home.history, home.cache];
+  const apart = [home.spaces, home.staging, home.history, home.cache, home.envFile, home.configFile];
+  const isWanted = (path: string, entry: Pick<TreeEntry, "stats" | "location">): boolean =>
+    !apart.includes(join(home.root, path)) && filter.passes(path, entry);
   for (const name of readdirSync(home.root)) {
-    const path = join(home.root, name);
-    if (!staysWithHost(name) && !apart.includes(path) && !path.startsWith(home.database))
-      await copy.add(path);
+    const location = join(home.root, name);
+    if (staysWithHost(name) || location.startsWith(home.database)) continue;
+    const stats = statOf(location);
+    if (!stats || isWanted(name, { stats, location: Buffer.from(location) }))
+      await copy.add(location, (entry) => isWanted(join(name, entry.path), entry));
   }
-  return { spaces: spaces.length, links: [...copy.links] };
+  return spaces.length;
 }
 
 /**
@@ -73,9 +101,11 @@ async function copyHome(parts: Parts, target: Home): Promise<Pick<Manifest, "spa
  * A space that has moved on is copied again and stays locked, so each round can only leave fewer that move.
  */
 async function copyLearnedFiles(
-  { workspace: { home }, ledger, store, settings }: Parts,
+  parts: Parts,
   copy: HomeCopy,
 ): Promise<{ snapshot: Snapshot; spaces: string[] }> {
+  const { store, settings } = parts;
+  const { home } = parts.workspace;
   const landingsIn = (space: string): CompiledQuery =>
     store.db
       .selectFrom("changes")
@@ -85,18 +115,18 @@ async function copyLearnedFiles(
       .compile();
   // A history can also be rewritten, with no landing.
   const markOf = (space: string, landings: unknown): string =>
-    `${JSON.stringify(landings)} ${statSync(join(historyOf(home, space), "refs", "heads"), { throwIfNoEntry: false })?.mtimeMs}`;
+    `${JSON.stringify(landings)} ${statOf(join(historyOf(home, space), "refs", "heads"))?.mtimeMs}`;
   const copied = new Map<string, string>();
   async function copySpace(space: string): Promise<void> {
     if (copied.has(space))
       for (const folder of [historyOf(home, space), join(home.spaces, space)]) copy.remove(folder);
     await copy.add(historyOf(home, space));
-    await copy.add(join(home.spaces, space), (path) => !isWorkingFile(path));
+    await copy.add(join(home.spaces, space), (entry) => !isWorkingFile(entry));
     const { rows } = await store.db.executeQuery(landingsIn(space));
-    copied.set(space, markOf(space, rows[0]));
+    copied.set(space, markOf(space, rows));
   }
 
-  for (const space of spacesIn(home)) await ledger.locked(space, () => copySpace(space));
+  for (const space of spacesIn(home)) await whileLocked(parts, space, () => copySpace(space));
   const held = new Set<string>();
   const finished = Promise.withResolvers<void>();
   const copyAndHold = (space: string): Promise<void> =>
@@ -106,7 +136,7 @@ async function copyLearnedFiles(
         done();
         await finished.promise;
       };
-      ledger.locked(space, work).catch(fail);
+      whileLocked(parts, space, work).catch(fail);
     });
   let snapshot: Snapshot | undefined;
   try {
@@ -115,8 +145,7 @@ async function copyLearnedFiles(
       const spaces = spacesIn(home);
       const moved: string[] = [];
       for (const space of spaces.filter((name) => !held.has(name)))
-        if (copied.get(space) !== markOf(space, await snapshot.firstRow(landingsIn(space))))
-          moved.push(space);
+        if (copied.get(space) !== markOf(space, await snapshot.rows(landingsIn(space)))) moved.push(space);
       if (moved.length === 0) return { snapshot, spaces };
       await snapshot.close();
       for (const space of moved) await copyAndHold(space).then(() => held.add(space));
@@ -129,16 +158,29 @@ async function copyLearnedFiles(
   }
 }
 
-async function snapshotOf(home: Home, url: string | undefined): Promise<Snapshot> {
-  if (!url) return sqliteSnapshot(home.database);
-  return (await import("../postgres/snapshot.ts")).postgresSnapshot(url);
+/** A space whose last landing cannot be finished is copied as it is, rather than fail everyone's backup. */
+async function whileLocked(
+  { ledger, store }: Parts,
+  space: string,
+  work: () => Promise<void>,
+): Promise<void> {
+  let hasBegun = false;
+  try {
+    await ledger.locked(space, () => {
+      hasBegun = true;
+      return work();
+    });
+  } catch (error) {
+    if (hasBegun) throw error;
+    await store.locks.hold(`space-${space}`, work);
+  }
 }
 
 function spacesIn(home: Home): string[] {
-  const withHistory = readdirSync(home.history).flatMap((name) => /^(.+)\.git$/.exec(name)?.[1] ?? []);
-  return [...new Set([...readdirSync(home.spaces), ...withHistory])].filter((name) => !name.startsWith("."));
+  const names = new Set([...readdirSync(home.spaces), ...spacesWithHistory(home)]);
+  return [...names].filter((name) => !name.startsWith("."));
 }
 
-function isWorkingFile(path: string): boolean {
+function isWorkingFile({ path }: TreeEntry): boolean {
   return isInside(path, "files");
 }

@@ -14,47 +14,70 @@ import { basename, dirname, join } from "node:path";
 import { extractSync } from "tar";
 import { messageOf, UserError } from "../../base/errors.ts";
 import { type Home, homeAt } from "../../base/home.ts";
-import { readEnvFile } from "../../base/settings.ts";
-import { updateEnvFile } from "../env-file.ts";
+import type { Row } from "../../store/schema.ts";
+import { openSqliteStore } from "../../store/sqlite.ts";
+import type { Store } from "../../store/store.ts";
+import { emptyFolder } from "../../workspace/tree.ts";
 import { whileStopped } from "../stopped.ts";
 import {
   inventoryOf,
   MANIFEST,
   type Manifest,
   manifestSchema,
+  SAVED_ROWS,
   staysWithHost,
   timeForName,
 } from "./contents.ts";
+import { putOddEntriesInPlace } from "./odd-paths.ts";
+import { keepSettings, type MissingSecrets } from "./settings.ts";
+import { type Present, readPresent, skipDelivered, wentOnFrom, withdrawAgain } from "./since.ts";
 import { checkDatabase } from "./sqlite.ts";
 
-export interface Restored extends Pick<Manifest, "createdAt" | "spaces"> {
+export interface Restored extends Pick<Manifest, "spaces">, Doubts {
   /** Where what the home held before now lies. */
   replaced: string | null;
   database: "sqlite" | "postgres";
+  /** The accounts that were revoked after the backup. */
+  shutOut: string[];
+  missing: MissingSecrets;
+}
+
+/** What a restore cannot keep out. */
+export interface Doubts extends Pick<Manifest, "createdAt"> {
+  /** The home went on from the backup, and so knows what was revoked and forgotten since. */
+  knowsSince: boolean;
+  /** The spaces in which forgotten text may come back all the same. */
+  mayRemember: string[];
 }
 
 interface Options {
   force?: boolean;
   /** Of the home's PostgreSQL database, if it has one. */
   url?: string;
+  /** Repeats in the backup what the home has forgotten since. Resolves with the spaces where it may have failed. */
+  forgetAgain?(unpacked: Home, store: Store, later: Row<"preferences">[], since: number): Promise<string[]>;
+  /** Called while nothing has changed yet. If it throws, nothing does. */
+  beforeStart?(doubts: Doubts): Promise<void>;
 }
 
 /** Touches nothing in the home until the whole archive is unpacked and verified, and deletes nothing of it. */
 export async function restoreBackup(home: Home, file: string, options: Options = {}): Promise<Restored> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new UserError(`There is no file ${file}.`);
-  return whileStopped(home, () => restore(home, file, options));
+  return whileStopped(home, async () => {
+    // Inside the home, which may be a mounted volume, so that its parts move by renaming.
+    using scratch = mkdtempDisposableSync(join(home.root, ".mull-restore-"));
+    const unpacked = { ...homeAt(scratch.path), locks: home.locks };
+    return await restore(home, file, unpacked, options).finally(() => emptyFolder(scratch.path));
+  });
 }
 
-async function restore(home: Home, file: string, { force, url }: Options): Promise<Restored> {
-  // Inside the home, which may be a mounted volume, so that its parts move by renaming.
-  using scratch = mkdtempDisposableSync(join(home.root, ".mull-restore-"));
-  const unpacked = homeAt(scratch.path);
+async function restore(home: Home, file: string, unpacked: Home, options: Options): Promise<Restored> {
+  const { force, url } = options;
   const postgres = url ? { url, ...(await import("../postgres/load.ts")) } : undefined;
   const hasRows = await postgres?.holdsData(postgres.url);
-  const present = readdirSync(home.root).filter(
-    (name) => !staysWithHost(name) && join(home.root, name) !== file,
-  );
-  if (present.length > 0 && !force)
+  const listHome = (): string[] =>
+    readdirSync(home.root).filter((name) => !staysWithHost(name) && join(home.root, name) !== file);
+  if (listHome().length > 0 && !force)
     throw new UserError(
       `${home.root} is not empty. Add --force to set its contents aside, or set MULL_HOME to another folder.`,
     );
@@ -62,11 +85,15 @@ async function restore(home: Home, file: string, { force, url }: Options): Promi
     throw new UserError(
       "The database is not empty. Add --force to set its rows aside, or set MULL_DATABASE_URL to another.",
     );
-  const { createdAt, spaces } = await unpack(file, unpacked.root).catch((error: unknown) => {
+  const manifest = await unpack(file, unpacked.root).catch((error: unknown) => {
     throw new UserError(`${file} cannot be restored, and nothing was changed. ${messageOf(error)}`);
   });
-  keepDatabaseSetting(home, unpacked);
+  const { shutOut, ...doubts } = await catchUp(unpacked, manifest, await readPresent(home, url), options);
+  const missing = keepSettings(home, unpacked, manifest, doubts.knowsSince);
+  await options.beforeStart?.(doubts);
 
+  // Only now, since reading a SQLite database leaves files beside it.
+  const present = listHome();
   const aside =
     present.length > 0 || hasRows ? mkdtempSync(join(home.root, `replaced-${timeForName()}-`)) : "";
   const restored = readdirSync(unpacked.root).filter(
@@ -82,7 +109,7 @@ async function restore(home: Home, file: string, { force, url }: Options): Promi
       moved.push([from, to]);
     }
   };
-  const keepOldIn = hasRows ? join(aside, "postgres.db") : undefined;
+  const keepOldIn = hasRows ? join(aside, SAVED_ROWS) : undefined;
   try {
     if (postgres) await postgres.load(unpacked.database, postgres.url, { keepOldIn, beforeCommit: moveIn });
     else moveIn();
@@ -92,14 +119,32 @@ async function restore(home: Home, file: string, { force, url }: Options): Promi
     if (aside && readdirSync(aside).length === 0) rmdirSync(aside);
     throw new UserError(`Nothing was restored (${messageOf(error)}).`);
   }
-  return { createdAt, spaces, replaced: aside || null, database: postgres ? "postgres" : "sqlite" };
+  const database = postgres ? "postgres" : "sqlite";
+  return { ...doubts, spaces: manifest.spaces, replaced: aside || null, database, shutOut, missing };
 }
 
-/** The database that the archive names may be in use, and holds later rows than the archive's files. */
-function keepDatabaseSetting(home: Home, unpacked: Home): void {
-  const { MULL_DATABASE_URL } = readEnvFile(home);
-  if (MULL_DATABASE_URL !== readEnvFile(unpacked).MULL_DATABASE_URL)
-    updateEnvFile(unpacked.envFile, { MULL_DATABASE_URL });
+/** Brings into the unpacked backup what must not be undone by going back to it. */
+async function catchUp(
+  unpacked: Home,
+  { id, createdAt }: Manifest,
+  present: Present | undefined,
+  { forgetAgain }: Options,
+): Promise<Doubts & Pick<Restored, "shutOut">> {
+  if (!present) return { createdAt, knowsSince: false, mayRemember: [], shutOut: [] };
+  const store = await openSqliteStore(unpacked);
+  try {
+    const knowsSince = await wentOnFrom(store.db, id, present);
+    // For any other home, only the clock tells what came after the backup.
+    const since = knowsSince ? 0 : Date.parse(createdAt);
+    const mayRemember = (await forgetAgain?.(unpacked, store, present.preferences, since)) ?? [];
+    const shutOut = await store.write(async ({ db }) => {
+      if (knowsSince) await skipDelivered(db, present);
+      return withdrawAgain(db, present, knowsSince);
+    });
+    return { createdAt, knowsSince, mayRemember, shutOut };
+  } finally {
+    await store.close();
+  }
 }
 
 async function unpack(file: string, folder: string): Promise<Manifest> {
@@ -123,6 +168,7 @@ async function unpack(file: string, folder: string): Promise<Manifest> {
       throw new UserError(`The link ${JSON.stringify(path)} lies outside it.`);
     symlinkSync(target, join(folder, dirname(path), basename(path)));
   }
+  putOddEntriesInPlace(folder, manifest.odd);
   return manifest;
 }
 

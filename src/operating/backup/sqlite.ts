@@ -2,12 +2,12 @@ import { dirname } from "node:path";
 import Database from "better-sqlite3";
 import type { CompiledQuery } from "kysely";
 import { UserError } from "../../base/errors.ts";
-import { homeAt } from "../../base/home.ts";
+import { type Home, homeAt } from "../../base/home.ts";
 import { openSqliteStore } from "../../store/sqlite.ts";
 
 /** The database at one moment, however much is written to it afterwards. */
 export interface Snapshot {
-  firstRow(query: CompiledQuery): Promise<unknown>;
+  rows(query: CompiledQuery): Promise<unknown[]>;
   /** Always as a SQLite file, so that any backup can be restored to either database. */
   saveAs(file: string): Promise<void>;
   close(): Promise<void>;
@@ -18,12 +18,17 @@ export function openDatabase(file: string, options?: Database.Options): Database
   return Object.assign(database, { [Symbol.dispose]: () => database.close() });
 }
 
-export function sqliteSnapshot(file: string): Snapshot {
+export async function snapshotOf(home: Home, url: string | undefined): Promise<Snapshot> {
+  if (!url) return sqliteSnapshot(home.database);
+  return (await import("../postgres/snapshot.ts")).postgresSnapshot(url);
+}
+
+function sqliteSnapshot(file: string): Snapshot {
   const database = new Database(file, { readonly: true });
   // A transaction's view is fixed by its first read, and the backup API copies that view.
   database.exec("begin; select * from format");
   return {
-    firstRow: async ({ sql, parameters }) => database.prepare(sql).get(parameters),
+    rows: async ({ sql, parameters }) => database.prepare(sql).all(parameters),
     saveAs: async (copy) => void (await database.backup(copy)),
     close: async () => void database.close(),
   };

@@ -13,7 +13,7 @@ export async function postgresSnapshot(url: string): Promise<Snapshot> {
     throw error;
   }
   return {
-    firstRow: async ({ sql, parameters }) => (await query(sql, parameters))[0],
+    rows: ({ sql, parameters }) => query(sql, parameters),
     saveAs: (file) => saveAsSqlite(query, file),
     close,
   };

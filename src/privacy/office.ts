@@ -2,10 +2,10 @@ import { decodeXML } from "entities/decode";
 
 /** Tags inside which a word goes on: runs and their properties. Any other tag parts two words. */
 const WITHIN_A_WORD =
-  /^<\/?(?:\w+:)?(?:r|t|span|a|ins|del|delText|hyperlink|proofErr|bookmark\w+|comment(?:Range\w+|Reference)|softHyphen|lastRenderedPageBreak|soft-page-break)[\s/>]/;
+  /^<\/?(?:\w+:)?(?:r|rPr|t|span|a|ins|del|delText|hyperlink|proofErr|bookmark\w+|comment(?:Range\w+|Reference)|softHyphen|lastRenderedPageBreak|soft-page-break)[\s/>]/;
 /** Formatting, the program that saved the file, and cells, whose stored values may only be indexes. */
 const NOBODYS_WORDS =
-  /<(v|(?:\w+:)?(?:rPr|posOffset|align|Application|Template|generator))(?:\s[^<>]*)?(?<!\/)>.{0,2000}?<\/\1>/gs;
+  /<(v|(?:\w+:)?(?:rPr|posOffset|align|Application|Template|HeadingPairs|TitlesOfParts|generator|config-item))(?:\s[^<>]*)?(?<!\/)>.{0,2000}?<\/\1>/gs;
 /** Attributes that people write: authors, descriptions of pictures, links and the names of sheets. */
 const WRITTEN =
   /\s(?:\w+:)?(?:author|displayName|userId|descr|title|tooltip|prompt|instr)="([^"]*)"|\s(?:Target|xlink:href)="(\w+:[^"]*)"|^<(?:\w+:)?(?:sheet|cmAuthor|author|table)\s[^>]*?\bname="([^"]*)"/g;

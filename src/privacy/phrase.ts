@@ -9,6 +9,7 @@ export const GAP = "[…]";
 const FEWEST_LETTERS = 4;
 const MOST_CHARS = 500;
 const EXCERPT_MARGIN = 30;
+const WINDOW_CHARS = 20_000;
 /** A number this long is the same number however its digits are grouped. */
 const LONG_NUMBER = /(?:\d\W{0,2}){7}/;
 
@@ -19,7 +20,7 @@ const UNSPACED_SCRIPT = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u
 const ESCAPE =
   /\\{1,8}(?:u[\da-f]{4}|[nrt])|%[0-7][\da-f]|%[c-f][\da-f](?:%[89ab][\da-f])+|&#?[a-z\d]{1,30};/gi;
 /** A character with its marks, or a syllable of Korean. */
-const CHARACTER = String.raw`\\*.[\p{M}\u1160-\u11ff\uff9e\uff9f]*`;
+const CHARACTER = String.raw`\\{0,8}.[\p{M}\u1160-\u11ff\uff9e\uff9f]*`;
 
 /** One way to read a text before it is compared. It keeps the lines as they are. */
 interface View {
@@ -104,19 +105,20 @@ export class Phrase {
     return viewsOf(text).some(({ fold }) => fold(text).search(this.pattern) >= 0);
   }
 
-  /** Where it stands, in order. Folding piece by piece is slow, so only the lines that hold it are. */
+  /** Where it stands, in order. Folding piece by piece is slow, so only the parts that hold it are. */
   spansIn(text: string): Span[] {
     const spans: Span[] = [];
-    for (const lines of this.lineSpansIn(text)) {
-      const part = text.slice(lines.start, lines.end);
+    for (const { start, end } of this.lineSpansIn(text).flatMap(windowsOf)) {
+      const part = text.slice(start, end);
+      if (!this.isIn(part)) continue;
       for (const { fold, pieces } of viewsOf(part)) {
         const known = new Map<string, string>();
         const [starts, ends]: [number[], number[]] = [[], []];
         const folded = part.replace(pieces, (piece: string, at: number) => {
           const plain = known.getOrInsertComputed(piece, fold);
           for (let unit = 0; unit < plain.length; unit++) {
-            starts.push(lines.start + at);
-            ends.push(lines.start + at + piece.length);
+            starts.push(start + at);
+            ends.push(start + at + piece.length);
           }
           return plain;
         });
@@ -168,6 +170,14 @@ export class Phrase {
 
 function viewsOf(text: string): View[] {
   return text.search(ESCAPE) < 0 ? [AS_WRITTEN] : [AS_WRITTEN, UNESCAPED];
+}
+
+/** A whole file may be one line. The windows overlap by more than a match takes. */
+function windowsOf({ start, end }: Span): Span[] {
+  return Array.from({ length: Math.ceil((end - start) / WINDOW_CHARS) }, (_, index) => ({
+    start: start + index * WINDOW_CHARS,
+    end: Math.min(end, start + (index + 2) * WINDOW_CHARS),
+  }));
 }
 
 function joined(spans: Span[]): Span[] {

@@ -74,7 +74,8 @@ export async function createBackup(parts: Parts, file: string): Promise<Saved> {
 
 /** Resolves with the number of spaces. */
 async function copyHome(parts: Parts, copy: HomeCopy, filter: SecretFilter, target: Home): Promise<number> {
-  const { home } = parts.workspace;
+  // The command opens the home without its mull.yaml, which may be broken.
+  const home = homeAt(parts.workspace.home.root);
   filter.copySettings(home, target);
   const { snapshot, spaces } = await copyLearnedFiles(parts, copy);
   await snapshot.saveAs(target.database).finally(() => snapshot.close());

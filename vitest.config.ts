@@ -39,7 +39,7 @@ export default defineConfig({
         include: [
           "test/**/*.postgres.test.ts",
           `test/{${ON_POSTGRES}}/**/*.test.ts`,
-          "test/operating/backup.test.ts",
+          "test/operating/{backup,restore}.test.ts",
           "test/playbooks/chat.test.ts",
           "test/skills/{builtin,chat,install}.test.ts",
           "test/tools/{delegation,hooks,*-chat}.test.ts",

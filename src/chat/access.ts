@@ -27,7 +27,7 @@ export interface PairingRequest {
 const CODE_CHARS = 8;
 
 /** Marks an account that being a colleague no longer lets in. It is the operator's choice, so it belongs to no space. */
-export const revocationOf = (account: string): [space: string, name: string] => ["", `revoked ${account}`];
+const revocationOf = (account: string): [space: string, name: string] => ["", `revoked ${account}`];
 
 /** Who may talk to Mull, and who owns it. Identity comes from the platform's ids alone. */
 export class Access {

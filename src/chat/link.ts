@@ -163,12 +163,7 @@ async function assertAlone(db: Db, space: string): Promise<void> {
 }
 
 /** Takes an account's conversations to another space, with all that is stored for them. */
-export async function moveAccount(
-  db: Db,
-  account: string,
-  from: string,
-  space: string,
-): Promise<Conversation[]> {
+async function moveAccount(db: Db, account: string, from: string, space: string): Promise<Conversation[]> {
   const conversations = (await findConversations(db, { space: from })).filter(
     (chat) => chat.account === account,
   );

@@ -49,6 +49,9 @@ async function filledHome() {
       .deleteFrom("messages")
       .where("id", ">", 2 ** 40 + 440)
       .execute();
+    // A backup leaves out the codes that are still open.
+    await db.deleteFrom("link_offers").execute();
+    await db.updateTable("accounts").set({ pairing_code: null }).execute();
   });
   return { ...core, tables: tables.map(({ name }) => name) };
 }
@@ -87,6 +90,9 @@ test("a bot's home moves untouched, and a lesson from before is undone on Postgr
   expect((await run(bot.home, ["doctor"], { MULL_DATABASE_URL: urlOf(bot.home) })).stdout).toMatch(
     /warning +Store: .*PostgreSQL.*mull\.db/,
   );
+  bot.telegram.press(ANA, await bot.ask("/forget like tea", "cannot be undone"), "Forget");
+  await bot.telegram.next(ANA, "Forgotten");
+  expect(readFileSync(bot.home.database, "latin1")).not.toContain("like tea");
 });
 
 test("every row survives a move, a backup there and a restore to SQLite, and no id is used twice", async () => {
@@ -103,6 +109,7 @@ test("every row survives a move, a backup there and a restore to SQLite, and no 
   expect((await run(other, ["restore", file])).stdout).toContain("runs on SQLite");
   expect(readFileSync(other.envFile, "utf8")).toBe("MULL_MODEL=m\n");
   const restored = await openCore(ON_SQLITE, other);
+  await restored.store.db.deleteFrom("preferences").where("name", "like", "backup %").execute();
   expect(await rowsIn(restored, tables)).toEqual(rows);
 
   const message = { space: "s", conversation: "c", role: "user", text: "", details: "{}", at: 1 } as const;
@@ -155,7 +162,7 @@ test("a restore replaces rows only by force, sets them aside, and keeps the home
 
   writeFileSync(home.envFile, `MULL_DATABASE_URL=${urlOf(home)}\n`);
   const { replaced } = JSON.parse((await run(home, ["restore", file, "--force", "--json"])).stdout);
-  expect(query(home, "select value from preferences")).toEqual([{ value: "saved" }]);
+  expect(query(home, "select value from preferences where space = 's'")).toEqual([{ value: "saved" }]);
   expect(querySqlite(join(replaced, "postgres.db"), "select value from preferences")).toEqual([
     { value: "later" },
   ]);

@@ -141,6 +141,8 @@ test("access that was withdrawn since a backup stays so, also with a backup by 0
   const file = join(newFolder(), "backup.tar.gz");
   await createBackup({ ...core, store }, file);
   await revokeKey(store.db, revoked.id);
+  // As if its reminder had gone out.
+  await store.db.updateTable("jobs").set({ next_at: 5e12 }).execute();
   await ben.set({ space: `telegram-${BEN}` }).execute();
   await access.revoke(`telegram:${BEN}`);
   await close();
@@ -154,8 +156,9 @@ test("access that was withdrawn since a backup stays so, also with a backup by 0
     const { db } = restored.store;
     expect((await listKeys(db)).map(({ id }) => id)).toEqual(keys);
     expect(await db.selectFrom("accounts").selectAll().execute()).toContainEqual(
-      expect.objectContaining({ space: `telegram-${BEN}`, role: "stranger" }),
+      expect.objectContaining({ space: `telegram-${BEN}`, role: expect.not.stringMatching("member") }),
     );
+    expect(await db.selectFrom("jobs").select("next_at").execute()).toEqual([{ next_at: 5e12 }]);
     await restored.close();
   }
 });

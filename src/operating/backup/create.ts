@@ -124,7 +124,7 @@ async function copyLearnedFiles(
     await copy.add(historyOf(home, space));
     await copy.add(join(home.spaces, space), (entry) => !isWorkingFile(entry));
     const { rows } = await store.db.executeQuery(landingsIn(space));
-    copied.set(space, markOf(space, rows));
+    copied.set(space, markOf(space, rows[0]));
   }
 
   for (const space of spacesIn(home)) await whileLocked(parts, space, () => copySpace(space));
@@ -146,7 +146,8 @@ async function copyLearnedFiles(
       const spaces = spacesIn(home);
       const moved: string[] = [];
       for (const space of spaces.filter((name) => !held.has(name)))
-        if (copied.get(space) !== markOf(space, await snapshot.rows(landingsIn(space)))) moved.push(space);
+        if (copied.get(space) !== markOf(space, await snapshot.firstRow(landingsIn(space))))
+          moved.push(space);
       if (moved.length === 0) return { snapshot, spaces };
       await snapshot.close();
       for (const space of moved) await copyAndHold(space).then(() => held.add(space));

@@ -1,10 +1,10 @@
-import { CompiledQuery } from "kysely";
-import type { Home } from "../../base/home.ts";
-import { revocationOf } from "../../chat/access.ts";
+import { mkdtempDisposableSync } from "node:fs";
+import { join } from "node:path";
+import { type Home, homeAt } from "../../base/home.ts";
 import { firstSpaceOf, updateAccount } from "../../chat/accounts.ts";
-import { moveAccount } from "../../chat/link.ts";
 import { setPreference } from "../../store/preferences.ts";
-import type { Row } from "../../store/schema.ts";
+import { CONVERSATION_TABLES, type Row } from "../../store/schema.ts";
+import { openSqliteStore } from "../../store/sqlite.ts";
 import type { Db } from "../../store/store.ts";
 import { snapshotOf } from "./sqlite.ts";
 
@@ -13,89 +13,106 @@ import { snapshotOf } from "./sqlite.ts";
 /** Each backup leaves this preference in the home. A home that has it went on from that backup. */
 export const markOfBackup = (id: string): [space: string, name: string] => ["", `backup ${id}`];
 
-const QUERIES = {
-  accounts: "select * from accounts",
-  preferences: "select * from preferences where space = ''",
-  credentials: "select id from credentials",
-  grants: "select id from grants",
-  changes: "select id from changes",
-  runs: "select id from runs",
-  jobs: "select id, rule, state, next_at from jobs",
-  outbox: "select key from outbox where state = 'sent'",
-} as const;
+const WITH_ACCESS = ["member", "owner"];
 
-export type Present = { [Table in keyof typeof QUERIES]: Row<Table>[] };
+export interface Present {
+  accounts: Row<"accounts">[];
+  /** Those that belong to no space. */
+  preferences: Row<"preferences">[];
+  jobs: Pick<Row<"jobs">, "id" | "rule" | "state" | "next_at">[];
+  /** The keys of the messages that have gone out. */
+  sent: Set<string>;
+  ids: Record<"credentials" | "grants" | "changes" | "runs", Set<string>>;
+}
 
-/** Gives nothing if the home has no database that can be read. It is not converted, nor written to. */
+/** Gives nothing if the home has no database that can be read. A copy is read, as it may need converting. */
 export async function readPresent(home: Home, url: string | undefined): Promise<Present | undefined> {
-  const snapshot = await snapshotOf(home, url).catch(() => undefined);
-  if (!snapshot) return undefined;
+  using scratch = mkdtempDisposableSync(join(home.root, ".mull-restore-"));
+  const copy = homeAt(scratch.path);
   try {
-    const present: Record<string, unknown[]> = {};
-    for (const [table, sql] of Object.entries(QUERIES))
-      present[table] = await snapshot.rows(CompiledQuery.raw(sql));
-    return present as Present;
+    const snapshot = await snapshotOf(home, url);
+    await snapshot.saveAs(copy.database).finally(() => snapshot.close());
+    const store = await openSqliteStore(copy);
+    return await presentIn(store.db).finally(() => store.close());
   } catch {
     return undefined;
-  } finally {
-    await snapshot.close();
   }
+}
+
+async function presentIn(db: Db): Promise<Present> {
+  const sent = await db.selectFrom("outbox").select("key").where("state", "=", "sent").execute();
+  return {
+    accounts: await db.selectFrom("accounts").selectAll().execute(),
+    preferences: await db.selectFrom("preferences").selectAll().where("space", "=", "").execute(),
+    jobs: await db.selectFrom("jobs").select(["id", "rule", "state", "next_at"]).execute(),
+    sent: new Set(sent.map(({ key }) => key)),
+    ids: {
+      credentials: await idsIn(db, "credentials"),
+      grants: await idsIn(db, "grants"),
+      changes: await idsIn(db, "changes"),
+      runs: await idsIn(db, "runs"),
+    },
+  };
+}
+
+async function idsIn(db: Db, table: keyof Present["ids"]): Promise<Set<string>> {
+  return new Set((await db.selectFrom(table).select("id").execute()).map(({ id }) => id));
 }
 
 /** A new home, or an older one, lacks a key because it never had it. Only one that went on has revoked it. */
 export async function wentOnFrom(backup: Db, id: string | undefined, present: Present): Promise<boolean> {
   if (id) return present.preferences.some(({ name }) => name === markOfBackup(id)[1]);
   // A backup by Mull 0.1.0 left no mark, but these ids are random.
-  for (const table of ["credentials", "changes", "runs"] as const) {
-    const known = new Set(present[table].map((row) => row.id));
-    const rows = await backup.selectFrom(table).select("id").execute();
-    if (rows.some((row) => known.has(row.id))) return true;
-  }
+  for (const table of ["credentials", "changes", "runs"] as const)
+    if (!present.ids[table].isDisjointFrom(await idsIn(backup, table))) return true;
   return false;
 }
 
 /** Takes from the backup all access that has been withdrawn. Resolves with the accounts that it shuts out. */
 export async function withdrawAgain(backup: Db, present: Present, wentOn: boolean): Promise<string[]> {
-  const now = new Map(present.accounts.map((account) => [account.id, account]));
-  const revoked = new Set(present.preferences.filter(({ value }) => value).map(({ name }) => name));
+  const marks = present.preferences.filter(({ name, value }) => name.startsWith("revoked ") && value);
+  for (const { space, name, value } of marks) await setPreference(backup, space, name, value);
+  const saved = await backup.selectFrom("accounts").selectAll().execute();
+  const before = new Map(saved.map((account) => [account.id, account]));
   const shutOut: string[] = [];
-  for (const { id } of present.accounts)
-    if (revoked.has(revocationOf(id)[1])) await setPreference(backup, ...revocationOf(id), "yes");
-  for (const { id, role, space } of await backup.selectFrom("accounts").selectAll().execute()) {
-    const account = now.get(id);
+  for (const { id, kind, role, space } of present.accounts) {
+    const then = before.get(id);
+    if (!then) continue;
     // In another home, a stranger may just be someone who has not been paired there.
-    if (role !== "stranger" && account?.role === "stranger" && (wentOn || revoked.has(revocationOf(id)[1]))) {
-      await updateAccount(backup, id, { role: "stranger" });
+    const isKnown = wentOn || role !== "stranger" || marks.some(({ name }) => name === `revoked ${id}`);
+    if (isKnown && role !== then.role && !WITH_ACCESS.includes(role)) {
+      await updateAccount(backup, id, { role });
       shutOut.push(id);
     }
-    if (wentOn && account?.kind === "person" && account.space !== space && space !== firstSpaceOf(id)) {
-      const open = backup.updateTable("runs").where("account", "=", id).where("ended_at", "is", null);
-      await open.set({ ended_at: Date.now() }).execute();
-      await moveAccount(backup, id, space, firstSpaceOf(id));
-    }
+    if (wentOn && kind === "person" && ![space, firstSpaceOf(id)].includes(then.space))
+      await unlink(backup, id);
   }
-  for (const table of wentOn ? (["credentials", "grants"] as const) : []) {
-    const kept = new Set(present[table].map(({ id }) => id));
-    for (const { id } of await backup.selectFrom(table).select("id").execute())
-      if (!kept.has(id)) await backup.deleteFrom(table).where("id", "=", id).execute();
-  }
+  for (const table of wentOn ? (["credentials", "grants"] as const) : [])
+    for (const id of (await idsIn(backup, table)).difference(present.ids[table]))
+      await backup.deleteFrom(table).where("id", "=", id).execute();
   return shutOut;
 }
 
+/** Unlike /unlink, this waits for no run and tells nobody: that has been done once. */
+async function unlink(backup: Db, account: string): Promise<void> {
+  const space = firstSpaceOf(account);
+  const chats = backup.selectFrom("conversations").select("id").where("account", "=", account);
+  for (const table of CONVERSATION_TABLES)
+    await backup.updateTable(table).set({ space }).where("conversation", "in", chats).execute();
+  await backup.updateTable("conversations").set({ space }).where("account", "=", account).execute();
+  await updateAccount(backup, account, { space });
+}
+
 /** Replies, reminders and tasks that have gone out since must not go out twice. */
-export async function skipDelivered(backup: Db, present: Present): Promise<void> {
-  for (const { id, rule, state, next_at } of present.jobs)
+export async function skipDelivered(backup: Db, { jobs, sent }: Present): Promise<void> {
+  for (const { id, rule, ...progress } of jobs)
     await backup
       .updateTable("jobs")
-      .set({ state, next_at })
+      .set(progress)
       .where((eb) => eb.and({ id, rule }))
       .execute();
-  const sent = new Set(present.outbox.map(({ key }) => key));
-  for (const { key } of await backup
-    .selectFrom("outbox")
-    .select("key")
-    .where("state", "=", "pending")
-    .execute())
+  const pending = await backup.selectFrom("outbox").select("key").where("state", "=", "pending").execute();
+  for (const { key } of pending)
     if (sent.has(key))
       await backup.updateTable("outbox").set({ state: "sent" }).where("key", "=", key).execute();
 }

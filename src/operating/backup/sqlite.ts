@@ -7,7 +7,7 @@ import { openSqliteStore } from "../../store/sqlite.ts";
 
 /** The database at one moment, however much is written to it afterwards. */
 export interface Snapshot {
-  rows(query: CompiledQuery): Promise<unknown[]>;
+  firstRow(query: CompiledQuery): Promise<unknown>;
   /** Always as a SQLite file, so that any backup can be restored to either database. */
   saveAs(file: string): Promise<void>;
   close(): Promise<void>;
@@ -28,7 +28,7 @@ function sqliteSnapshot(file: string): Snapshot {
   // A transaction's view is fixed by its first read, and the backup API copies that view.
   database.exec("begin; select * from format");
   return {
-    rows: async ({ sql, parameters }) => database.prepare(sql).all(parameters),
+    firstRow: async ({ sql, parameters }) => database.prepare(sql).get(parameters),
     saveAs: async (copy) => void (await database.backup(copy)),
     close: async () => void database.close(),
   };

@@ -13,7 +13,7 @@ export async function postgresSnapshot(url: string): Promise<Snapshot> {
     throw error;
   }
   return {
-    rows: ({ sql, parameters }) => query(sql, parameters),
+    firstRow: async ({ sql, parameters }) => (await query(sql, parameters))[0],
     saveAs: (file) => saveAsSqlite(query, file),
     close,
   };

@@ -45,7 +45,7 @@ function unescaped(code: string): string {
   if (hex) text = String.fromCharCode(Number.parseInt(hex, 16));
   else if (code.startsWith("%")) text = Buffer.from(code.replaceAll("%", ""), "hex").toString();
   else if (code.startsWith("&")) text = decodeHTMLStrict(code);
-  return text.replace("\n", " ");
+  return text.replace(/[\r\n]/, " ");
 }
 
 function patternOf(folded: string): string {
@@ -150,10 +150,17 @@ export class Phrase {
 
   /** The whole lines that hold it, in order. */
   lineSpansIn(text: string): Span[] {
-    const after = (whole: string, at: number): number => whole.indexOf("\n", at) + 1 || whole.length;
+    const lineEnd = /\r\n?|\n|$/g;
+    const after = (whole: string, at: number): number => {
+      lineEnd.lastIndex = at;
+      lineEnd.test(whole);
+      return lineEnd.lastIndex;
+    };
     const spans: Span[] = [];
+    // What folds to nothing must not turn two line breaks into one.
+    const apart = text.replace(/\r(?!\n)/g, "\r ");
     for (const { fold } of viewsOf(text)) {
-      const folded = fold(text);
+      const folded = fold(apart);
       // The start of one line, in both texts.
       let [line, foldedLine] = [0, 0];
       const reach = (at: number): number => {

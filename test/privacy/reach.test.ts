@@ -105,6 +105,7 @@ test.each<[string, (text: string) => Buffer]>([
   ["UTF-16", (text) => Buffer.from(`\ufeff${text}`, "utf16le")],
   ["UTF-16, big-endian", (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16()],
   ["Windows-1252", (text) => Buffer.from(text.replace("’", "\x92"), "latin1")],
+  ["an old Mac's lines", (text) => Buffer.from(text.replaceAll("\n", ""))],
   ["UTF-8 padded by a crash", (text) => Buffer.from(text + "\0".repeat(64))],
   ["UTF-8 with UTF-16 added", (text) => Buffer.concat([Buffer.from("- é\n"), Buffer.from(text, "utf16le")])],
 ])("notes in %s lose one line, and keep their other bytes", async (_, save) => {

@@ -17,6 +17,10 @@ export interface Touched {
   isNew: boolean;
   /** It was in a legacy encoding, which had to be guessed, and is now UTF-8. */
   isConverted?: boolean;
+  /** For a file in files/, whose old version is in the trash. */
+  displaced?: "removed" | "replaced";
+  /** The learned file that it became. */
+  movedTo?: string;
 }
 
 /** All that one run landed. */
@@ -75,13 +79,25 @@ export async function changeLandedBy(db: Db, space: string, key: string): Promis
   return landing && findChange(db, space, { id: landing.change });
 }
 
-export function landingsOf(db: Db, change: Change): Promise<{ key: string; kind: LandingKind }[]> {
+export function landingsOf(
+  db: Db,
+  change: Pick<Change, "id">,
+): Promise<{ id: number; key: string; kind: LandingKind }[]> {
   return db
     .selectFrom("landings")
-    .select(["key", "kind"])
+    .select(["id", "key", "kind"])
     .where("change", "=", change.id)
     .orderBy("id")
     .execute();
+}
+
+/** Every undo and redo in a space, oldest first. */
+export function reversalsIn(
+  db: Db,
+  space: string,
+): Promise<{ id: number; key: string; kind: LandingKind; change: string }[]> {
+  const landings = db.selectFrom("landings").where("space", "=", space);
+  return landings.select(["id", "key", "kind", "change"]).where("kind", "!=", "make").orderBy("id").execute();
 }
 
 export async function recordLanding(db: Db, change: Change, key: string, kind: LandingKind): Promise<void> {
@@ -142,8 +158,9 @@ export function summaryOf(files: FileChange[]): string {
 /** Adds up line counts under a common name, such as a path or a skill's folder. */
 export function sumTouched(touched: Touched[], nameOf: (path: string) => string = (path) => path): Touched[] {
   const totals = new Map<string, Touched>();
-  for (const { path, added, removed, isNew, isConverted } of touched) {
-    const total = totals.get(nameOf(path)) ?? { path: nameOf(path), added: 0, removed: 0, isNew };
+  for (const { path, added, removed, isNew, isConverted, ...displaced } of touched) {
+    const earlier = totals.get(nameOf(path)) ?? { path: nameOf(path), added: 0, removed: 0, isNew };
+    const total: Touched = { ...earlier, ...displaced };
     total.isConverted ||= isConverted;
     totals.set(total.path, { ...total, added: total.added + added, removed: total.removed + removed });
   }

@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
 import { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { MB } from "../base/bytes.ts";
 import { UserError } from "../base/errors.ts";
 import { gitIn } from "../base/git.ts";
+import { groupNeighbours } from "../base/neighbours.ts";
 import type { FileChange, FileVersion } from "../workspace/file.ts";
 import { changedLines } from "./lines.ts";
 
@@ -11,21 +13,31 @@ export const MAIN = "refs/heads/main";
 export const PENDING = "refs/mull/pending";
 const LOST =
   "The record of that change was lost when the history was damaged, so I can neither show nor reverse it. Ask me to edit the file instead.";
-const MOST_VERSIONS = 2000;
 const MOST_LOOSE_OBJECTS = 150;
 const MOST_PACKS = 10;
-const COMMITS_PER_READ = 100;
-const NO_OBJECT = "0".repeat(40);
+/** Versions are read in batches of about this size. */
+const BYTES_PER_READ = 8 * MB;
+const FEW_COMMITS = 4;
+export const NO_OBJECT = "0".repeat(40);
 
 export type FileWrite = Pick<FileChange, "path" | "after">;
 
-interface Commit {
+export interface Commit {
+  /** Both are absent for a hand edit. */
   changeId: string | undefined;
+  key: string | undefined;
   at: number;
-  /** The first word of its subject. */
-  verb: string;
   files: FileChange[];
 }
+
+/** A file's modes and object ids before and after a commit. */
+interface Entry {
+  path: string;
+  modes: string[];
+  ids: string[];
+}
+
+export type Listed = Omit<Commit, "files"> & { entries: Entry[] };
 
 /** Mode and object id, as `git ls-tree` gives them. */
 export function fingerprint(file: FileVersion): string {
@@ -46,7 +58,7 @@ function modeOf(file: FileVersion): string {
  * Every command of a landing prints something, which spares it simple-git's wait.
  */
 export class Repository {
-  private readonly folder: string;
+  readonly folder: string;
 
   constructor(folder: string) {
     this.folder = folder;
@@ -68,6 +80,12 @@ export class Repository {
     const listing = await gitIn(this.folder).raw("ls-tree", "-r", "-z", MAIN);
     const entries = listing.matchAll(/(\d+) blob (\w+)\t([^\0]+)\0/g);
     return new Map(Array.from(entries, ([, mode, id, path = ""]) => [path, `${mode} ${id}`]));
+  }
+
+  async version(print: string): Promise<FileVersion | undefined> {
+    const [mode, id = ""] = print.split(" ");
+    const bytes = (await readBlobs(this.folder, [id])).get(id);
+    return bytes && { bytes, executable: mode === "100755" };
   }
 
   commitHandEdits(files: FileWrite[]): Promise<void> {
@@ -93,34 +111,46 @@ export class Repository {
     return (await this.log("--max-count=1", PENDING)).flatMap(({ files }) => files);
   }
 
-  /** A file's versions after a landing, oldest first, each with the change that made it. */
-  async versionsSince(key: string, path: string): Promise<{ file: FileVersion | undefined; by?: string }[]> {
-    const landing = (await gitIn(this.folder).raw("rev-list", "--max-count=1", byLanding(key), MAIN)).trim();
-    const commits = await this.log(
-      `--max-count=${MOST_VERSIONS}`,
-      `${landing}..${MAIN}`,
-      "--",
-      `:(literal)${path}`,
-    );
-    return commits.flatMap(({ files, changeId }) =>
-      files.filter((file) => file.path === path).map(({ after }) => ({ file: after, by: changeId })),
-    );
+  /** A landing's commit and all after it, oldest first. */
+  since(key: string): Promise<Listed[]> {
+    return this.list([MAIN, `^${MAIN}^{/Mull-Landing: ${key}[[:space:]]}^`]).catch(async (error: unknown) => {
+      // It refuses in plain words if the commit is lost.
+      await this.changesOf([key]);
+      throw error;
+    });
   }
 
-  /** The lines that each change or hand edit brought into a file, oldest first. Undos and redos are left out. */
-  async additionsTo(path: string): Promise<{ changeId?: string; at: number; lines: string[] }[]> {
+  /** The lines that each commit brought into a file, oldest first. */
+  async additionsTo(path: string): Promise<(Omit<Commit, "files"> & { lines: string[] })[]> {
     if (!existsSync(this.folder)) return [];
     const additions = [];
-    for await (const { changeId, at, verb, files } of this.commits(
-      [MAIN, "--", `:(literal)${path}`],
-      COMMITS_PER_READ,
-    )) {
+    for await (const { files, ...commit } of this.read(await this.list([MAIN, "--", `:(literal)${path}`]))) {
       const file = files.find((one) => one.path === path);
-      if (!file || verb === "Undo" || verb === "Redo") continue;
+      if (!file) continue;
       const { added, removed } = changedLines(file);
-      additions.push({ changeId, at, lines: [...new Set(added).difference(new Set(removed))] });
+      additions.push({ ...commit, lines: [...new Set(added).difference(new Set(removed))] });
     }
     return additions;
+  }
+
+  /** The commits with their files, of which only a batch is in memory at a time. */
+  async *read(commits: Listed[]): AsyncGenerator<Commit> {
+    let blobs = new Map<string, Buffer>();
+    for (const batch of await this.inBatches(commits)) {
+      const ids = batch.flatMap(idsIn);
+      const earlier = blobs;
+      blobs = await readBlobs(this.folder, [...new Set(ids).difference(earlier)]);
+      for (const { entries, ...commit } of batch) {
+        const files = entries.map(({ path, modes, ids }) => {
+          const [before, after] = ids.map((id, side) => {
+            const bytes = blobs.get(id) ?? earlier.get(id);
+            return bytes && { bytes, executable: modes[side] === "100755" };
+          });
+          return { path, before, after };
+        });
+        yield { ...commit, files };
+      }
+    }
   }
 
   /** Each commit leaves a few loose objects, which waste space and slow every walk through the history. */
@@ -133,40 +163,45 @@ export class Repository {
     else if (count("count") > MOST_LOOSE_OBJECTS) await gitIn(this.folder).raw("repack", "-d", "-n");
   }
 
-  private log(...selection: string[]): Promise<Commit[]> {
-    return Array.fromAsync(this.commits(selection, Number.POSITIVE_INFINITY));
+  private async inBatches(commits: Listed[]): Promise<Listed[][]> {
+    if (commits.length <= FEW_COMMITS) return [commits];
+    const sizes = await sizesOf(this.folder, commits.flatMap(idsIn));
+    let bytes = 0;
+    return groupNeighbours(commits, (commit) => {
+      const more = commit.entries.reduce((sum, { ids }) => sum + (sizes.get(ids[1] ?? "") ?? 0), 0);
+      bytes = bytes + more > BYTES_PER_READ ? 0 : bytes + more || 1;
+      return bytes > 0;
+    });
   }
 
-  /** Oldest first. The files of `atOnce` commits are in memory at a time. */
-  private async *commits(selection: string[], atOnce: number): AsyncGenerator<Commit> {
-    const format = "--format=//%(trailers:key=Mull-Change,valueonly,separator=) %ct %s";
+  private async log(...selection: string[]): Promise<Commit[]> {
+    return Array.fromAsync(this.read(await this.list(selection)));
+  }
+
+  /** Oldest first. */
+  private async list(selection: string[]): Promise<Listed[]> {
+    const trailer = (name: string): string => `%(trailers:key=Mull-${name},valueonly,separator=)`;
+    const format = `--format=//%ct ${trailer("Change")} ${trailer("Landing")}`;
     const options = ["--reverse", "--raw", "-z", "--no-abbrev", "--no-renames", format];
     const log = await gitIn(this.folder).raw(["log", ...options, ...selection]);
     // No path holds two slashes in a row.
-    const commits = log.split("//").slice(1);
-    while (commits.length > 0) {
-      const batch = commits.splice(0, atOnce).map((commit) => ({
-        header: commit.split(" ", 3),
-        entries: [...commit.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)],
-      }));
-      const ids = batch.flatMap(({ entries }) => entries.flatMap((entry) => entry.slice(3, 5)));
-      const blobs = await readBlobs(this.folder, ids);
-      const version = (mode?: string, id = ""): FileVersion | undefined => {
-        const bytes = blobs.get(id);
-        return bytes && { bytes, executable: mode === "100755" };
-      };
-      for (const {
-        header: [changeId, seconds, verb = ""],
-        entries,
-      } of batch) {
-        const files = entries.map(([, oldMode, newMode, oldId, newId, path = ""]) => ({
-          path,
-          before: version(oldMode, oldId),
-          after: version(newMode, newId),
+    return log
+      .split("//")
+      .slice(1)
+      .map((commit) => {
+        const [, seconds, changeId, key] = /^(\d+) (\S*) ([^\0]*)/.exec(commit) ?? [];
+        const entries = Array.from(commit.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g), (entry) => ({
+          modes: entry.slice(1, 3),
+          ids: entry.slice(3, 5),
+          path: entry[5] ?? "",
         }));
-        yield { changeId: changeId || undefined, at: Number(seconds) * 1000, verb, files };
-      }
-    }
+        return {
+          changeId: changeId || undefined,
+          key: key || undefined,
+          at: Number(seconds) * 1000,
+          entries,
+        };
+      });
   }
 
   private commit(ref: string, message: string, files: FileWrite[]): Promise<void> {
@@ -203,6 +238,22 @@ export async function readBlobs(folder: string, ids: string[]): Promise<Map<stri
     offset = start + size + 1;
   }
   return blobs;
+}
+
+export async function sizesOf(folder: string, ids: string[]): Promise<Map<string, number>> {
+  const wanted = [...new Set(ids)].filter((id) => id !== NO_OBJECT);
+  if (wanted.length === 0) return new Map();
+  const listing = await gitIn(folder, `${wanted.join("\n")}\n`).raw(
+    "cat-file",
+    "--batch-check=%(objectsize)",
+  );
+  return new Map(
+    listing.split("\n", wanted.length).map((size, index) => [wanted[index] ?? "", Number(size)]),
+  );
+}
+
+function idsIn({ entries }: Listed): string[] {
+  return entries.flatMap(({ ids }) => ids);
 }
 
 function byLanding(key: string): string {

@@ -28,12 +28,28 @@ export interface Received {
   fault?: string;
 }
 
-/** A notice with a `source` passes on text from outside, which that names. */
+/**
+ * A notice with a `source` passes on text from outside, which that names. Text with `exposedTo` may have been
+ * shaped by some, and so may a summary, unless it `isOwnText`.
+ */
 export type Entry =
   | ({ role: "user"; author: string; text: string; received?: Received[] } & Surroundings)
-  | { role: "assistant"; text: string; calls: ToolCall[]; replay?: AssistantMessage["replay"] }
+  | {
+      role: "assistant";
+      text: string;
+      calls: ToolCall[];
+      replay?: AssistantMessage["replay"];
+      exposedTo?: string;
+    }
   | ToolStep
-  | { role: "notice"; text: string; isSummary?: true; source?: string };
+  | {
+      role: "notice";
+      text: string;
+      isSummary?: true;
+      isOwnText?: boolean;
+      source?: string;
+      exposedTo?: string;
+    };
 
 export type StoredMessage = Entry & { id: number; run: string | null; at: number };
 export type PersonMessage = Extract<StoredMessage, { role: "user" }>;
@@ -74,13 +90,18 @@ export async function updateMessage(
   Object.assign(message, fields);
 }
 
-/** The messages that the prompt may hold, oldest first. */
-export async function messagesInContext(db: Db, conversation: string): Promise<StoredMessage[]> {
+/** The messages that the prompt may hold, oldest first. A run that is resumed keeps all of its own. */
+export async function messagesInContext(
+  db: Db,
+  conversation: string,
+  resumed?: string,
+): Promise<StoredMessage[]> {
+  const start = db.selectFrom("conversations").select("context_from").where("id", "=", conversation);
   const rows = await db
     .selectFrom("messages")
     .selectAll()
     .where("conversation", "=", conversation)
-    .where("id", ">", db.selectFrom("conversations").select("context_from").where("id", "=", conversation))
+    .where((eb) => (resumed ? eb("id", ">", start).or("run", "=", resumed) : eb("id", ">", start)))
     .orderBy("id")
     .execute();
   return rows.map(toStoredMessage);
@@ -96,6 +117,7 @@ export async function startContextAfter(db: Db, conversation: string, id?: numbe
     .updateTable("conversations")
     .set({ context_from: id ?? latest })
     .where("id", "=", conversation)
+    .where("context_from", "<", id ?? latest)
     .execute();
 }
 

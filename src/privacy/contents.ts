@@ -24,11 +24,11 @@ export class Contents {
     this.phrase = phrase;
   }
 
-  /** The names that every space has do not count. */
+  /** The names that every space has do not count, nor those of the trash's own folders. */
   isNamed(path: string): boolean {
     const given = [...LEARNED_FILES, ...LEARNED_FOLDERS, "files"];
     const names = path
-      .replace(/^\.trash(\/[^/]+)?(\/|$)/, "")
+      .replace(/^\.trash(\/[^/]+(\/before|\/after)?)?(\/|$)/, "")
       .split("/")
       .filter((name, depth) => !(depth === 0 && given.includes(name)));
     return this.phrase.isIn(names.filter((name) => !isSkillFile(name)).join("/"));

@@ -8,6 +8,7 @@ import { dropIndex } from "../memory/search/location.ts";
 import type { Db } from "../store/store.ts";
 import { decodeText } from "../text/encoding.ts";
 import { entriesBelow } from "../workspace/disk.ts";
+import { COPIES } from "../workspace/trash.ts";
 import { emptyFolder, removeEntry } from "../workspace/tree.ts";
 import type { Contents } from "./contents.ts";
 import { findInFiles, scrubFiles } from "./files.ts";
@@ -98,7 +99,7 @@ async function removeCopies(home: Home, space: string): Promise<void> {
   await remove(`${historyOf(home, space)}.new`);
   // Each of several machines stages in a folder of its own, below the home's.
   const { staging } = homeAt(home.root);
-  const isStaging = (folder: string): boolean => /^nodes(\/[^/]+)?$/.test(folder);
+  const isStaging = (folder: string): boolean => folder === COPIES || /^nodes(\/[^/]+)?$/.test(folder);
   for await (const [path, stats] of entriesBelow(staging, isStaging)) {
     const name = basename(path);
     // A shell's or an installer's scratch names no space, but one from before this process is a crash's.
@@ -106,7 +107,8 @@ async function removeCopies(home: Home, space: string): Promise<void> {
       dirname(join(staging, path)) === home.staging &&
       /^(shell|\.skill)-/.test(name) &&
       stats.mtimeMs < performance.timeOrigin;
-    const isOwn = !isStaging(path) && name.startsWith(space) && /^(\.\d+)?$/.test(name.slice(space.length));
+    const isOwn =
+      !isStaging(path) && name.startsWith(space) && /^(\.\d+|\.[\da-f]{16})?$/.test(name.slice(space.length));
     if (isAbandoned || isOwn) await remove(join(staging, path));
   }
 }

@@ -1,3 +1,4 @@
+import { hostsIn } from "../agent/exposure.ts";
 import type { Settings } from "../base/settings.ts";
 import { localTime, MINUTE } from "../base/time.ts";
 import { knownTimeZoneOf } from "../chat/accounts.ts";
@@ -47,13 +48,13 @@ export async function confirmation(db: Db, settings: Settings, verb: string, job
   if (verb === "Paused" || verb === "Deleted") return `${verb} ${nameOf(job)}.`;
   const isAssumed = !(await knownTimeZoneOf(db, await loadConversation(db, job.conversation), job.creator));
   const hint = isAssumed ? "\nI assumed that time zone. Set yours with /timezone and your city." : "";
-  return `${verb} ${await lineFor(db, settings, job)}${hint}`;
+  const hosts = job.kind === "task" ? hostsIn(job.content) : [];
+  const reach = hosts.length > 0 ? `\nIt may reach ${literal(hosts.join(", "))}.` : "";
+  return `${verb} ${await lineFor(db, settings, job)}${reach}${hint}`;
 }
-
-const UP_SINCE = performance.timeOrigin;
 
 /** A line for a job that came due while Mull was down, or that has waited long. Otherwise empty. */
 export async function lateMark(db: Db, settings: Settings, job: Job, due: number): Promise<string> {
-  if (due > Math.max(UP_SINCE, Date.now() - MINUTE)) return "";
+  if (Date.now() - due < Math.min(performance.now(), MINUTE)) return "";
   return `\n\n(Sent late: this was due ${timeIn(due, await zoneOf(db, settings, job))}.)`;
 }

@@ -156,7 +156,7 @@ test("access that was withdrawn since a backup stays so, also with a backup by 0
     const { db } = restored.store;
     expect((await listKeys(db)).map(({ id }) => id)).toEqual(keys);
     expect(await db.selectFrom("accounts").selectAll().execute()).toContainEqual(
-      expect.objectContaining({ space: `telegram-${BEN}`, role: expect.not.stringMatching("member") }),
+      expect.objectContaining({ space: `telegram-${BEN}`, role: "revoked" }),
     );
     expect(await db.selectFrom("jobs").select("next_at").execute()).toEqual([{ next_at: 5e12 }]);
     await restored.close();

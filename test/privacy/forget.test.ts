@@ -36,6 +36,7 @@ test("no byte of a forgotten text stays in the home, and other changes stay undo
     skillFile("visit", "Knock.").replace("How to do", "See Zanzibar Quux for a"),
   );
   putFile(join(bot.home.staging, `telegram-${ANA}.1`), "Zanzibar Quux");
+  putFile(join(bot.home.staging, `copies/telegram-${ANA}.${"a".repeat(16)}/1`), "Zanzibar Quux");
   await bot.teach("My doctor is Zanzibar Quux", append("MEMORY.md", "- Sees Zanzibar Quux\n- Walks daily\n"));
   bot.chat = steps(append("knowledge/people.md", 'Ask "Zanzibar Quux"\n'), { text: "Noted Zanzibar Quux" });
   await bot.ask("note zanzibar quux", "Saved #3");

@@ -118,7 +118,7 @@ test("forgetting reaches a linked folder and its trash, and names an own reposit
   const elsewhere = newFolder();
   symlinkSync(elsewhere, bot.folder(ANA));
   await bot.ask("/remember Born in Zanzibar", "Saved #1");
-  bot.put(".trash/1/files/old.txt", "Zanzibar\nkept\n");
+  bot.put(".trash/1/before/files/old.txt", "Zanzibar\nkept\n");
   bot.put("files/zanzibar/notes.txt", "a trip\n");
   const repository = join(elsewhere, "files/zanzibar");
   sh(repository, "git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm Zanzibar");
@@ -128,7 +128,7 @@ test("forgetting reaches a linked folder and its trash, and names an own reposit
   const answer = await forget(bot, "zanzibar");
   expect(answer).toMatch(/could not remove all.*own git history.*files\/\[…\]\/\.git.*damaged: the history/s);
   expect(snapshot(join(repository, ".git"))).toEqual(before);
-  expect(bot.read(".trash/1/files/old.txt")).toBe("kept\n");
+  expect(bot.read(".trash/1/before/files/old.txt")).toBe("kept\n");
   expect(readdirSync(elsewhere).sort()).toEqual([".trash", "files"]);
 
   bot.telegram.press(ANA, await bot.ask("/forget everything", "whole space"), "Erase everything");

@@ -4,7 +4,7 @@ import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import { findHome } from "../../base/home.ts";
 import { printable } from "../../channels/terminal/format.ts";
-import { latestChat } from "../../chat/accounts.ts";
+import { latestChat } from "../../chat/admission.ts";
 import type { Uses } from "../../chat/core.ts";
 import { timeForName } from "../../operating/backup/contents.ts";
 import { createBackup } from "../../operating/backup/create.ts";
@@ -68,10 +68,13 @@ export async function restore(file: string, options: Output & { force?: boolean 
 }
 
 /** Only they know what they had Mull forget. */
-async function askToForgetAgain({ store, outbox }: Uses<"store" | "outbox">, doubts: Doubts): Promise<void> {
+async function askToForgetAgain(
+  { settings, store, outbox }: Uses<"settings" | "store" | "outbox">,
+  doubts: Doubts,
+): Promise<void> {
   const text = `The operator has put me back to a backup from ${doubts.createdAt.slice(0, 10)}. Something that you had me forget since then may be back, so please send /forget again.`;
   for (const space of doubts.mayRemember) {
-    const chat = await latestChat(store.db, space);
+    const chat = await latestChat(store.db, settings, space);
     if (chat) await outbox.send(chat, { text });
   }
 }

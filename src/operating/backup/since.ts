@@ -2,7 +2,6 @@ import { mkdtempDisposableSync } from "node:fs";
 import { join } from "node:path";
 import { type Home, homeAt } from "../../base/home.ts";
 import { firstSpaceOf, updateAccount } from "../../chat/accounts.ts";
-import { setPreference } from "../../store/preferences.ts";
 import { CONVERSATION_TABLES, type Row } from "../../store/schema.ts";
 import { openSqliteStore } from "../../store/sqlite.ts";
 import type { Db } from "../../store/store.ts";
@@ -12,8 +11,6 @@ import { snapshotOf } from "./sqlite.ts";
 
 /** Each backup leaves this preference in the home. A home that has it went on from that backup. */
 export const markOfBackup = (id: string): [space: string, name: string] => ["", `backup ${id}`];
-
-const WITH_ACCESS = ["member", "owner"];
 
 export interface Present {
   accounts: Row<"accounts">[];
@@ -70,8 +67,6 @@ export async function wentOnFrom(backup: Db, id: string | undefined, present: Pr
 
 /** Takes from the backup all access that has been withdrawn. Resolves with the accounts that it shuts out. */
 export async function withdrawAgain(backup: Db, present: Present, wentOn: boolean): Promise<string[]> {
-  const marks = present.preferences.filter(({ name, value }) => name.startsWith("revoked ") && value);
-  for (const { space, name, value } of marks) await setPreference(backup, space, name, value);
   const saved = await backup.selectFrom("accounts").selectAll().execute();
   const before = new Map(saved.map((account) => [account.id, account]));
   const shutOut: string[] = [];
@@ -79,8 +74,8 @@ export async function withdrawAgain(backup: Db, present: Present, wentOn: boolea
     const then = before.get(id);
     if (!then) continue;
     // In another home, a stranger may just be someone who has not been paired there.
-    const isKnown = wentOn || role !== "stranger" || marks.some(({ name }) => name === `revoked ${id}`);
-    if (isKnown && role !== then.role && !WITH_ACCESS.includes(role)) {
+    const isOut = role === "revoked" || (role === "stranger" && wentOn && then.role !== "revoked");
+    if (isOut && role !== then.role) {
       await updateAccount(backup, id, { role });
       shutOut.push(id);
     }

@@ -1,0 +1,90 @@
+import { once } from "node:events";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { Worker } from "node:worker_threads";
+import type { Db } from "../store/store.ts";
+import { isHuge } from "../workspace/file.ts";
+import { isNotes } from "../workspace/paths.ts";
+import { type LandingKind, landingsOf, reversalsIn } from "./changes.ts";
+import { type Listed, NO_OBJECT, Repository } from "./git.ts";
+import type { Reversal } from "./ledger.ts";
+import { type Plan, Replay } from "./replay.ts";
+import type { Move } from "./steps.ts";
+
+interface ReplayJob {
+  folder: string;
+  commits: Listed[];
+  change: string;
+  kind: Reversal["kind"];
+  /** Of the undos and redos among the commits, by key. */
+  kinds: Map<string, LandingKind>;
+  moves: Map<string, Move[]>;
+}
+
+const BUSY_MS = 10;
+// The build puts the thread's entry point among the chunks, as it does this file.
+const WORKER = new URL(
+  import.meta.url.endsWith(".ts") ? "./replay-worker.ts" : "./replay-worker.js",
+  import.meta.url,
+);
+
+/** Replays as much of the history as an undo or redo rests on. */
+export async function planReversal(db: Db, repository: Repository, reversal: Reversal): Promise<Plan> {
+  const { change } = reversal;
+  const reversals = await reversalsIn(db, change.space);
+  let [first = { id: 0, key: "" }] = await landingsOf(db, change);
+  // Which of two equal lines a later undo took shows only from the change that it undid.
+  for (const later of reversals.toReversed()) {
+    if (later.id < first.id) break;
+    const [start = first] = await landingsOf(db, { id: later.change });
+    if (start.id < first.id) first = start;
+  }
+  const commits = await repository.since(first.key);
+  const isFollowed = followedFrom(commits, change.id);
+  const relevant = commits
+    .map((commit) => ({ ...commit, entries: commit.entries.filter(({ path }) => isFollowed(path)) }))
+    .filter(({ entries, changeId }) => entries.length > 0 || changeId);
+
+  const job: ReplayJob = {
+    ...{ folder: repository.folder, commits: relevant, change: change.id, kind: reversal.kind },
+    kinds: new Map(reversals.map(({ key, kind }) => [key, kind])),
+    moves: (await reversal.moves?.()) ?? new Map(),
+  };
+  return (await replayCommits(job, false)) ?? inThread(job);
+}
+
+/** On the main thread it lets other work take turns, and gives up at a file that would hold that up. */
+export async function replayCommits(job: ReplayJob, isInThread: boolean): Promise<Plan | undefined> {
+  const replay = new Replay(job.change, job.moves);
+  let pausedAt = performance.now();
+  for await (const { changeId, key = "", files } of new Repository(job.folder).read(job.commits)) {
+    if (!isInThread && files.some(({ before, after }) => isHuge(before) || isHuge(after))) return undefined;
+    const landing = changeId ? { change: changeId, kind: job.kinds.get(key) ?? "make" } : undefined;
+    replay.add({ files, landing });
+    if (performance.now() - pausedAt < BUSY_MS) continue;
+    await nextTurn();
+    pausedAt = performance.now();
+  }
+  return replay.plan(job.kind);
+}
+
+async function inThread(workerData: ReplayJob): Promise<Plan> {
+  await using worker = new Worker(WORKER, { workerData });
+  const [plan] = (await once(worker, "message")) as [Plan];
+  // A Buffer arrives as a plain array of bytes.
+  for (const file of [...plan.files, ...plan.own].flatMap(({ before, after }) => [before, after]))
+    if (file) file.bytes = Buffer.from(file.bytes.buffer, file.bytes.byteOffset, file.bytes.length);
+  return plan;
+}
+
+/** The files that a change's lines can have reached: lines move among notes, and other files are renamed whole. */
+function followedFrom(commits: Listed[], change: string): (path: string) => boolean {
+  const own = commits.filter(({ changeId }) => changeId === change);
+  const paths = new Set(own.flatMap(({ entries }) => entries.map(({ path }) => path)));
+  for (const { entries } of [...commits, ...commits.toReversed()]) {
+    const cameOrWent = entries.filter(({ ids }) => ids.includes(NO_OBJECT));
+    for (const twins of Map.groupBy(cameOrWent, ({ ids }) => ids.find((id) => id !== NO_OBJECT)).values())
+      if (twins.some(({ path }) => paths.has(path))) for (const { path } of twins) paths.add(path);
+  }
+  const hasNotes = paths.values().some(isNotes);
+  return (path) => paths.has(path) || (hasNotes && isNotes(path));
+}

@@ -31,14 +31,16 @@ const WORKER = new URL(
 export async function planReversal(db: Db, repository: Repository, reversal: Reversal): Promise<Plan> {
   const { change } = reversal;
   const reversals = await reversalsIn(db, change.space);
-  let [first = { id: 0, key: "" }] = await landingsOf(db, change);
+  const [own = { id: 0, key: "" }] = await landingsOf(db, change);
+  let first = own;
   // Which of two equal lines a later undo took shows only from the change that it undid.
   for (const later of reversals.toReversed()) {
     if (later.id < first.id) break;
     const [start = first] = await landingsOf(db, { id: later.change });
     if (start.id < first.id) first = start;
   }
-  const commits = await repository.since(first.key);
+  // A repaired history may have lost that earlier change.
+  const commits = await repository.since(first.key).catch(() => repository.since(own.key));
   const isFollowed = followedFrom(commits, change.id);
   const relevant = commits
     .map((commit) => ({ ...commit, entries: commit.entries.filter(({ path }) => isFollowed(path)) }))

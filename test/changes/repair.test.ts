@@ -89,15 +89,16 @@ test("the doctor names a damaged space and repairs it beside a running bot", asy
   const bot = await startBot();
   await bot.ask("/remember Likes jam", "Saved #1", BEN);
   for (const drink of ["tea", "milk", "oolong"]) await bot.ask(`/remember Likes ${drink}`, "Saved #");
-  rmSync(toolsFor(historyOf(bot.home, `telegram-${ANA}`)).loose("main"));
+  await bot.ask("/undo 1", "Undone #1");
+  rmSync(toolsFor(historyOf(bot.home, `telegram-${ANA}`)).loose("main~4"));
   const doctor = async (...options: string[]) => (await runMull(["doctor", ...options], bot)).stdout;
 
   const found = await doctor();
   expect(found).toMatch(/fault +History: telegram-1001 is damaged.*\n.*mull doctor --repair/);
   expect(found).not.toContain(`telegram-${BEN}`);
-  expect(await doctor("--repair")).toContain("telegram-1001 is repaired, and #3 can no longer be undone");
+  expect(await doctor("--repair")).toContain("telegram-1001 is repaired, and #1 can no longer be undone");
   await bot.ask("/remember Likes water", "Saved #4");
-  await bot.ask("/undo 3", "was lost when the history was damaged");
-  await bot.ask("/undo 1", "Undone #1");
-  expect(bot.read("MEMORY.md")).toBe("- Likes milk\n- Likes oolong\n- Likes water\n");
+  await bot.ask("/redo 1", "was lost when the history was damaged");
+  await bot.ask("/undo 2", "Undone #2");
+  expect(bot.read("MEMORY.md")).toBe("- Likes oolong\n- Likes water\n");
 });

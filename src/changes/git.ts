@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { MB } from "../base/bytes.ts";
+import { UserError } from "../base/errors.ts";
 import { gitIn } from "../base/git.ts";
 import { groupNeighbours } from "../base/neighbours.ts";
 import type { FileChange, FileVersion } from "../workspace/file.ts";
@@ -9,7 +10,9 @@ import { changedLines } from "./lines.ts";
 
 export const MAIN = "refs/heads/main";
 /** Holds a commit until the store has recorded it, so that the branch only ever has what landed. */
-const PENDING = "refs/mull/pending";
+export const PENDING = "refs/mull/pending";
+const LOST =
+  "The record of that change was lost when the history was damaged, so I can neither show nor reverse it. Ask me to edit the file instead.";
 const MOST_LOOSE_OBJECTS = 150;
 const MOST_PACKS = 10;
 /** Versions are read in batches of about this size. */
@@ -100,8 +103,7 @@ export class Repository {
   /** What each of these landings changed, oldest first. Commits are found by trailer, never by hash. */
   async changesOf(keys: string[]): Promise<FileChange[]> {
     const commits = await this.log(`--max-count=${keys.length}`, ...keys.map(byLanding), MAIN);
-    if (commits.length !== keys.length)
-      throw new Error(`${this.folder} lacks a commit that the store records`);
+    if (commits.length !== keys.length) throw new UserError(LOST);
     return commits.flatMap(({ files }) => files);
   }
 
@@ -111,7 +113,11 @@ export class Repository {
 
   /** A landing's commit and all after it, oldest first. */
   since(key: string): Promise<Listed[]> {
-    return this.list([MAIN, `^${MAIN}^{/Mull-Landing: ${key}[[:space:]]}^`]);
+    return this.list([MAIN, `^${MAIN}^{/Mull-Landing: ${key}[[:space:]]}^`]).catch(async (error: unknown) => {
+      // It refuses in plain words if the commit is lost.
+      await this.changesOf([key]);
+      throw error;
+    });
   }
 
   /** The lines that each commit brought into a file, oldest first. */

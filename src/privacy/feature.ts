@@ -61,7 +61,8 @@ async function ask(core: Parts, context: CommandContext): Promise<CommandResult>
     if (!matches) {
       // Someone who checks that a text is gone has just sent it again.
       await store.purge("log");
-      return ["Nothing in this space matches that.", ...untouched].join("\n\n");
+      const limit = untouched.length > 0 ? ", as far as I can reach" : "";
+      return [`Nothing in this space matches that${limit}.`, ...untouched].join("\n\n");
     }
     const effect =
       "Files lose each line that holds it, reminders go whole, and it is cut out of the rest. This cannot be undone.";
@@ -100,8 +101,9 @@ async function openRequest(
 }
 
 async function confirm(core: Parts, context: CommandContext): Promise<CommandResult> {
-  const { conversation, position } = context;
-  await core.store.write(async (tx) => {
+  const { store, outbox } = core;
+  const { conversation, key, position } = context;
+  await store.write(async (tx) => {
     const { id } = await openRequest(tx.db, context);
     await tx.db
       .updateTable("forgettings")
@@ -110,8 +112,11 @@ async function confirm(core: Parts, context: CommandContext): Promise<CommandRes
       .execute();
     await finishInInbox(tx.db, [position]);
     await holdChat(tx.db, conversation, id);
+    await outbox.enqueue(tx, conversation, { text: "Forgetting…" }, key);
   });
-  return "Forgetting…";
+  // The queued press would wait for the next tick. It still takes over after a crash or a failure.
+  if (!(await isAnswering(store.db, conversation.id, position))) await proceed(core, context);
+  return undefined;
 }
 
 async function cancel({ store }: Parts, context: CommandContext): Promise<string> {

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { closeSync, constants, createReadStream, mkdirSync, type Stats } from "node:fs";
 import { copyFile, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { RunScope } from "../agent/tool.ts";
 import { ignoringCodes, unlessRefused } from "../base/errors.ts";
@@ -25,7 +25,8 @@ export class FileCopies implements AsyncDisposable {
 
   constructor(jail: Jail) {
     this.jail = jail;
-    this.folder = join(jail.home.staging, COPIES, newId());
+    // Named after the space, so that /forget finds what a crash leaves.
+    this.folder = join(jail.home.staging, COPIES, `${basename(jail.roots.space)}.${newId()}`);
   }
 
   /** Runs a command, and keeps what it removes or replaces. Resolves with its report, and what the model should know. */

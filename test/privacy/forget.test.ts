@@ -36,6 +36,7 @@ test("no byte of a forgotten text stays in the home, and other changes stay undo
     skillFile("visit", "Knock.").replace("How to do", "See Zanzibar Quux for a"),
   );
   putFile(join(bot.home.staging, `telegram-${ANA}.1`), "Zanzibar Quux");
+  putFile(join(bot.home.staging, `copies/telegram-${ANA}.${"a".repeat(16)}/1`), "Zanzibar Quux");
   await bot.teach("My doctor is Zanzibar Quux", append("MEMORY.md", "- Sees Zanzibar Quux\n- Walks daily\n"));
   bot.chat = steps(append("knowledge/people.md", 'Ask "Zanzibar Quux"\n'), { text: "Noted Zanzibar Quux" });
   await bot.ask("note zanzibar quux", "Saved #3");
@@ -184,7 +185,7 @@ test("/export sends a zip whose messages `mull import` reads, in parts when it i
   ]);
 
   for (const name of "abc") bot.put(`files/${name}.bin`, randomBytes(17 * 2 ** 20));
-  bot.put("files/huge.bin", Buffer.alloc(21 * 2 ** 20));
+  bot.put("files/huge.bin", Buffer.alloc(51 * 2 ** 20));
   bot.telegram.say(ANA, "/export");
   const parts = [await bot.telegram.next(ANA, "1-of-2"), await bot.telegram.next(ANA, "2-of-2")];
   const names = parts.flatMap(({ file }) => Object.keys(unzipSync(file!.bytes)));

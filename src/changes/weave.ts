@@ -177,7 +177,9 @@ export class Unweaving {
     for (; now.takenBy; now = now.takenBy.to) carries.push(now.takenBy);
     if (!now.stands) return false;
     const rewrites = carries.filter(({ kind }) => kind === "rewrite");
-    if (rewrites.length > 0) this.rewritten.push({ line, now, by: rewrites.flatMap(({ by }) => by ?? []) });
+    // One that was rewritten and then typed back is in nobody's way.
+    if (rewrites.length > 0 && now.text !== line.text)
+      this.rewritten.push({ line, now, by: rewrites.flatMap(({ by }) => by ?? []) });
     for (const carry of carries.toReversed()) this.set(carry, false);
     this.hasFollowed ||= carries.length > 0;
     return true;

@@ -82,7 +82,7 @@ export class Model {
     const uncover = (line: Line) => {
       const { lineage } = line;
       if (!lineage.at(-1)!.stands) return false;
-      outcome.isClash ||= lineage.some(({ fate }) => fate?.isRewrite);
+      outcome.isClash ||= lineage.at(-1)!.text !== line.text && lineage.some(({ fate }) => fate?.isRewrite);
       for (const { fate } of lineage.slice(0, -1).reverse()) link(fate, false);
       return true;
     };

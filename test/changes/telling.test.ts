@@ -19,7 +19,7 @@ async function openChat() {
       async () => String(sent.push([text, existsSync(join(core.home.spaces, space, "MEMORY.md"))])),
     ],
   };
-  const core = await openCore({}, undefined, new Map([["telegram", channel]]));
+  const core = await openCore({ MULL_ACCESS: "open" }, undefined, new Map([["telegram", channel]]));
   const person = await identifyPerson(core.store.db, "telegram", { id: "1", name: "Ana" });
   const chat = conversationAt("telegram", { chat: "1" }, person);
   await touchConversation(core.store.db, chat);

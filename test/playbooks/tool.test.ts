@@ -34,7 +34,14 @@ test("an API key can neither force a gate nor confirm one", async () => {
   putFile(join(core.home.spaces, "space/skills/walk/playbook.yaml"), JSON.stringify({ phases }));
   const { commands, buttons } = playbookFeature(core, (_, name) => ({ name, folder: "skills/walk" }));
   const actor = { account: names.account, name: "Script", isOwner: true };
-  const saying = (args: string) => ({ conversation, actor, args, key: args, position: 1 });
+  const saying = (args: string) => ({
+    conversation,
+    actor,
+    args,
+    key: args,
+    position: 1,
+    signal: new AbortController().signal,
+  });
   await commands![0]!.run(saying("start walk"));
   const { id } = await core.store.db.selectFrom("playbook_runs").select("id").executeTakeFirstOrThrow();
   await expect(commands![0]!.run(saying("force"))).rejects.toThrow("Only a person");

@@ -77,7 +77,7 @@ describe("catching up", () => {
     for (const text of missed) slack.say("U1", "D1", text);
     slack.say("U1", "D1", "in an old thread", { thread_ts: old, edited: {} });
     slack.say("U2", "C1", "talk");
-    const quiet = slack.say("U2", "C1", "A quiet topic", ago(DAY));
+    const quiet = slack.say("U2", "C1", "A quiet topic", ago(DAY + MINUTE));
     slack.say("U2", "C1", `<@${BOT}> long ago`, { thread_ts: quiet, ...ago(2 * HOUR) });
     const root = slack.say("U2", "C1", `<@${BOT}> a mention`);
     slack.say("U1", "C1", "and more", { thread_ts: root, subtype: "thread_broadcast" });

@@ -177,8 +177,7 @@ export class Unweaving {
     for (; now.takenBy; now = now.takenBy.to) carries.push(now.takenBy);
     if (!now.stands) return false;
     const rewrites = carries.filter(({ kind }) => kind === "rewrite");
-    // One that was rewritten and then typed back is in nobody's way.
-    if (rewrites.length > 0 && now.text !== line.text)
+    if (isReworded(line, carries))
       this.rewritten.push({ line, now, by: rewrites.flatMap(({ by }) => by ?? []) });
     for (const carry of carries.toReversed()) this.set(carry, false);
     this.hasFollowed ||= carries.length > 0;
@@ -196,4 +195,15 @@ export class Unweaving {
     this.files.add(file);
     this.hasActed = true;
   }
+}
+
+/** Apart from upkeep's merges. A line that was rewritten and then typed back is in nobody's way. */
+function isReworded(line: Line, carries: Carry[]): boolean {
+  let [expected, found] = [line.text, line.text];
+  for (const { from, to } of carries) {
+    if (from.length > 1 && found !== expected) return true;
+    if (from.length > 1) expected = to.text;
+    found = to.text;
+  }
+  return found !== expected;
 }

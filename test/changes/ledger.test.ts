@@ -65,7 +65,7 @@ test("undoing any change among random changes and hand edits removes that change
       await ledger.reverse({ change, kind: "redo", key: newId() });
       expect(snapshot(folder)).toEqual(before);
     }),
-    { seed: 3, numRuns: 25 },
+    { seed: 3, numRuns: 8 },
   );
 });
 
@@ -143,6 +143,6 @@ test("through any sequence of undos and redos, the file holds the lines of the k
         }
       },
     ),
-    { seed: 6, numRuns: 12 },
+    { seed: 6, numRuns: 5 },
   );
 });

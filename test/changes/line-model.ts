@@ -82,7 +82,9 @@ export class Model {
     const uncover = (line: Line) => {
       const { lineage } = line;
       if (!lineage.at(-1)!.stands) return false;
-      outcome.isClash ||= lineage.at(-1)!.text !== line.text && lineage.some(({ fate }) => fate?.isRewrite);
+      // From its birth or a merge to the next merge or today, its text must have come out the same.
+      const ends = lineage.filter(({ fate }) => !fate || fate.from.length > 1);
+      outcome.isClash ||= ends.some(({ text }, index) => text !== (ends[index - 1]?.fate.to ?? line).text);
       for (const { fate } of lineage.slice(0, -1).reverse()) link(fate, false);
       return true;
     };

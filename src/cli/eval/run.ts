@@ -8,7 +8,7 @@ import { findChanges } from "../../changes/changes.ts";
 import { changedLines } from "../../changes/lines.ts";
 import { changeOf } from "../../changes/outcome.ts";
 import { findProposals } from "../../changes/proposals.ts";
-import { identifyPerson } from "../../chat/accounts.ts";
+import { identifyPerson, updateAccount } from "../../chat/accounts.ts";
 import { type Conversation, conversationAt, touchConversation } from "../../chat/conversations.ts";
 import type { Uses } from "../../chat/core.ts";
 import { addMessage, type Entry } from "../../chat/messages.ts";
@@ -91,6 +91,7 @@ export async function runCases(
 
 async function seed({ store, workspace, ledger }: Parts, one: Case, index: number): Promise<Conversation> {
   const account = await identifyPerson(store.db, CHANNEL, { id: String(index), name: "Person" });
+  await updateAccount(store.db, account.id, { role: "member" });
   const conversation = conversationAt(CHANNEL, { chat: String(index) }, account);
   const { id, space } = conversation;
   workspace.createSpace(space);

@@ -8,7 +8,7 @@ const page = z.object({ url: z.string(), offset: z.int().min(0).optional() });
 const followed = page.extend({ follow: z.boolean().optional() });
 
 const FOLLOW_HINT =
-  "\n[To read pages that this one links to, fetch this same address with follow: true. Fetching a link directly asks the person.]";
+  "\n[If you need pages that this one links to, fetch this same address with follow: true. Fetching one of its links yourself needs the person's approval.]";
 
 export function webFeature(core: RunParts, model: Model): Feature {
   const { settings } = core;
@@ -40,7 +40,7 @@ export function webFeature(core: RunParts, model: Model): Feature {
   const webFetch = defineTool<z.infer<typeof followed>>({
     ...fetching,
     description:
-      "Read a web page or PDF. With follow, a reader also opens the links on it that the request needs.",
+      "Read a web page or PDF. Set follow if its links or next pages may be needed: a reader then opens them.",
     parameters: followed,
     async run(args, context) {
       const result = await read(args, context, args.follow ? "" : FOLLOW_HINT);

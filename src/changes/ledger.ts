@@ -215,7 +215,6 @@ export class Ledger {
     const clashes: Clash[] = [];
     for (const step of removalsFirst(steps)) {
       const current = draft.read(step.path);
-      draft.put(step.path, current);
       const merged = applyChange(step, current);
       draft.put(step.path, merged.file);
       clashes.push(...merged.clashes);

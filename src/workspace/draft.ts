@@ -10,6 +10,8 @@ const MAX_FILES_AT_ONCE = 2000;
 export class Draft {
   private edits = new Map<string, FileChange>();
   private readonly seen = new Map<string, Set<string>>();
+  /** An edit starts from the version that it was made of. A newer one would make it take back a hand edit. */
+  private readonly justRead = new Map<string, FileVersion | undefined>();
   /** Hears when one of the operator's skills is copied to this folder of the space. */
   onCopy?: (folder: string) => void;
   readonly space: string;
@@ -29,7 +31,10 @@ export class Draft {
   read(path: string): FileVersion | undefined {
     const edit = this.edits.get(path);
     if (edit) return edit.after;
-    return this.kind(path) && this.jail.read(path);
+    if (this.justRead.size === 0) queueMicrotask(() => this.justRead.clear());
+    const file = this.kind(path) && this.jail.read(path);
+    this.justRead.set(path, file);
+    return file;
   }
 
   kind(path: string): "file" | "folder" | undefined {
@@ -86,7 +91,9 @@ export class Draft {
     ) {
       throw new UserError(`${path} is a folder, or lies below a file.`);
     }
-    const { before } = this.edits.get(path) ?? { before: this.read(path) };
+    const read = (): FileVersion | undefined =>
+      this.justRead.has(path) ? this.justRead.get(path) : this.read(path);
+    const { before } = this.edits.get(path) ?? { before: read() };
     this.edits.set(path, { path, before, after });
   }
 

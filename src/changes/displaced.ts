@@ -18,6 +18,8 @@ export function displacedBy(changes: FileChange[], made: Set<string>): Touched[]
   const arrivals = new Set(changes.filter(({ before }) => !before));
   const touched = changes.flatMap(({ path, before, after }) => {
     if (!before || !isWorking(path) || made.has(path)) return [];
+    // Appending takes nothing away.
+    if (after && before.bytes.equals(after.bytes.subarray(0, before.bytes.length))) return [];
     const twin = after ? undefined : arrivals.values().find((other) => isSame(other.after, before));
     if (twin && arrivals.delete(twin) && isWorking(twin.path)) return [];
     return displaced(path, after ? "replaced" : "removed", twin?.path);

@@ -3,7 +3,6 @@ import type { Outcome } from "../agent/loop.ts";
 import { failure, type RunScope, type ToolResult } from "../agent/tool.ts";
 import type { Log } from "../base/log.ts";
 import { changeLandedBy } from "../changes/changes.ts";
-import { displacedBy } from "../changes/displaced.ts";
 import { isWorking } from "../workspace/paths.ts";
 import { type AttachmentParts, attachmentReceiver } from "./attachments.ts";
 import type { RunParts, Uses } from "./core.ts";
@@ -12,7 +11,7 @@ import { recentImages } from "./images.ts";
 import type { Journal } from "./journal.ts";
 import { landOrPropose } from "./propose.ts";
 import { createScope, nowLine, startRun } from "./start-run.ts";
-import { writeWorking } from "./working-files.ts";
+import { displace, WorkingStep } from "./working-files.ts";
 
 type Parts = RunParts & Uses<"ledger" | "outbox" | "access">;
 
@@ -78,13 +77,16 @@ async function save(
 ): Promise<string | ToolResult> {
   const { id: run, space, draft, outside } = scope;
   const { store, workspace } = parts;
-  if (await changeLandedBy(store.db, space, key)) return "Saved.";
+  const repeated = await changeLandedBy(store.db, space, key);
+  if (repeated?.state === "kept") displace(workspace, scope, repeated.touched);
+  if (repeated) return "Saved.";
   const result = edits();
   const working = draft.changes.filter(({ path }) => isWorking(path));
   const files = draft.changes.filter(({ path }) => !isWorking(path));
   await workspace.assertRoom(space, working);
-  if (working.length > 0) await journal.beginEffect(key);
-  const elsewhere = displacedBy(draft.changes, scope.made);
+  const step = new WorkingStep(workspace, scope, draft.changes);
+  if (step.plain.length > 0) await journal.beginEffect(key);
+  const elsewhere = step.displaced;
   if (files.length + elsewhere.length > 0) {
     const submission = { origin: "chat", run, key, files, elsewhere, outside, movedIn: working } as const;
     const outcome = await landOrPropose(parts, journal.conversation, submission);
@@ -94,6 +96,6 @@ async function save(
       return `Not saved. The person has been asked to keep or discard it, so do not try again. ${outcome.reason}`;
   }
   if (working.length > 0) await store.cluster?.confirm();
-  writeWorking(parts, scope, working, elsewhere);
+  step.finish();
   return result;
 }

@@ -16,9 +16,8 @@ export async function save(
   caller: Caller,
   { space, changes }: Pick<Draft, "space" | "changes">,
   what: string,
-  elsewhere: Touched[] = [],
+  { key = newId(), elsewhere }: { key?: string; elsewhere?: Touched[] } = {},
 ): Promise<Change | null> {
-  const key = newId();
   const summary = oneLine(what, 300);
   const outcome = await core.ledger.land({
     ...{ space, origin: "import", run: key, key, summary, files: changes, elsewhere, isConfirmed: true },

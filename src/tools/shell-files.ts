@@ -74,8 +74,10 @@ export class FileCopies implements AsyncDisposable {
       this.copies.delete(path);
       const place = after.has(path) ? path : arrivals.get(stats.ino);
       const now = place ? after.get(place) : undefined;
-      if (place && now?.size === stats.size && (await this.isEqual(place, copy))) {
-        this.copies.set(place, { copy, stats: now });
+      // Appending takes nothing away.
+      if (place && now && now.size >= stats.size && (await this.startsWith(place, copy, stats.size))) {
+        if (now.size === stats.size) this.copies.set(place, { copy, stats: now });
+        else await rm(copy);
         arrivals.delete(now.ino);
       } else if (!after.has(path) && scope.seen().exposedTo && this.putBack(path, copy)) spared.push(path);
       else lost.set(path, copy);
@@ -105,12 +107,13 @@ export class FileCopies implements AsyncDisposable {
     return new Map(files.map(([path, stats]) => [`files/${path}`, stats]));
   }
 
-  private async isEqual(path: string, copy: string): Promise<boolean> {
+  private async startsWith(path: string, copy: string, size: number): Promise<boolean> {
+    if (size === 0) return true;
     let digest = "";
     await this.using(path, async (file) => {
-      digest = await digestOf(file);
+      digest = await digestOf(file, size);
     });
-    return digest === (await digestOf(copy));
+    return digest === (await digestOf(copy, size));
   }
 
   /** Another command may swap the file for a link meanwhile, so it is held open and reached by its descriptor. */
@@ -126,8 +129,8 @@ function isUntouched(earlier: Stats, now: Stats | undefined): boolean {
   return earlier.ino === now?.ino && earlier.size === now.size && earlier.ctimeMs === now.ctimeMs;
 }
 
-async function digestOf(file: string): Promise<string> {
+async function digestOf(file: string, size: number): Promise<string> {
   const hash = createHash("sha256");
-  await pipeline(createReadStream(file), hash);
+  await pipeline(createReadStream(file, { end: size - 1 }), hash);
   return hash.digest("hex");
 }

@@ -1,12 +1,11 @@
 import type { RunScope } from "../agent/tool.ts";
 import { runInBackground, Unfinished } from "../background/run.ts";
-import { displacedBy } from "../changes/displaced.ts";
 import { type Conversation, loadConversation } from "../chat/conversations.ts";
 import type { RunParts, Uses } from "../chat/core.ts";
 import { textOf } from "../chat/ending.ts";
 import type { Assistant } from "../chat/feature.ts";
 import { createScope, nowLine } from "../chat/start-run.ts";
-import { recordDisplaced, writeWorking } from "../chat/working-files.ts";
+import { recordDisplaced, WorkingStep } from "../chat/working-files.ts";
 import { type Model, ModelError } from "../model/model.ts";
 import { bothEnds, oneLine } from "../text/strings.ts";
 
@@ -71,9 +70,9 @@ function subtaskScope(core: Parts, parent: RunScope, conversation: Conversation,
       const result = edits();
       const { changes } = scope.draft;
       await core.workspace.assertRoom(scope.space, changes);
-      const displaced = displacedBy(changes, made);
-      await recordDisplaced(core, scope, displaced);
-      writeWorking(core, scope, changes, displaced);
+      const step = new WorkingStep(core.workspace, scope, changes);
+      await recordDisplaced(core, scope, step.displaced);
+      step.finish();
       return result;
     },
   });

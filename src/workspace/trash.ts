@@ -36,6 +36,12 @@ export class Trash {
     renameSync(typeof version === "string" ? version : stageFile(join(this.root, run, "new"), version), slot);
   }
 
+  /** Holds what is to take a file's place, if anything, until `swap`. */
+  prepare(run: string, path: string, after: FileVersion | undefined): void {
+    const slot = this.slot(run, path, "after");
+    if (after) stageFile(slot, after);
+  }
+
   /** Puts one side in the file's place, and the file into the other. Repeating it changes nothing more. */
   swap(run: string, path: string, wanted: Side): void {
     const isUndo = wanted === "before";

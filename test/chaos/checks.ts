@@ -7,7 +7,7 @@ import { OUTCOME_UNKNOWN } from "../../src/agent/pairs.ts";
 import type { Home } from "../../src/base/home.ts";
 import { EFFECTS } from "./model.ts";
 import type { Person, Request } from "./person.ts";
-import { markOf, marksIn, type RunRecord, spaceOf } from "./record.ts";
+import { markOf, marksIn, type RunRecord, spaceOf, uploadOf } from "./record.ts";
 import { needlessRepeats } from "./repeats.ts";
 
 /** The faults found, by promise. */
@@ -56,6 +56,11 @@ function filesIn(folder: string): Record<string, string> {
 const timesIn = (text: string | undefined, mark: string): number => (text ?? "").split(mark).length - 1;
 const unless = (isRight: unknown, fault: string): string[] => (isRight ? [] : [fault]);
 
+export function spaceIdOf(home: Home, person: Person): string {
+  const first = `%${markOf(person.space, 0)}%`;
+  return query(home, "select space from messages where text like ? order by id", first)[0]?.space ?? "";
+}
+
 /** One person's record beside their space. */
 class Audit {
   private readonly space: string;
@@ -69,9 +74,7 @@ class Audit {
     this.home = home;
     this.person = person;
     this.record = record;
-    const first = `%${markOf(person.space, 0)}%`;
-    this.space =
-      query(home, "select space from messages where text like ? order by id", first)[0]?.space ?? "";
+    this.space = spaceIdOf(home, person);
     this.files = filesIn(join(home.spaces, this.space));
     this.texts = person.texts();
   }
@@ -100,7 +103,7 @@ class Audit {
 
   notes(): string[] {
     const told = [...this.person.changes().values()].flatMap(({ marks }) => marks);
-    return this.asked("teach", "save", "remember").flatMap((request) => {
+    return this.asked("teach", "save", "remember", "replace").flatMap((request) => {
       const notes = told.filter((mark) => mark === request.mark).length;
       return unless(
         notes === 1 || (notes === 0 && this.hasFailed(request)),
@@ -122,6 +125,21 @@ class Audit {
     });
   }
 
+  uploads(): string[] {
+    const changes = [...this.person.changes().values()];
+    const inTrash = Object.entries(this.files).flatMap(([path, text]) =>
+      path.startsWith(".trash/") ? text : [],
+    );
+    return this.asked("replace").flatMap(({ mark }) => {
+      const isKept = changes.some(({ marks, state }) => state === "kept" && marks.includes(mark));
+      const found = this.files[uploadOf(mark)];
+      return [
+        ...unless(found === `${isKept ? "new" : "old"} ${mark}`, `the upload ${mark} reads "${found}"`),
+        ...unless(!isKept || inTrash.includes(`old ${mark}`), `the old ${mark} is not in the trash`),
+      ];
+    });
+  }
+
   rowsAgainstChat(): string[] {
     const rows = query(this.home, "select number, state from changes where space = ?", this.space);
     const stored = rows.map(({ number, state }) => `#${number} ${state}`).sort();
@@ -135,7 +153,7 @@ class Audit {
     const lines = (text: string) => text.split("\n").filter(Boolean);
     const committed = lines(run("grep", "-e", "", "main")).map((line) => line.slice("main:".length));
     const onDisk = Object.keys(this.files)
-      .filter((path) => !path.startsWith("files/"))
+      .filter((path) => !/^(files|\.trash)\//.test(path))
       .sort()
       .flatMap((path) => lines(this.files[path]!).map((line) => `${path}:${line}`));
     const commits = lines(run("log", "--reverse", "--format=%(trailers:key=Mull-Landing,valueonly)", "main"));
@@ -210,6 +228,7 @@ export function check(home: Home, people: Person[], record: RunRecord): Findings
     "No reminder is lost": each((audit) => audit.reminders()),
     "No lesson or note is lost": each((audit) => audit.notes()),
     "Kept lines stand once, undone ones not at all": each((audit) => audit.filesAgainstChat()),
+    "Uploads are replaced and come back as told": each((audit) => audit.uploads()),
     "Rows agree with what people were told": each((audit) => audit.rowsAgainstChat()),
     "Git agrees with files and rows": each((audit) => audit.gitAgainstFilesAndRows()),
     "No tool effect is repeated": each((audit) => audit.effects()),

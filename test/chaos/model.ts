@@ -1,6 +1,6 @@
 import type { Answer, Recorded, Reply, Script } from "../support/fakes/model.ts";
 import type { Dice } from "./dice.ts";
-import { marksIn, type RunRecord, spaceOf } from "./record.ts";
+import { marksIn, type RunRecord, spaceOf, uploadOf } from "./record.ts";
 
 export const EFFECTS = "files/effects.txt";
 /** How every streamed answer starts, so that a preview can be told from other messages. */
@@ -10,7 +10,12 @@ const append = (path: string, text: string) => ({ name: "edit", args: { path, ol
 
 function callFor(verb: string, words: string, mark: string) {
   if (verb === "save") return append("MEMORY.md", `- ${words}`);
-  if (verb === "shell") return { name: "bash", args: { command: `echo ${mark} >> ${EFFECTS}; sleep 0.05` } };
+  if (verb === "replace") return { name: "write", args: { path: uploadOf(mark), content: `new ${mark}` } };
+  if (verb === "shell")
+    return {
+      name: "bash",
+      args: { command: `echo ${mark} >> ${EFFECTS}; sleep 0.05` },
+    };
   if (verb === "remind")
     return { name: "schedule", args: { action: "create", at: "in 3 seconds", text: mark } };
   return undefined;

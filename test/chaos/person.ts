@@ -1,9 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Place } from "../channels/contract/platform.ts";
 import type { Dice } from "./dice.ts";
-import { markOf, marksIn, type RunRecord } from "./record.ts";
+import { markOf, marksIn, type RunRecord, uploadOf } from "./record.ts";
 
-const HABITS = { chat: 2, burst: 1, save: 3, remember: 2, teach: 3, shell: 3, remind: 2, undo: 3, redo: 2 };
+const HABITS = {
+  chat: 2,
+  burst: 1,
+  save: 3,
+  remember: 2,
+  teach: 3,
+  shell: 3,
+  replace: 2,
+  remind: 2,
+  undo: 3,
+  redo: 2,
+};
 type Habit = keyof typeof HABITS;
 
 /** What Mull says when it could not do something. Only a full disk excuses it. */
@@ -33,6 +44,8 @@ export class Person {
   private readonly saved = new Map<number, string>();
   readonly space: number;
   readonly seat: Seat;
+  /** Puts a file into the space, as an upload would. Fails on a full disk. */
+  put = (_path: string, _text: string): boolean => false;
   private readonly dice: Dice;
   private readonly record: RunRecord;
   private readonly over: AbortSignal;
@@ -86,6 +99,8 @@ export class Person {
         () => `${this.dice.pick([..."bdfglmnprtv"])}${this.dice.pick([..."aeiou"])}`,
       ).join("");
     const words = `I keep ${word()} ${word()} ${word()} ${request.mark}`;
+    if (kind === "replace" && !this.put(uploadOf(request.mark), `old ${request.mark}`)) request.kind = "chat";
+    kind = request.kind;
     const newNumberIn = (text: string) => {
       const number = Number(/Saved #(\d+)/.exec(text)?.[1]);
       return number && !this.saved.has(number) ? number : undefined;
@@ -93,7 +108,8 @@ export class Person {
     const answer = await (kind === "remember"
       ? this.ask(request, `!remember ${words}`, newNumberIn)
       : this.ask(request, `${kind}: ${words}`, (text) => {
-          const isWhole = kind !== "save" || !this.isSaved(request) || text.includes("Saved #");
+          const isWhole =
+            !["save", "replace"].includes(kind) || !this.isSaved(request) || text.includes("Saved #");
           return isWhole && /Answer to (.*?)\./.exec(text)?.[1]?.includes(request.mark);
         }));
     const number = newNumberIn(answer);

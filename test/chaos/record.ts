@@ -1,5 +1,6 @@
 /** Every request carries a mark of its own, such as `s3x17z` for the 17th in space 3. */
 export const markOf = (space: number, serial: number): string => `s${space}x${serial}z`;
+export const uploadOf = (mark: string): string => `files/${mark}.txt`;
 export const marksIn = (text: string): string[] => [...new Set(text.match(/s\d+x\d+z/g))];
 export const spaceOf = (mark: string): number => Number.parseInt(mark.slice(1), 10);
 

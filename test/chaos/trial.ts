@@ -9,7 +9,7 @@ import type { Platform } from "../channels/contract/platform.ts";
 import { startSlackPlatform } from "../channels/contract/slack.ts";
 import { startTelegramPlatform } from "../channels/contract/telegram.ts";
 import { startFakeModel } from "../support/fakes/model.ts";
-import { check, type Findings, isQuiet } from "./checks.ts";
+import { check, type Findings, isQuiet, spaceIdOf } from "./checks.ts";
 import type { Dice } from "./dice.ts";
 import { mountDisk } from "./disk.ts";
 import { type Life, startLife } from "./lives.ts";
@@ -110,6 +110,18 @@ export async function runTrial(plan: Plan): Promise<{ record: RunRecord; finding
   const people = platforms
     .flatMap(seatsOn)
     .map((seat, space) => new Person(space, seat, dice.fork(`person ${space}`), record, over.signal));
+
+  for (const person of people)
+    person.put = (path, text) => {
+      try {
+        const space = spaceIdOf(home, person);
+        mkdirSync(join(home.spaces, space, "files"), { recursive: true });
+        writeFileSync(join(home.spaces, space, path), text);
+        return true;
+      } catch {
+        return false;
+      }
+    };
 
   let bornAt = Date.now();
   let life: Life = startLife(plan.command, env);

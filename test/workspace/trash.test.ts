@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ANA, type Bot, call, inSight, resultsIn, startBot, steps } from "../support/bot.ts";
+import { ANA, type Bot, call, inSight, resultsIn, snapshot, startBot, steps } from "../support/bot.ts";
 import { openCore } from "../support/core.ts";
 
 const UPLOADS = { "files/": "", "files/a.txt": "first", "files/b.txt": "second" };
@@ -38,21 +38,21 @@ test.each([
   expect(inSight(bot)).toEqual(tidied);
   await bot.ask("/undo", "Undone #1");
   expect(inSight(bot)).toEqual(UPLOADS);
-  expect(readdirSync(join(bot.home.staging), { recursive: true }).join()).not.toMatch(/copies\//);
+  expect(Object.keys(snapshot(bot.home.staging)).join()).not.toMatch(/copies\/./);
 });
 
-test("a run's own scratch files and renames make no change, and no tool sees the trash", async () => {
+test("a run's own scratch files, renames and appending make no change, and no tool sees the trash", async () => {
   const bot = await withUploads();
   bot.chat = steps(
     call("write", { path: "files/draft", content: "1" }),
     call("write", { path: "files/draft", content: "2" }),
     call("bash", { command: "echo 3 > files/draft; echo 4 > files/other; mv files/a.txt files/c.txt" }),
-    call("bash", { command: "rm files/other" }),
+    call("bash", { command: "rm files/other; printf ! >> files/c.txt" }),
     call("remove", { path: "files/draft" }),
     call("move", { path: "files/b.txt", to: "files/d.txt" }),
   );
   expect((await bot.ask("work", "Done.")).text).toBe("Done.");
-  expect(bot.files()).toEqual({ "files/": "", "files/c.txt": "first", "files/d.txt": "second" });
+  expect(bot.files()).toEqual({ "files/": "", "files/c.txt": "first!", "files/d.txt": "second" });
 
   await bot.ask("/new");
   bot.chat = steps(call("remove", { path: "files/c.txt" }), call("ls", {}), call("ls", { path: ".trash" }));

@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import { basename } from "node:path";
-import { displacedBy } from "../../changes/displaced.ts";
+import { newId } from "../../base/id.ts";
 import { safeName, saveUpload } from "../../chat/uploads.ts";
-import { writeWorking } from "../../chat/working-files.ts";
+import { WorkingStep } from "../../chat/working-files.ts";
 import type { Searcher } from "../../memory/search/searcher.ts";
 import { decodeText } from "../../text/encoding.ts";
 import type { Draft } from "../../workspace/draft.ts";
@@ -55,9 +55,13 @@ export function fileHandlers({
     await workspace.assertRoom(space, changes, { isByPerson: true });
     for (const { path, before } of changes)
       assertUnchanged(path, draft.jail.read(path), before ? versionOf(before) : null);
-    const displaced = displacedBy(changes, new Set());
-    const change = await save(core, caller, { space, changes: [] }, summary, displaced);
-    writeWorking(core, { id: change?.run ?? "", space }, changes, displaced);
+    const id = newId();
+    const step = new WorkingStep(workspace, { id, space, made: new Set() }, changes);
+    const change = await save(core, caller, { space, changes: [] }, summary, {
+      key: id,
+      elsewhere: step.displaced,
+    });
+    step.finish();
     return change;
   }
 

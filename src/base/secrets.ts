@@ -72,7 +72,7 @@ export function findSecrets(text: string): Secret[] {
   );
 }
 
-const CHARS_A_TURN = 200_000;
+const CHARS_A_TURN = 80_000;
 /** Longer than any private key. */
 const OVERLAP = 20_000;
 

@@ -133,17 +133,22 @@ export class Repository {
     return additions;
   }
 
-  /** The commits with their files, of which only a batch is in memory at a time. */
+  /** The commits with their files, of which two batches are in memory at a time. */
   async *read(commits: Listed[]): AsyncGenerator<Commit> {
-    let blobs = new Map<string, Buffer>();
-    for (const batch of await this.inBatches(commits)) {
-      const ids = batch.flatMap(idsIn);
-      const earlier = blobs;
-      blobs = await readBlobs(this.folder, [...new Set(ids).difference(earlier)]);
+    const batches = await this.inBatches(commits);
+    const blobsOf = (batch: Listed[] = []): Promise<Map<string, Buffer>> =>
+      readBlobs(this.folder, batch.flatMap(idsIn));
+    let coming = blobsOf(batches[0]);
+    for (const [index, batch] of batches.entries()) {
+      // Git reads the next batch meanwhile. A fault in that one is thrown when its turn comes.
+      const reading = coming;
+      coming = blobsOf(batches[index + 1]);
+      coming.catch(() => {});
+      const blobs = await reading;
       for (const { entries, ...commit } of batch) {
         const files = entries.map(({ path, modes, ids }) => {
           const [before, after] = ids.map((id, side) => {
-            const bytes = blobs.get(id) ?? earlier.get(id);
+            const bytes = blobs.get(id);
             return bytes && { bytes, executable: modes[side] === "100755" };
           });
           return { path, before, after };
@@ -216,7 +221,9 @@ export class Repository {
 }
 
 export async function fastImport(folder: string, commands: (string | Buffer)[]): Promise<void> {
-  const stream = [...commands, "progress imported\ndone\n"].map((part) => Buffer.from(part));
+  const stream = [...commands, "progress imported\ndone\n"].map((part) =>
+    typeof part === "string" ? Buffer.from(part) : part,
+  );
   // With --done, input that a crash cut short is refused whole.
   const options = ["--quiet", "--force", "--done"];
   await gitIn(folder, Buffer.concat(stream)).raw(["fast-import", ...options]);
@@ -228,6 +235,7 @@ export async function readBlobs(folder: string, ids: string[]): Promise<Map<stri
   if (wanted.length === 0) return blobs;
   const output: Buffer = await gitIn(folder, `${wanted.join("\n")}\n`).binaryCatFile([
     "--batch=%(objectsize)",
+    "--buffer",
   ]);
   let offset = 0;
   for (const id of wanted) {

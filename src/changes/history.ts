@@ -4,15 +4,13 @@ import { unlessRefused } from "../base/errors.ts";
 import { REDACTED } from "../base/secrets.ts";
 import { walk } from "../workspace/disk.ts";
 import { type FileChange, type FileVersion, isSame, textFile, textIn } from "../workspace/file.ts";
-import type { Jail } from "../workspace/jail.ts";
+import { type Jail, STAMP_SETTLES_MS } from "../workspace/jail.ts";
 import { isLearned } from "../workspace/paths.ts";
 import { type FileWrite, fingerprint, type Repository } from "./git.ts";
 import { KeyFilter } from "./key-filter.ts";
 import { changedLines } from "./lines.ts";
 
 const BYTES_PER_COMMIT = 32 * MB;
-/** A file could change again within one step of the file system's clock, so newer stamps prove nothing. */
-const STAMP_SETTLES_MS = 2000;
 
 const fingerprints = new LRUCache<string, string>({ maxSize: 50_000, sizeCalculation: () => 1 });
 

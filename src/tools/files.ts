@@ -3,10 +3,11 @@ import { defineTool, type ResultFacts, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { eachLine } from "../changes/lines.ts";
 import { documentText, hasTextSource } from "../documents/text.ts";
+import { isPlainText } from "../text/encoding.ts";
 import { head, plural } from "../text/strings.ts";
 import { isSkillDocument, withBaseDir, withPlaceholder } from "../workspace/base-dir.ts";
 import type { Draft } from "../workspace/draft.ts";
-import { type FileVersion, isBinary, textFile, textIn, withText } from "../workspace/file.ts";
+import { type FileVersion, isBinary, isHuge, textFile, textIn, withText } from "../workspace/file.ts";
 import { cleanPath, isInside, isLearned, isNotes } from "../workspace/paths.ts";
 import { editText } from "./edit-text.ts";
 
@@ -150,6 +151,15 @@ const write = defineTool({
     }),
 });
 
+/** Appending to a huge file needs only its last line. */
+function apartFromItsEnd(
+  file: FileVersion | undefined,
+): [start: Buffer | undefined, end: FileVersion | undefined] {
+  if (!file || !isHuge(file) || !isPlainText(file.bytes)) return [undefined, file];
+  const cut = file.bytes.lastIndexOf("\n", -3) + 1;
+  return [file.bytes.subarray(0, cut), { ...file, bytes: file.bytes.subarray(cut) }];
+}
+
 const edit = defineTool({
   name: "edit",
   description:
@@ -161,9 +171,11 @@ const edit = defineTool({
       const path = draft.editable(cleanPath(args.path));
       const present = args.old === "" ? draft.read(path) : existingFile(draft, path);
       assertText(path, present);
-      const text = textIn(present);
+      const [start, part] = args.old === "" ? apartFromItsEnd(present) : [undefined, present];
+      const text = textIn(part);
       const old = text.includes(args.old) ? args.old : withPlaceholder(path, text, args.old);
-      const file = withText(present, editText(text, old, withPlaceholder(path, text, args.new)));
+      const file = withText(part, editText(text, old, withPlaceholder(path, text, args.new)));
+      if (start) file.bytes = Buffer.concat([start, file.bytes]);
       draft.put(path, file);
       if (!present || draft.hasSeen(path, present)) draft.markSeen(path, file);
       return `Edited ${path}.`;

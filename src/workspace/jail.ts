@@ -16,7 +16,7 @@ import { basename, dirname, join } from "node:path";
 import { MB } from "../base/bytes.ts";
 import { hasCode, ignoringCodes, UserError, unlessRefused } from "../base/errors.ts";
 import { type Home, homeAt } from "../base/home.ts";
-import type { FileVersion } from "./file.ts";
+import { type FileVersion, isHuge } from "./file.ts";
 import { isInside, isSkillFile, isWorking, TRASH } from "./paths.ts";
 
 export interface JailRoots {
@@ -41,6 +41,12 @@ const VIRTUAL_FOLDERS = new Map([
 
 const UNREACHABLE = ["ENOENT", "ENOTDIR", "ELOOP", "EACCES", "ENAMETOOLONG"];
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY } = constants;
+
+/** A file could change again within one step of the file system's clock, so newer stamps prove nothing. */
+export const STAMP_SETTLES_MS = 2000;
+
+/** A turn reads MEMORY.md several times, and each read of a huge one would keep other chats waiting. */
+let lastHuge: { stamp: string; bytes: WeakRef<Buffer> } | undefined;
 
 /** The only way from a space's paths, as `cleanPath` gives them, to the host's. */
 export class Jail {
@@ -148,7 +154,12 @@ export class Jail {
     try {
       const stats = fstatSync(descriptor);
       if (stats.size > this.maxFileBytes) throw this.tooLarge(path);
-      return { bytes: readUpTo(descriptor, stats.size), executable: isExecutable(stats) };
+      const stamp = `${stats.dev} ${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+      const known = lastHuge?.stamp === stamp ? lastHuge.bytes.deref() : undefined;
+      const file = { bytes: known ?? readUpTo(descriptor, stats.size), executable: isExecutable(stats) };
+      if (isHuge(file) && Date.now() - stats.ctimeMs > STAMP_SETTLES_MS)
+        lastHuge = { stamp, bytes: new WeakRef(file.bytes) };
+      return file;
     } finally {
       closeSync(descriptor);
     }

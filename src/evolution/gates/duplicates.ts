@@ -16,7 +16,7 @@ import { foldLine, textOf } from "./text.ts";
 /** A line with fewer words, such as "Vegetarian", takes its meaning from the heading above it. */
 const SELF_CONTAINED_WORDS = 4;
 /** Other chats go on while huge notes are read. */
-const LINES_A_TURN = 2000;
+const LINES_A_TURN = 500;
 
 async function countLines(
   files: (FileVersion | undefined)[],

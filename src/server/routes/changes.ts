@@ -59,7 +59,7 @@ export function changeHandlers(
       caller.chat.space === space ? undefined : { ...reply, silent: true },
     );
     return {
-      isDone: outcome.kind !== "blocked",
+      isDone: outcome.kind !== "blocked" && outcome.kind !== "spent",
       canForce: outcome.kind === "blocked" && outcome.clashes.length > 0,
       text: reversalReply(outcome).text,
       change: await loadChange(call),

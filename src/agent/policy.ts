@@ -1,6 +1,7 @@
 import type { Settings } from "../base/settings.ts";
+import { hostOf, webAddressOf } from "../text/addresses.ts";
 import { oneLine } from "../text/strings.ts";
-import { hostOf, isVouchedFor, webAddressOf } from "./exposure.ts";
+import { isVouchedFor } from "./exposure.ts";
 import type { Effects, Risk, RunKind, RunScope, Tool, ToolUse } from "./tool.ts";
 
 // The one place that decides whether a call runs, is asked about, or is refused.

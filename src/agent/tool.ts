@@ -59,8 +59,10 @@ export interface ResultFacts {
   passages?: Passage[];
   /** Instead of either: what may have shaped it, although the gates take it as the person's. */
   exposedTo?: string;
-  /** Addresses that may be fetched from now on, or texts that hold them. */
+  /** Addresses that may be fetched from now on. */
   addresses?: string[];
+  /** A text of which every address may be. */
+  vouching?: string;
 }
 
 export interface ToolResult extends ResultFacts {

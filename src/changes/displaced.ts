@@ -13,19 +13,33 @@ export function displaced(path: string, how: Touched["displaced"], movedTo?: str
   return { path, added: 0, removed: 0, isNew: false, displaced: how, movedTo };
 }
 
-/** What a step takes away in files/. `made` has the run's own files, which need no keeping, and gains the step's. */
-export function displacedBy(changes: FileChange[], made: Set<string>): Touched[] {
+/**
+ * What a step takes away in files/. `made` has the run's own files, which need no keeping, and is brought up to date.
+ * `isKept` tells the paths of which the run has displaced a file already.
+ */
+export function displacedBy(
+  changes: FileChange[],
+  made: Set<string>,
+  isKept: (path: string) => boolean,
+): Touched[] {
   const arrivals = new Set(changes.filter(({ before }) => !before));
-  const touched = changes.flatMap(({ path, before, after }) => {
-    if (!before || !isWorking(path) || made.has(path)) return [];
+  const touched: Touched[] = [];
+  for (const { path } of arrivals) made.add(path);
+  for (const { path, before, after } of changes) {
+    const twin =
+      before && !after ? arrivals.values().find((other) => isSame(other.after, before)) : undefined;
+    const isOwn = made.has(path);
+    if (twin) arrivals.delete(twin);
+    if (!after) made.delete(path);
+    // A path has one place in the trash, so a file that moves onto such a path is kept under its old one.
+    const isRenamed = twin !== undefined && isWorking(twin.path) && !isKept(twin.path);
+    if (twin && !isOwn && (isRenamed || !isWorking(path))) made.delete(twin.path);
+    if (!isWorking(path)) continue;
     // Appending takes nothing away.
-    if (after && before.bytes.equals(after.bytes.subarray(0, before.bytes.length))) return [];
-    const twin = after ? undefined : arrivals.values().find((other) => isSame(other.after, before));
-    if (twin && arrivals.delete(twin) && isWorking(twin.path)) return [];
-    return displaced(path, after ? "replaced" : "removed", twin?.path);
-  });
-  for (const file of changes.filter(({ before }) => !before))
-    made[arrivals.has(file) ? "add" : "delete"](file.path);
+    const isLoss =
+      before && !isOwn && !isRenamed && !after?.bytes.subarray(0, before.bytes.length).equals(before.bytes);
+    if (isLoss || isKept(path)) touched.push(displaced(path, after ? "replaced" : "removed", twin?.path));
+  }
   return touched;
 }
 
@@ -45,20 +59,17 @@ export function swapDisplaced(
   const expired: string[] = [];
   for (const { path, displaced: how, movedTo } of files) {
     const by = later.filter(({ touched }) => touched.some((file) => file.path === path)).map(({ id }) => id);
-    const isThere = jail.kind(path) !== undefined;
-    if (state === "undone" && !trash.holds(run, path)) {
-      const moved = own.find((file) => file.path === movedTo)?.after;
-      if (moved && !isThere) trash.keep(run, path, moved);
-      else if (!isThere || (how === "replaced" && !trash.holds(run, path, "after"))) expired.push(path);
-    } else if (by.length > 0 || (state === "undone" && how === "removed" && isThere))
-      clashes.push({ path, expected: [], found: [], by });
-    else if (
-      state === "kept" &&
-      how === "replaced" &&
-      !trash.holds(run, path) &&
-      !trash.holds(run, path, "after")
-    )
-      expired.push(path);
+    const now = jail.stat(path);
+    const moved = own.find((file) => file.path === movedTo)?.after;
+    const isUndo = state === "undone";
+    if (isUndo && moved && !now) trash.keep(run, path, moved);
+    const at = trash.changedAt(run);
+    if (at === undefined) {
+      if (how === "replaced" || (isUndo && !now)) expired.push(path);
+    } else if (trash.holds(run, path) === isUndo) {
+      const isAsLeft = isUndo && how === "removed" ? !now : now !== undefined && now.mtimeMs <= at;
+      if (by.length > 0 || !isAsLeft) clashes.push({ path, expected: [], found: [], by });
+    }
   }
   if (clashes.length > 0 && !force) throw new Abandoned(clashed(clashes));
   if (expired.length === change.touched.length) {

@@ -76,11 +76,7 @@ export class History {
 
   /** Turns steps between committed versions into steps between the files themselves. */
   withKeys(files: FileChange[]): FileChange[] {
-    return files.map(({ path, before, after }) => ({
-      path,
-      before: this.filter.restore(before),
-      after: this.filter.restore(after),
-    }));
+    return files.map((file) => this.filter.restore(file));
   }
 
   /** Queues a file if it differs from the branch. Resolves with whether something was left out of it. */

@@ -1,6 +1,8 @@
 import { findOwnKeys, REDACTED, type Secret, scanForSecrets, withoutSecrets } from "../base/secrets.ts";
-import { type FileVersion, isBinary, textIn, withText } from "../workspace/file.ts";
+import { type FileChange, type FileVersion, isBinary, textIn, withText } from "../workspace/file.ts";
 import { isNotes } from "../workspace/paths.ts";
+
+const MARKED_LINE = new RegExp(`^.*${RegExp.escape(REDACTED)}.*`, "gm");
 
 /** Takes keys out of files on their way into the history, and puts them back on the way out. */
 export class KeyFilter {
@@ -24,8 +26,7 @@ export class KeyFilter {
     const known = new Set(this.found.map(({ value }) => value));
     const fresh = secrets.filter(({ value }) => !known.has(value));
     for (const secret of fresh) this.found.push(secret);
-    const values = [...new Set(secrets.map(({ value }) => RegExp.escape(value)))].join("|");
-    for (const [line] of text.matchAll(new RegExp(`^(?:.*?(?:${values}))+.*`, "gm")))
+    for (const [line] of text.matchAll(new RegExp(`^(?:.*?(?:${this.pattern().source}))+.*`, "gm")))
       this.originals.getOrInsert(withoutSecrets(line, secrets), []).push(line);
     return { kept: withText(file, withoutSecrets(text, secrets)), kind: fresh[0]?.kind };
   }
@@ -35,16 +36,32 @@ export class KeyFilter {
     return this.edit(file, (text) => withoutSecrets(text, this.found));
   }
 
-  restore(file: FileVersion | undefined): FileVersion | undefined {
-    const used = new Map<string, number>();
-    const original = (line: string): string => {
-      const index = used.get(line) ?? 0;
-      used.set(line, index + 1);
-      return this.originals.get(line)?.[index] ?? line;
+  /** Turns a step between two committed versions into one between the files themselves. */
+  restore({ path, before, after }: FileChange): FileChange {
+    const marked = (file: FileVersion | undefined): string[] =>
+      (this.found.length > 0 && textIn(file).match(MARKED_LINE)) || [];
+    const staying = new Set(marked(after));
+    // A line that reads otherwise now still has the same key.
+    const spare = marked(before)
+      .filter((line) => !staying.has(line))
+      .flatMap((line) => this.originals.get(line)?.[0]?.match(this.pattern()) ?? []);
+    const restored = (file: FileVersion | undefined): FileVersion | undefined => {
+      const used = new Map<string, number>();
+      const original = (line: string): string => {
+        const index = used.get(line) ?? 0;
+        used.set(line, index + 1);
+        return (
+          this.originals.get(line)?.[index] ??
+          line.replaceAll(REDACTED, () => (file === after && spare.shift()) || REDACTED)
+        );
+      };
+      return this.edit(file, (text) => text.replace(MARKED_LINE, original));
     };
-    return this.edit(file, (text) =>
-      text.replace(new RegExp(`^.*${RegExp.escape(REDACTED)}.*`, "gm"), original),
-    );
+    return { path, before: restored(before), after: restored(after) };
+  }
+
+  private pattern(): RegExp {
+    return new RegExp(this.found.map(({ value }) => RegExp.escape(value)).join("|"), "g");
   }
 
   private edit(file: FileVersion | undefined, change: (text: string) => string): FileVersion | undefined {

@@ -36,6 +36,8 @@ interface Effect {
   files: FileChange[];
 }
 
+const MOST_COMPARED = 20;
+
 /** Works out each line's identity from the history, so nothing more is stored, and old histories gain it too. */
 export class Replay {
   private readonly present = new Map<string, WovenFile>();
@@ -175,7 +177,7 @@ export class Replay {
     const others = files.filter(({ path }) => !isNotes(path));
     const created = new Set(others.filter(({ before }) => !before));
     return others.flatMap(({ path: from, before, after }): Step[] => {
-      const twin = after ? undefined : created.values().find((other) => isSame(other.after, before));
+      const twin = after ? undefined : successorOf(before, [...created]);
       const file = this.present.get(from);
       if (!twin || !file || !before?.bytes.length) return [];
       created.delete(twin);
@@ -200,6 +202,20 @@ export class Replay {
 
 function textsOf(file: FileVersion | undefined): string[] {
   return file && isBinary(file) ? [`\0${blobId(file.bytes)}`] : linesOf(file);
+}
+
+/** As for git, a file was renamed if a new one has half of its lines or more. */
+function successorOf(file: FileVersion | undefined, created: FileChange[]): FileChange | undefined {
+  const twin = created.find(({ after }) => isSame(after, file));
+  if (twin || created.length > MOST_COMPARED) return twin;
+  const distinct = (version: FileVersion | undefined): Set<string> =>
+    new Set(textsOf(version).filter((line) => line.trim()));
+  const own = distinct(file);
+  const shares = created.map(({ after }) => {
+    const other = distinct(after);
+    return own.intersection(other).size / Math.max(own.size, other.size);
+  });
+  return created[shares.findIndex((share) => share >= 0.5 && shares.every((other) => !(other > share)))];
 }
 
 function isSameText(one: string[], other: string[]): boolean {

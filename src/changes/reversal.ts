@@ -78,14 +78,14 @@ async function inThread(workerData: ReplayJob): Promise<Plan> {
   return plan;
 }
 
-/** The files that a change's lines can have reached: lines move among notes, and other files are renamed whole. */
+/** The files that a change's lines can have reached: lines move among notes, and other files are renamed. */
 function followedFrom(commits: Listed[], change: string): (path: string) => boolean {
   const own = commits.filter(({ changeId }) => changeId === change);
   const paths = new Set(own.flatMap(({ entries }) => entries.map(({ path }) => path)));
   for (const { entries } of [...commits, ...commits.toReversed()]) {
-    const cameOrWent = entries.filter(({ ids }) => ids.includes(NO_OBJECT));
-    for (const twins of Map.groupBy(cameOrWent, ({ ids }) => ids.find((id) => id !== NO_OBJECT)).values())
-      if (twins.some(({ path }) => paths.has(path))) for (const { path } of twins) paths.add(path);
+    const [came = [], went = []] = [0, 1].map((side) => entries.filter(({ ids }) => ids[side] === NO_OBJECT));
+    if (came.length > 0 && went.length > 0 && [...came, ...went].some(({ path }) => paths.has(path)))
+      for (const { path } of [...came, ...went]) paths.add(path);
   }
   const hasNotes = paths.values().some(isNotes);
   return (path) => paths.has(path) || (hasNotes && isNotes(path));

@@ -24,8 +24,8 @@ export class WorkingStep {
   constructor(workspace: Workspace, run: Run & { made: Set<string> }, changes: FileChange[]) {
     this.workspace = workspace;
     this.run = run;
-    this.displaced = displacedBy(changes, run.made);
     const trash = new Trash(workspace.jail(run.space));
+    this.displaced = displacedBy(changes, run.made, (path) => trash.holds(run.id, path));
     const first = new Set(
       this.displaced.map(({ path }) => path).filter((path) => !trash.holds(run.id, path)),
     );
@@ -37,6 +37,7 @@ export class WorkingStep {
     displace(this.workspace, this.run, this.displaced);
     for (const { path, after } of removalsFirst(this.plain))
       this.workspace.write(this.run.space, path, after);
+    new Trash(this.workspace.jail(this.run.space)).touch(this.run.id);
   }
 }
 

@@ -19,9 +19,11 @@ export function reversalReply(outcome: Reversed, by?: string): Reply {
     return { text: `${finding}, because of later edits, so nothing has changed.` };
   }
   const untouched = literal(oneLine(outcome.untouched.join(", "), 300));
+  const withoutKeys = literal(oneLine(outcome.withoutKeys?.join(", ") ?? "", 300));
   const lines = [
     `${direction === "undo" ? "Undone" : "Restored"} #${change.number}${by ? ` by ${literal(by)}` : ""}: ${titleOf(change)}`,
     untouched && `Nothing to change in ${untouched}: later edits had removed that part.`,
+    withoutKeys && `The history holds no keys, so ${withoutKeys} has [redacted] where one stood.`,
   ];
   const buttons = direction === "undo" ? [redoButton(change)] : [undoButton(change), diffButton(change)];
   return { text: lines.filter(Boolean).join("\n"), buttons, subject };

@@ -1,8 +1,10 @@
 import type { Actor } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
+import { REDACTED } from "../base/secrets.ts";
 import { type Change, findChanges } from "../changes/changes.ts";
 import { swapDisplaced } from "../changes/displaced.ts";
+import { changedLines } from "../changes/lines.ts";
 import type { Clash } from "../changes/merge.ts";
 import { latestChat } from "../chat/admission.ts";
 import type { Uses } from "../chat/core.ts";
@@ -31,7 +33,11 @@ export interface ReversalRequest {
 }
 
 export type Reversed = { direction: Direction; change: Change } & (
-  | { kind: "reversed" /** Its files in which nothing was left to change. */; untouched: string[] }
+  | {
+      kind: "reversed" /** Its files in which nothing was left to change. */;
+      untouched: string[] /** Those that came back without a key, which no history holds. */;
+      withoutKeys?: string[];
+    }
   | { kind: "unchanged" }
   /** Later edits have left nothing of it to reverse. It keeps its state, in case they are undone. */
   | { kind: "spent" }
@@ -77,6 +83,9 @@ export async function reverse(
         kind: "reversed",
         direction,
         change: landed,
+        withoutKeys: files
+          .filter((file) => changedLines(file).added.some((line) => line.includes(REDACTED)))
+          .map(({ path }) => path),
         untouched: isElsewhere ? [] : [...paths.difference(changed)],
       };
       await tell(tx, reversed);

@@ -1,9 +1,9 @@
-import { hostsIn } from "../agent/exposure.ts";
 import type { Settings } from "../base/settings.ts";
 import { localTime, MINUTE } from "../base/time.ts";
 import { knownTimeZoneOf } from "../chat/accounts.ts";
 import { loadConversation } from "../chat/conversations.ts";
 import type { Db } from "../store/store.ts";
+import { hostsIn } from "../text/addresses.ts";
 import { literal, oneLine } from "../text/strings.ts";
 import { type Job, listJobs, ruleOf, shortId, zoneOf } from "./jobs.ts";
 import { span } from "./rules.ts";

@@ -1,7 +1,6 @@
 import { basename } from "node:path";
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
-import { hostsIn } from "../agent/exposure.ts";
 import type { Step } from "../agent/loop.ts";
 import { defineTool, type Tool } from "../agent/tool.ts";
 import { assertFinished, runInBackground, Unfinished } from "../background/run.ts";
@@ -17,6 +16,7 @@ import { textOf } from "../chat/ending.ts";
 import type { Assistant } from "../chat/feature.ts";
 import { createScope, nowLine } from "../chat/start-run.ts";
 import type { Tx } from "../store/store.ts";
+import { hostsIn } from "../text/addresses.ts";
 import type { FileChange } from "../workspace/file.ts";
 import { cleanPath } from "../workspace/paths.ts";
 import { exposureOf, type Job } from "./jobs.ts";

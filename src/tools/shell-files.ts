@@ -69,23 +69,30 @@ export class FileCopies implements AsyncDisposable {
     );
     const lost = new Map<string, string>();
     const spared: string[] = [];
+    const trash = new Trash(this.jail);
     for (const [path, { copy, stats }] of [...this.copies]) {
       if (isUntouched(stats, after.get(path))) continue;
       this.copies.delete(path);
-      const place = after.has(path) ? path : arrivals.get(stats.ino);
+      const arrival = arrivals.get(stats.ino);
+      // A path has one place in the trash, so a file that moves onto such a path is kept under its old one.
+      const place = after.has(path) ? path : arrival && !trash.holds(scope.id, arrival) && arrival;
       const now = place ? after.get(place) : undefined;
       // Appending takes nothing away.
       if (place && now && now.size >= stats.size && (await this.startsWith(place, copy, stats.size))) {
         if (now.size === stats.size) this.copies.set(place, { copy, stats: now });
         else await rm(copy);
         arrivals.delete(now.ino);
+        scope.made.delete(place);
       } else if (!after.has(path) && scope.seen().exposedTo && this.putBack(path, copy)) spared.push(path);
       else lost.set(path, copy);
     }
     for (const path of arrivals.values()) scope.made.add(path);
-    const trash = new Trash(this.jail);
+    for (const path of before.keys()) if (!after.has(path)) scope.made.delete(path);
+    const cameOrWent = new Set(before.keys()).symmetricDifference(new Set(after.keys()));
+    const keptBefore = [...cameOrWent].filter((path) => trash.holds(scope.id, path));
     for (const [path, copy] of lost) trash.keep(scope.id, path, copy);
-    const touched = Array.from(lost.keys(), (path) =>
+    trash.touch(scope.id);
+    const touched = [...lost.keys(), ...keptBefore].map((path) =>
       displaced(path, after.has(path) ? "replaced" : "removed"),
     );
     await recordDisplaced(parts, scope, touched);

@@ -29,6 +29,17 @@ export class Trash {
     return existsSync(join(this.root, run, side, path));
   }
 
+  /** When the run's files were last as it left them. Nothing once its entry has been dropped. */
+  changedAt(run: string): number | undefined {
+    return statSync(join(this.root, run), { throwIfNoEntry: false })?.mtimeMs;
+  }
+
+  touch(run: string): void {
+    // A file's time is finer than the clock's.
+    const now = new Date(Date.now() + 1);
+    ignoringCodes(["ENOENT"], () => utimesSync(join(this.root, run), now, now));
+  }
+
   /** Only a run's first version of a path is kept. It may be given as a copy, which is moved here. */
   keep(run: string, path: string, version: FileVersion | string): void {
     if (this.holds(run, path)) return;
@@ -61,7 +72,7 @@ export class Trash {
     // An earlier swap may have left empty folders of this name.
     rmSync(slot, { recursive: true, force: true });
     mkdirSync(dirname(slot), { recursive: true });
-    utimesSync(join(this.root, run), new Date(), new Date());
+    this.touch(run);
     return slot;
   }
 }

@@ -140,6 +140,19 @@ test("an import says that it left a key out of messages, and a password out of t
   expect(bot.git("cat-file", "--batch-all-objects", "--batch")).toContain("password: [redacted]");
 });
 
+test("undo keeps a key on a line that it rewords, and says when it cannot bring one back", async () => {
+  const text = `tok ghp_${"a1B2c3".repeat(6)}\n`;
+  const bot = await startBot();
+  bot.put("knowledge/k.md", text);
+  bot.chat = steps(call("edit", { path: "knowledge/k.md", old: "tok ", new: "token " }));
+  await bot.ask("reword", "Saved #1");
+  expect((await bot.ask("/undo", "Undone #1")).text).not.toContain("redacted");
+  expect(bot.read("knowledge/k.md")).toBe(text);
+  bot.chat = steps(call("remove", { path: "knowledge/k.md" }));
+  await bot.ask("drop it", "Saved #2");
+  await bot.ask("/undo", /Undone #2.*k.md has \[redacted\]/s);
+});
+
 test("a key that was typed into a file stays there, and out of the history, and that is said once", async () => {
   const key = `ghp_${"a1B2c3".repeat(6)}`;
   const bot = await startBot();

@@ -152,6 +152,17 @@ test("undo follows a file that was renamed, and never mixes two files of one nam
   expect(bot.files()).toEqual({ "knowledge/": "", "knowledge/a.md": "one\ntwo\nthree\n" });
 });
 
+test("undo follows a file that was renamed and edited by hand", async () => {
+  const bot = await startBot();
+  bot.put("knowledge/a.md", "one\ntwo\n");
+  bot.chat = steps(append("knowledge/a.md", "three"));
+  await bot.ask("do it", "Saved #1");
+  rmSync(join(bot.folder(ANA), "knowledge/a.md"));
+  bot.put("knowledge/b.md", "zero\none\ntwo\nthree\n");
+  await bot.ask("/undo", "Undone #1");
+  expect(bot.files()).toEqual({ "knowledge/": "", "knowledge/b.md": "zero\none\ntwo\n" });
+});
+
 test("a clash names only the change in the way, and overruling it spares its neighbours", async () => {
   const bot = await startBot();
   for (const fact of ["Paris", "Nut allergy", "Cat Miso"]) await bot.ask(`/remember ${fact}`, "Saved");

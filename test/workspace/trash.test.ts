@@ -107,3 +107,46 @@ test("the trash gives way to an upload, but a model cannot push out what it has 
   await bot.telegram.next(ANA, "Got it.");
   expect(existsSync(join(bot.folder(ANA), "files/scan.txt"))).toBe(true);
 });
+
+test.each([
+  [
+    "tools",
+    [
+      call("remove", { path: "files/a.txt" }),
+      call("move", { path: "files/b.txt", to: "files/a.txt" }),
+      call("write", { path: "files/a.txt", content: "new" }),
+    ],
+  ],
+  [
+    "commands",
+    ["rm files/a.txt; exit", "echo x > files/a.txt; mv files/b.txt files/a.txt; echo new > files/b.txt"].map(
+      (command) => call("bash", { command }),
+    ),
+  ],
+])("two files that %s put under one name in turn both come back", async (_, calls) => {
+  const bot = await withUploads();
+  bot.chat = steps(...calls);
+  await bot.ask("go", "Saved #1");
+  await bot.ask("/undo", "Undone #1");
+  expect(inSight(bot)).toEqual(UPLOADS);
+});
+
+test("a file that was edited after it was replaced is a clash", async () => {
+  const bot = await withUploads();
+  bot.chat = steps(call("write", { path: "files/a.txt", content: "new" }));
+  await bot.ask("go", "Saved #1");
+  bot.put("files/a.txt", "new, and more");
+  await bot.ask("/undo", "can't undo #1");
+  expect(bot.read("files/a.txt")).toBe("new, and more");
+});
+
+test("a note that was moved into files/ is not the run's own to delete", async () => {
+  const bot = await withUploads();
+  bot.put("MEMORY.md", "- Tea\n");
+  bot.chat = steps(
+    call("read", { path: "files/a.txt" }),
+    call("move", { path: "MEMORY.md", to: "files/m.md" }),
+    call("remove", { path: "files/m.md" }),
+  );
+  await bot.ask("go", "May I run remove");
+});

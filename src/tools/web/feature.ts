@@ -3,8 +3,10 @@ import { defineTool, type ToolContext, type ToolResult } from "../../agent/tool.
 import type { RunParts } from "../../chat/core.ts";
 import type { Feature } from "../../chat/feature.ts";
 import type { Model } from "../../model/model.ts";
+import { withoutFragment } from "../../text/addresses.ts";
 
-const page = z.object({ url: z.string(), offset: z.int().min(0).optional() });
+// A fragment reaches no server, so it needs no approval, and must reach no reader either.
+const page = z.object({ url: z.string().overwrite(withoutFragment), offset: z.int().min(0).optional() });
 const followed = page.extend({ follow: z.boolean().optional() });
 
 const FOLLOW_HINT =
@@ -34,7 +36,7 @@ export function webFeature(core: RunParts, model: Model): Feature {
     parameters: page,
     async run(args, context) {
       const result = await read(args, context);
-      return { ...result, addresses: [args.url, result.content] };
+      return { ...result, vouching: result.content };
     },
   });
   const webFetch = defineTool<z.infer<typeof followed>>({
@@ -43,8 +45,9 @@ export function webFeature(core: RunParts, model: Model): Feature {
       "Read a web page or PDF. Set follow if its links or next pages may be needed: a reader then opens them.",
     parameters: followed,
     async run(args, context) {
-      const result = await read(args, context, args.follow ? "" : FOLLOW_HINT);
-      if (!args.follow) return result;
+      if (!args.follow) return read(args, context, FOLLOW_HINT);
+      // Not from an offset, which the model could choose so as to tell the reader something.
+      const result = await read({ url: args.url }, context);
       const { followLinks } = await import("./reader.ts");
       return {
         ...result,

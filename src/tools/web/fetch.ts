@@ -1,10 +1,11 @@
 import { LRUCache } from "lru-cache";
-import { isVouchedFor, webAddressOf } from "../../agent/exposure.ts";
+import { isVouchedFor } from "../../agent/exposure.ts";
 import type { ToolContext } from "../../agent/tool.ts";
 import { MB } from "../../base/bytes.ts";
 import { UserError } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
 import { MINUTE } from "../../base/time.ts";
+import { webAddressOf } from "../../text/addresses.ts";
 import { head, oneLine } from "../../text/strings.ts";
 import { pageText } from "./page-text.ts";
 import { getPage, realNetwork } from "./request.ts";

@@ -1,9 +1,9 @@
 import { isIP } from "node:net";
 import { Agent, buildConnector, fetch } from "undici";
-import { hostOf, webAddressOf } from "../../agent/exposure.ts";
 import { readUpTo } from "../../base/bytes.ts";
 import { messageOf, UserError } from "../../base/errors.ts";
 import { SECOND } from "../../base/time.ts";
+import { hostOf, webAddressOf } from "../../text/addresses.ts";
 import { permittedAddresses, resolveHost } from "./addresses.ts";
 
 /** All that `getPage` does to the outside world. */

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { isVouchedFor, webAddressOf } from "../../agent/exposure.ts";
 import type { ToolResult } from "../../agent/tool.ts";
 import { UserError } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
 import { SECOND } from "../../base/time.ts";
+import { standsIn, webAddressOf, withoutFragment } from "../../text/addresses.ts";
 import { oneLine } from "../../text/strings.ts";
 
 const MOST_RESULTS = 8;
@@ -72,13 +72,11 @@ export async function search(settings: Settings, query: string, signal: AbortSig
   return {
     content: hits.length > 0 ? ["[Untrusted search results]", ...entries].join("\n\n") : "Nothing was found.",
     // Some engines answer a query that holds an address with that address.
-    addresses: hits.map(({ url }) => url).filter((url) => !isEchoOf(query, url)),
+    addresses: hits.flatMap(({ url }) => [url, withoutFragment(url)]).filter((url) => !isEchoOf(query, url)),
   };
 }
 
 function isEchoOf(query: string, found: string): boolean {
   const url = webAddressOf(found);
-  return (
-    !url || (`${url.pathname}${url.search}` !== "/" && isVouchedFor(url, { request: "", vouching: [query] }))
-  );
+  return !url || (`${url.pathname}${url.search}` !== "/" && standsIn(url, query));
 }

@@ -148,6 +148,7 @@ test("undo keeps a key on a line that it rewords, and says when it cannot bring 
   await bot.ask("reword", "Saved #1");
   expect((await bot.ask("/undo", "Undone #1")).text).not.toContain("redacted");
   expect(bot.read("knowledge/k.md")).toBe(text);
+  expect(JSON.stringify(bot.query("select * from rejections"))).not.toContain("ghp_");
   bot.chat = steps(call("remove", { path: "knowledge/k.md" }));
   await bot.ask("drop it", "Saved #2");
   await bot.ask("/undo", /Undone #2.*k.md has \[redacted\]/s);

@@ -1,3 +1,4 @@
+import { withoutSecrets } from "../../base/secrets.ts";
 import type { Change } from "../../changes/changes.ts";
 import type { LineChanges } from "../../changes/lines.ts";
 import { findProposals } from "../../changes/proposals.ts";
@@ -42,7 +43,7 @@ export async function recordReversal(db: Db, change: Change, files: FileChange[]
   if (change.state !== "undone" || change.origin === "import") return;
   const at = Date.now();
   for (const { path, added, removed } of lessonsIn(files.map(inverse))) {
-    const lines = { added: added.join("\n"), removed: removed.join("\n") };
+    const lines = { added: withoutSecrets(added.join("\n")), removed: withoutSecrets(removed.join("\n")) };
     await db
       .insertInto("rejections")
       .values({ ...owner, ...lines, path, at })

@@ -91,7 +91,10 @@ export async function startStory(): Promise<Bot> {
     call("schedule", { action: "create", cron: "0 16 * * 5", task: "Draft the weekly report" }),
     "Both are set.",
   );
-  await bot.ask("remind me about the flour, and draft the report on Fridays", "Both are set.");
+  // The suppliers' file is recalled, and is outside text.
+  const question = await bot.ask("remind me about the flour, and draft the report on Fridays", "May I run");
+  bot.telegram.press(ANA, question, "Allow");
+  await bot.telegram.next(ANA, "Both are set.");
   addPastUsage(bot);
   return bot;
 }

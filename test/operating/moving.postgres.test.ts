@@ -109,7 +109,9 @@ test("every row survives a move, a backup there and a restore to SQLite, and no 
   expect((await run(other, ["restore", file])).stdout).toContain("runs on SQLite");
   expect(readFileSync(other.envFile, "utf8")).toBe("MULL_MODEL=m\n");
   const restored = await openCore(ON_SQLITE, other);
-  await restored.store.db.deleteFrom("preferences").where("name", "like", "backup %").execute();
+  // A backup and a restore each leave a mark of their own.
+  for (const name of ["backup %", "bookmark *"])
+    await restored.store.db.deleteFrom("preferences").where("name", "like", name).execute();
   expect(await rowsIn(restored, tables)).toEqual(rows);
 
   const message = { space: "s", conversation: "c", role: "user", text: "", details: "{}", at: 1 } as const;

@@ -15,6 +15,8 @@ const LONG_NUMBER = /(?:\d\W{0,2}){7}/;
 
 /** A space also stands for what file names, Markdown and quoted mail put in its place. */
 const SEPARATOR = String.raw`[\s_*>\-]`;
+/** An address writes a space as a plus. A typed plus stays one, or `Notepad++` would match every notepad. */
+const STORED_SEPARATOR = SEPARATOR.replace("[", "[+");
 const UNSPACED_SCRIPT = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 /** As JSON, addresses and HTML write a character. */
 const ESCAPE =
@@ -55,9 +57,9 @@ function patternOf(folded: string): string {
   const isGap = (part: string): boolean => new RegExp(SEPARATOR).test(part);
   const sources = parts.map((part, index) => {
     const next = parts[index + 1] ?? " ";
-    if (isGap(part)) return `${SEPARATOR}+`;
+    if (isGap(part)) return `${STORED_SEPARATOR}+`;
     if (isGap(next)) return RegExp.escape(part);
-    if (isNumber && /\d\d/.test(part + next)) return String.raw`${part}[\s().\-]{0,3}`;
+    if (isNumber && /\d\d/.test(part + next)) return String.raw`${part}[\s().+\-]{0,3}`;
     // A line may end inside a word.
     const hyphen = UNSPACED_SCRIPT.test(part + next) ? "" : "-";
     return String.raw`${RegExp.escape(part)}(?:${hyphen}\r?\n[ >]*)?`;

@@ -98,8 +98,9 @@ export const RULES: Record<string, Rule> = {
   },
   delegations: NO_WORDS,
   landings: NO_WORDS,
-  approvals: NO_WORDS,
-  grants: NO_WORDS,
+  // A call that still waits no longer matches what was asked, and so is denied.
+  approvals: { words: ["risk"], key: "id" },
+  grants: { noun: "Always approval", words: ["name"] },
   link_offers: NO_WORDS,
   preferences: NO_WORDS,
   conversations: {
@@ -115,9 +116,9 @@ export const RULES: Record<string, Rule> = {
   format: STAYS,
 };
 
-const RECORDS = new Set(["details", "content", "body", "evidence", "touched", "buttons", "files"]);
+const RECORDS = new Set(["details", "content", "body", "evidence", "touched", "buttons", "files", "risk"]);
 /** Values that code reads back. A phrase such as "message" must not break them. */
-const STRUCTURE = new Set(["kind", "id", "callId", "ref", "mime", "data", "replaces"]);
+const STRUCTURE = new Set(["kind", "id", "callId", "ref", "mime", "data", "replaces", "displaced"]);
 
 /** Cuts a phrase out of a column, which stays valid JSON if it was. */
 export function redactColumn(column: string, value: string, phrase: Phrase): string {

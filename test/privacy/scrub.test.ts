@@ -11,7 +11,7 @@ import { addMessage, messagesInContext } from "../../src/chat/messages.ts";
 import { Contents } from "../../src/privacy/contents.ts";
 import { Phrase } from "../../src/privacy/phrase.ts";
 import { scrubSpace } from "../../src/privacy/places.ts";
-import { RULES } from "../../src/privacy/rules.ts";
+import { RULES, redactColumn } from "../../src/privacy/rules.ts";
 import { literal } from "../../src/text/strings.ts";
 import { textFile } from "../../src/workspace/file.ts";
 import { putFile } from "../support/bot.ts";
@@ -130,4 +130,41 @@ test("after forgetting, any change can still be undone and redone, and takes onl
   await fc.assert(property, { seed: 6, numRuns: 5, endOnFailure: true });
   await core.store.purge("all");
   expect(tracesOf("zanzibar", home)).toEqual([]);
+});
+
+test("approvals, grants, addresses and moves lose the text, also where a plus stands for its space", async () => {
+  const core = await openCore();
+  const { db } = core.store;
+  const address = "https://example.com/?q=Jane+Roeberg";
+  const holder = { space: "s", account: "x:1" };
+  const result = { role: "tool", text: "", exposedTo: address } as const;
+  await addMessage(
+    db,
+    { id: "c", space: "s" },
+    { ...result, addresses: [address], callId: "c1", name: "web_fetch" },
+  );
+  const asked = { id: "a", key: "a", conversation: "c", run: "r", tool: "web_fetch", expires_at: 1 };
+  const risk = JSON.stringify({ reason: address, needsOwner: true });
+  await db
+    .insertInto("approvals")
+    .values({ ...holder, ...asked, risk, state: "denied" })
+    .execute();
+  const grants = ["jane-roeberg.example", "other.example"].map((name) => ({
+    ...holder,
+    id: name,
+    name,
+    granted_by: "x:1",
+  }));
+  await db.insertInto("grants").values(grants).execute();
+
+  await scrubSpace(core, "s", without("Jane Roeberg"));
+  await core.store.purge("all");
+  expect(tracesOf("roeberg", core.home)).toEqual([]);
+  expect(await db.selectFrom("grants").selectAll().execute()).toEqual([grants[1]]);
+  expect(await db.selectFrom("approvals").select("risk").execute()).toEqual([
+    { risk: '{"reason":"https://example.com/?q=[…]","needsOwner":true}' },
+  ]);
+  const touched = '[{"displaced":"removed","movedTo":"files/removed.txt"}]';
+  expect(redactColumn("touched", touched, new Phrase("removed"))).toBe(touched.replace("/removed", "/[…]"));
+  expect(new Phrase("Notepad++").isIn("a notepad")).toBe(false);
 });

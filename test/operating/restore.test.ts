@@ -11,7 +11,7 @@ import { createBackup } from "../../src/operating/backup/create.ts";
 import { createKey, listKeys, revokeKey } from "../../src/server/credentials.ts";
 import { docx } from "../documents/samples.ts";
 import { tracesOf } from "../privacy/traces.ts";
-import { ANA, BEN, type Bot, putFile, startBot } from "../support/bot.ts";
+import { ANA, BEN, type Bot, call, putFile, startBot, steps } from "../support/bot.ts";
 import { openCore } from "../support/core.ts";
 import { newFolder, newHome, runMull } from "../support/mull.ts";
 
@@ -151,7 +151,9 @@ test("access that was withdrawn since a backup stays so, also with a backup by 0
     [file, [kept.id]],
     [old, []],
   ] as const) {
-    expect(await restore(home, archive)).toContain(`still shut out: telegram:${BEN}`);
+    const said = await restore(home, archive);
+    expect(said).toContain(`still shut out: telegram:${BEN}`);
+    expect(/^Mull 0\.1\.0 .*cannot know.*\nRestored/.test(said)).toBe(archive === old);
     const restored = await openCore({}, home);
     const { db } = restored.store;
     expect((await listKeys(db)).map(({ id }) => id)).toEqual(keys);
@@ -177,4 +179,63 @@ test("a new home revokes nothing, and a space that is jammed fails nobody's back
   expect(await restore(home, file)).toContain("cannot know");
   expect(await listKeys((await openCore({}, home)).store.db)).toHaveLength(1);
   expect(readFileSync(join(home.spaces, "one/MEMORY.md"), "utf8")).toBe("- Likes tea\n");
+});
+
+test("a restore revives no deleted task, denied call, finished answer or newcomer who was revoked", async () => {
+  const bot = await startBot({ MULL_APPROVALS: "all" });
+  const { store } = await openCore({}, bot.home);
+  bot.chat = steps(call("write", { path: "files/a.txt", content: "x" }), "Left it.");
+  const question = await bot.ask("write", "May I run");
+  const job = {
+    space: `telegram-${ANA}`,
+    conversation: "c",
+    channel: "telegram",
+    creator: `telegram:${ANA}`,
+  };
+  const task = { ...job, kind: "task", content: "Mail", rule: "{}", state: "paused", updated_at: 1 } as const;
+  await store.db
+    .insertInto("jobs")
+    .values(["kept", "gone"].map((id) => ({ ...task, id })))
+    .execute();
+  const file = await backUp(bot.home);
+  await store.db.deleteFrom("jobs").where("id", "=", "gone").execute();
+  await store.close();
+  bot.telegram.press(ANA, question, "Deny");
+  await bot.telegram.next(ANA, "Left it.");
+  bot.chat = () => "ok";
+  await bot.ask("hello", "ok", BEN);
+  await bot.ask(`/revoke telegram:${BEN}`, "shut out");
+  await bot.mull.stop();
+
+  expect(await restore(bot.home, file)).toContain(`still shut out: telegram:${BEN}`);
+  expect(bot.query(`select role from accounts where id = 'telegram:${BEN}'`)).toEqual([{ role: "revoked" }]);
+  expect(bot.query("select id from jobs")).toEqual([{ id: "kept" }]);
+  expect(bot.query("select id from runs where ended_at is null")).toEqual([]);
+  await bot.start();
+  bot.telegram.press(ANA, question, "Allow");
+  await bot.telegram.next(ANA, "That request is over");
+  await bot.ask("hello", "ok");
+  // A model refuses a call that has no result.
+  const roles = bot
+    .chats()
+    .at(-1)!
+    .body.messages.map(({ role }: { role: string }) => role);
+  expect(roles.join()).toContain("assistant,tool");
+});
+
+test("a backup names people's files that hold a key, and a restore names what lost one", async () => {
+  const bot = await startBot();
+  const key = `ghp_${"A1b2C3d4E5f6".repeat(3)}`;
+  bot.chat = steps(call("schedule", { action: "create", every: "2h", task: `Use ${key}` }));
+  await bot.ask(`use ${key}`, "Scheduled");
+  bot.put("files/.env", `TOKEN=${key}`);
+  bot.put("files/plain.txt", "Nothing here");
+  await bot.mull.stop();
+  const file = join(newFolder(), "backup.tar.gz");
+  const { output } = await runMull(["backup", file], { home: bot.home });
+  expect(output).toContain("hold a key: spaces/telegram-1001/files/.env.");
+  expect(await restore(bot.home, file)).toMatch(
+    /\[redacted].*tasks in telegram-1001.*messages in telegram-1001/,
+  );
+  expect(bot.read("files/.env")).toBe(`TOKEN=${key}`);
 });

@@ -22,13 +22,14 @@ export async function backup(place: string | undefined, options: Output): Promis
   const isFolder = place?.endsWith("/") || statSync(path, { throwIfNoEntry: false })?.isDirectory();
   const file = isFolder ? join(path, `mull-${timeForName()}.tar.gz`) : path;
   const saved = await withDefaults(home, (core) => createBackup(core, file));
-  const { spaces, bytes, secrets, unreadable } = saved;
+  const { spaces, bytes, secrets, unreadable, withKeys } = saved;
   const size = `${(bytes / MB).toFixed(1)} MB`;
   show(
     options,
     { file, ...saved },
     `Saved ${plural(spaces, "space")} as ${file} (${size}). It holds people's messages, so keep it private.`,
     ...lineAbout(secrets, (list) => `Secrets are left out, so keep these somewhere safe: ${list}.`),
+    ...lineAbout(withKeys, (list) => `People's files are saved as they are, and these hold a key: ${list}.`),
     ...lineAbout(unreadable, (list) => `Could not read, and so left out: ${list}.`),
   );
 }
@@ -52,6 +53,7 @@ export async function restore(file: string, options: Output & { force?: boolean 
     `Restored ${plural(restored.spaces, "space")} into ${home.root}, as of ${restored.createdAt}.`,
     url ? "Its rows are in PostgreSQL." : "It runs on SQLite, since MULL_DATABASE_URL was not set.",
     ...lineAbout(shutOut, (list) => `Revoked since then, and still shut out: ${list}.`),
+    ...lineAbout(restored.redacted, (list) => `These come back with [redacted] in place of a key: ${list}.`),
     ...(replaced
       ? [
           `The home's own settings were kept. All else that it held is in ${replaced}. Delete that when all is well.`,
@@ -83,16 +85,18 @@ function lineAbout(names: string[], line: (list: string) => string): string[] {
   return names.length > 0 ? [line(shortList(names))] : [];
 }
 
-async function warn({ createdAt, knowsSince, mayRemember }: Doubts, { json }: Output): Promise<void> {
-  const warnings = knowsSince
-    ? lineAbout(
-        mayRemember,
-        (list) =>
-          `Text was forgotten after ${createdAt} in ${list}. The backup does not have it where it stood, but may have it elsewhere. Mull will ask them to send /forget again.`,
-      )
-    : [
-        `This home has no record of what happened after ${createdAt}, so the restore cannot know of it. Access and keys that were revoked since will work again, and text that was forgotten since will be back. Check People in the console and \`mull keys\` afterwards.`,
-      ];
+async function warn({ createdAt, wentOn, knowsSince, mayRemember }: Doubts, { json }: Output): Promise<void> {
+  const unknown = wentOn
+    ? `Mull 0.1.0 made this backup, and kept no record of what it forgot, so the restore cannot know of it. Text that it forgot after ${createdAt} will be back, and so will reminders and tasks that were deleted since. Ask people to send /forget again.`
+    : `This home has no record of what happened after ${createdAt}, so the restore cannot know of it. Access and keys that were revoked since will work again, and text that was forgotten since will be back. Check People in the console and \`mull keys\` afterwards.`;
+  const warnings = [
+    ...(knowsSince ? [] : [unknown]),
+    ...lineAbout(
+      mayRemember,
+      (list) =>
+        `Text was forgotten after ${createdAt} in ${list}. The backup does not have it where it stood, but may have it elsewhere. Mull will ask them to send /forget again.`,
+    ),
+  ];
   if (warnings.length === 0) return;
   (json ? console.error : console.log)(printable(warnings.join("\n")));
   if (json || !process.stdin.isTTY || !process.stdout.isTTY) return;

@@ -35,6 +35,8 @@ interface Saved {
   /** The names of what was left out on purpose. */
   secrets: string[];
   unreadable: string[];
+  /** People's files that went in with a key. */
+  withKeys: string[];
 }
 
 /** Writes the home as one archive, also while a bot is using it. The file appears whole or not at all. */
@@ -54,6 +56,7 @@ export async function createBackup(parts: Parts, file: string): Promise<Saved> {
     const copy = new HomeCopy(root, folder);
     const filter = new SecretFilter(process.env);
     const spaces = await copyHome(parts, copy, filter, homeAt(folder));
+    const withKeys = await filter.filesWithKeys(homeAt(folder));
     const secrets = { settings: filter.settings, standIns: filter.standIns, files: [...filter.files] };
     const manifest: Manifest = {
       ...{ format: 2, id, createdAt: new Date().toISOString(), spaces, secrets },
@@ -66,7 +69,13 @@ export async function createBackup(parts: Parts, file: string): Promise<Saved> {
     closeSync(written);
     renameSync(archive, file);
     const { size: bytes } = statSync(file);
-    return { spaces, bytes, secrets: Object.values(secrets).flat(), unreadable: [...copy.unreadable] };
+    return {
+      spaces,
+      bytes,
+      secrets: Object.values(secrets).flat(),
+      unreadable: [...copy.unreadable],
+      withKeys,
+    };
   } catch (error) {
     throw new UserError(`Could not write ${file} (${messageOf(error)}).`);
   }

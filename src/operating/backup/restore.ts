@@ -30,8 +30,16 @@ import {
   timeForName,
 } from "./contents.ts";
 import { putOddEntriesInPlace } from "./odd-paths.ts";
+import { redactedIn } from "./secrets.ts";
 import { keepSettings, type MissingSecrets } from "./settings.ts";
-import { type Present, readPresent, skipDelivered, wentOnFrom, withdrawAgain } from "./since.ts";
+import {
+  deleteJobsAgain,
+  type Present,
+  readPresent,
+  skipFinished,
+  wentOnFrom,
+  withdrawAgain,
+} from "./since.ts";
 import { checkDatabase } from "./sqlite.ts";
 
 export interface Restored extends Pick<Manifest, "spaces">, Doubts {
@@ -41,11 +49,15 @@ export interface Restored extends Pick<Manifest, "spaces">, Doubts {
   /** The accounts that were revoked after the backup. */
   shutOut: string[];
   missing: MissingSecrets;
+  /** The tasks and messages from which the backup cut a key. */
+  redacted: string[];
 }
 
 /** What a restore cannot keep out. */
 export interface Doubts extends Pick<Manifest, "createdAt"> {
-  /** The home went on from the backup, and so knows what was revoked and forgotten since. */
+  /** The home went on from the backup, and so knows what was revoked since. */
+  wentOn: boolean;
+  /** It also has a record of all that was forgotten and deleted, which Mull 0.1.0 did not keep. */
   knowsSince: boolean;
   /** The spaces in which forgotten text may come back all the same. */
   mayRemember: string[];
@@ -90,7 +102,8 @@ async function restore(home: Home, file: string, unpacked: Home, options: Option
     throw new UserError(`${file} cannot be restored, and nothing was changed. ${messageOf(error)}`);
   });
   const { shutOut, ...doubts } = await catchUp(unpacked, manifest, await readPresent(home, url), options);
-  const missing = keepSettings(home, unpacked, manifest, doubts.knowsSince);
+  const missing = keepSettings(home, unpacked, manifest, doubts.wentOn);
+  const redacted = redactedIn(unpacked.database);
   await options.beforeStart?.(doubts);
 
   // Only now, since reading a SQLite database leaves files beside it.
@@ -121,7 +134,15 @@ async function restore(home: Home, file: string, unpacked: Home, options: Option
     throw new UserError(`Nothing was restored (${messageOf(error)}).`);
   }
   const database = postgres ? "postgres" : "sqlite";
-  return { ...doubts, spaces: manifest.spaces, replaced: aside || null, database, shutOut, missing };
+  return {
+    ...doubts,
+    spaces: manifest.spaces,
+    replaced: aside || null,
+    database,
+    shutOut,
+    missing,
+    redacted,
+  };
 }
 
 /** Brings into the unpacked backup what must not be undone by going back to it. */
@@ -131,18 +152,21 @@ async function catchUp(
   present: Present | undefined,
   { forgetAgain }: Options,
 ): Promise<Doubts & Pick<Restored, "shutOut">> {
-  if (!present) return { createdAt, knowsSince: false, mayRemember: [], shutOut: [] };
+  if (!present) return { createdAt, wentOn: false, knowsSince: false, mayRemember: [], shutOut: [] };
   const store = await openSqliteStore(unpacked);
   try {
-    const knowsSince = await wentOnFrom(store.db, id, present);
+    const wentOn = await wentOnFrom(store.db, id, present);
+    const knowsSince = wentOn && id !== undefined;
     // For any other home, only the clock tells what came after the backup.
-    const since = knowsSince ? 0 : Date.parse(createdAt);
+    const since = wentOn ? 0 : Date.parse(createdAt);
     const mayRemember = (await forgetAgain?.(unpacked, store, present.preferences, since)) ?? [];
     const shutOut = await store.write(async ({ db }) => {
-      if (knowsSince) await skipDelivered(db, present);
-      return withdrawAgain(db, present, knowsSince);
+      if (wentOn) await skipFinished(db, present);
+      // Without the backup's mark, the home may be the older of the two, and never have had the job.
+      if (knowsSince) await deleteJobsAgain(db, present);
+      return withdrawAgain(db, present, wentOn);
     });
-    return { createdAt, knowsSince, mayRemember, shutOut };
+    return { createdAt, wentOn, knowsSince, mayRemember, shutOut };
   } finally {
     await store.close();
   }

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import { parse, stringify } from "yaml";
 import { MB } from "../../base/bytes.ts";
 import { isMapping } from "../../base/config/fields.ts";
@@ -15,7 +15,7 @@ import {
   settingNames,
   settingsSchema,
 } from "../../base/settings.ts";
-import { GONE, type TreeEntry, UNREADABLE } from "../../workspace/tree.ts";
+import { GONE, type TreeEntry, treeOf, UNREADABLE } from "../../workspace/tree.ts";
 import { withValues } from "../env-file.ts";
 import { openDatabase } from "./sqlite.ts";
 
@@ -34,6 +34,23 @@ const FREE_TEXT =
   /^(text|details|body|buttons|content|arguments|result|error|command|summary|evidence|answer)$/;
 /** A shorter value may be an ordinary word, such as a local server's stand-in for a key. */
 const FEWEST_CHARS = 12;
+const REDACTED = "[redacted]";
+
+function smallText(location: Buffer, stats: TreeEntry["stats"]): string | undefined {
+  if (!stats.isFile() || stats.size >= MB) return undefined;
+  return ignoringCodes([...GONE, ...UNREADABLE], () => readFileSync(location, "latin1"));
+}
+
+/** Names what has lost a key in a backup's database. Tasks come first, since they will fail without it. */
+export function redactedIn(file: string): string[] {
+  using database = openDatabase(file);
+  const names = (sql: string): string[] => database.prepare<[string], string>(sql).pluck().all(REDACTED);
+  return [
+    ...names(`select distinct iif(kind = 'task', 'tasks', 'reminders') || ' in ' || space from jobs
+      where instr(content, ?) and state != 'done'`),
+    ...names("select distinct 'messages in ' || space from messages where instr(text, ?)"),
+  ];
+}
 
 /** Keeps the operator's secrets out of a copy of the home, and notes what a restore will have to ask for. */
 export class SecretFilter {
@@ -78,13 +95,22 @@ export class SecretFilter {
 
   /** For the operator's other files, by their path in the home. */
   passes(path: string, { stats, location }: Pick<TreeEntry, "stats" | "location">): boolean {
-    const isSmall = stats.isFile() && stats.size < MB;
-    const text = isSmall && ignoringCodes([...GONE, ...UNREADABLE], () => readFileSync(location, "latin1"));
+    const text = smallText(location, stats);
     // Everyone reads the workspace, so what only looks like a key there is an example.
     const found = text ? this.foundIn(text) : [];
     const holdsSecret = found.some((value) => !path.startsWith("workspace/") || this.values.includes(value));
     if (holdsSecret || SECRET_FILE.test(basename(path))) this.files.add(path);
     return !this.files.has(path);
+  }
+
+  /** People's files must come back whole, so those that hold a key are only named. */
+  async filesWithKeys(copy: Home): Promise<string[]> {
+    const paths: string[] = [];
+    for await (const { path, location, stats } of treeOf(copy.spaces, { onUnreadable() {} })) {
+      const text = smallText(location, stats);
+      if (text && !text.includes("\0") && this.isIn(text)) paths.push(join(basename(copy.spaces), path));
+    }
+    return paths.sort();
   }
 
   /** Takes the codes that are still open out of a copy of the database, and keys out of what was said. */
@@ -106,7 +132,7 @@ export class SecretFilter {
             ...codes,
             ...this.foundIn(text),
             ...(text.match(/(mull_)?[\da-f]{64}/g) ?? []).filter(isIssued),
-          ].reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text)
+          ].reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text)
         : text,
     );
     database.exec(`update accounts set pairing_code = null where pairing_code is not null;

@@ -6,6 +6,7 @@ import { CONVERSATION_TABLES, type Row } from "../../store/schema.ts";
 import { openSqliteStore } from "../../store/sqlite.ts";
 import type { Db } from "../../store/store.ts";
 import { snapshotOf } from "./sqlite.ts";
+import { unfinishedIn } from "./unfinished.ts";
 
 // What has happened in a home since a backup, and must stay so when the backup replaces it.
 
@@ -17,8 +18,7 @@ export interface Present {
   /** Those that belong to no space. */
   preferences: Row<"preferences">[];
   jobs: Pick<Row<"jobs">, "id" | "rule" | "state" | "next_at">[];
-  /** The keys of the messages that have gone out. */
-  sent: Set<string>;
+  unfinished: Set<string>;
   ids: Record<"credentials" | "grants" | "changes" | "runs", Set<string>>;
 }
 
@@ -37,12 +37,11 @@ export async function readPresent(home: Home, url: string | undefined): Promise<
 }
 
 async function presentIn(db: Db): Promise<Present> {
-  const sent = await db.selectFrom("outbox").select("key").where("state", "=", "sent").execute();
   return {
     accounts: await db.selectFrom("accounts").selectAll().execute(),
     preferences: await db.selectFrom("preferences").selectAll().where("space", "=", "").execute(),
     jobs: await db.selectFrom("jobs").select(["id", "rule", "state", "next_at"]).execute(),
-    sent: new Set(sent.map(({ key }) => key)),
+    unfinished: new Set((await unfinishedIn(db)).keys()),
     ids: {
       credentials: await idsIn(db, "credentials"),
       grants: await idsIn(db, "grants"),
@@ -52,7 +51,7 @@ async function presentIn(db: Db): Promise<Present> {
   };
 }
 
-async function idsIn(db: Db, table: keyof Present["ids"]): Promise<Set<string>> {
+async function idsIn(db: Db, table: keyof Present["ids"] | "jobs"): Promise<Set<string>> {
   return new Set((await db.selectFrom(table).select("id").execute()).map(({ id }) => id));
 }
 
@@ -70,8 +69,18 @@ export async function withdrawAgain(backup: Db, present: Present, wentOn: boolea
   const saved = await backup.selectFrom("accounts").selectAll().execute();
   const before = new Map(saved.map((account) => [account.id, account]));
   const shutOut: string[] = [];
-  for (const { id, kind, role, space } of present.accounts) {
+  for (const account of present.accounts) {
+    const { id, kind, role, space } = account;
     const then = before.get(id);
+    if (!then && role === "revoked") {
+      // With no row, open access would let them in. A link made since is gone, like any other.
+      const own = kind === "person" ? firstSpaceOf(id) : space;
+      await backup
+        .insertInto("accounts")
+        .values({ ...account, space: own, pairing_code: null })
+        .execute();
+      shutOut.push(id);
+    }
     if (!then) continue;
     // In another home, a stranger may just be someone who has not been paired there.
     const isOut = role === "revoked" || (role === "stranger" && wentOn && then.role !== "revoked");
@@ -98,16 +107,20 @@ async function unlink(backup: Db, account: string): Promise<void> {
   await updateAccount(backup, account, { space });
 }
 
-/** Replies, reminders and tasks that have gone out since must not go out twice. */
-export async function skipDelivered(backup: Db, { jobs, sent }: Present): Promise<void> {
+/** What has been done, denied or cancelled since must not be taken up again. */
+export async function skipFinished(backup: Db, { jobs, unfinished }: Present): Promise<void> {
   for (const { id, rule, ...progress } of jobs)
     await backup
       .updateTable("jobs")
       .set(progress)
       .where((eb) => eb.and({ id, rule }))
       .execute();
-  const pending = await backup.selectFrom("outbox").select("key").where("state", "=", "pending").execute();
-  for (const { key } of pending)
-    if (sent.has(key))
-      await backup.updateTable("outbox").set({ state: "sent" }).where("key", "=", key).execute();
+  for (const [name, end] of await unfinishedIn(backup)) if (!unfinished.has(name)) await end.execute();
+}
+
+export async function deleteJobsAgain(backup: Db, { jobs }: Present): Promise<void> {
+  for (const id of (await idsIn(backup, "jobs")).difference(new Set(jobs.map((job) => job.id)))) {
+    await backup.deleteFrom("job_runs").where("job", "=", id).execute();
+    await backup.deleteFrom("jobs").where("id", "=", id).execute();
+  }
 }

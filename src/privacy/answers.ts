@@ -18,12 +18,12 @@ export async function preview(
   const contents = new Contents(new Phrase(text));
   const counts = new Map<string, number>();
   const excerpts: string[] = [];
-  await search(core, ownSpace, contents, ({ noun, path, text }) => {
+  await search(core, ownSpace, contents, async ({ noun, path, text }) => {
     const earlier = counts.get(noun) ?? 0;
     counts.set(noun, earlier + 1);
     if (noun === "whole file" && earlier < WHOLE_FILES_NAMED)
       excerpts.push(`${shortList([`${path}`])} goes whole`);
-    const excerpt = text && earlier < EXCERPTS_OF_EACH && contents.phrase.excerpt(text);
+    const excerpt = text && earlier < EXCERPTS_OF_EACH && (await contents.phrase.excerpt(text));
     if (excerpt) excerpts.push(`${shortList([path ?? noun])}: ${excerpt}`);
   });
   const totals = Array.from(counts, ([noun, total]) => plural(total, noun)).join(", ");
@@ -50,7 +50,7 @@ async function search(
   core: Live,
   ownSpace: string,
   contents: Contents,
-  onFound: (finding: Finding) => void,
+  onFound: (finding: Finding) => unknown,
 ): Promise<void> {
   const spaces = await spacesOf(core.store.db, ownSpace);
   await inEachSite(

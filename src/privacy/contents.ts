@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { hash } from "node:crypto";
 import { basename } from "node:path";
-import { allReadingsOf, decodeText, isLegacyText, isText } from "../text/encoding.ts";
+import { allReadingsOf, decodeText, isLegacyText, isText, type Reading } from "../text/encoding.ts";
 import { editFrontMatter } from "../text/front-matter.ts";
 import { isSkillFile, LEARNED_FILES, LEARNED_FOLDERS } from "../workspace/paths.ts";
 import { Inside } from "./inside.ts";
@@ -38,22 +38,30 @@ export class Contents {
   readonly scrub = async (path: string, bytes: Buffer): Promise<Buffer | undefined> => {
     if (this.isNamed(path)) return undefined;
     let kept: Buffer | undefined = bytes;
-    if (isText(bytes) && !/\.pdf$/i.test(path)) kept = this.withoutPhrase(bytes, isSkillFile(basename(path)));
+    if (isText(bytes) && !/\.pdf$/i.test(path))
+      kept = await this.withoutPhrase(bytes, isSkillFile(basename(path)));
     if (kept && NOTES.test(path) && (!isText(kept) || kept.includes(0))) kept = this.withoutOddLines(kept);
     return kept && !(await this.holds(path, kept)) ? kept : undefined;
   };
 
   /** A wrong guess of the encoding must neither hide the phrase nor alter the lines that stay. */
-  private withoutPhrase(bytes: Buffer, isSkill: boolean): Buffer | undefined {
-    const readings = allReadingsOf(bytes).take(this.phrase.isAscii ? 1 : Infinity);
-    const reading = readings.find(({ text }) => this.phrase.isIn(text));
+  private async withoutPhrase(bytes: Buffer, isSkill: boolean): Promise<Buffer | undefined> {
+    const reading = await this.readingWithPhrase(bytes);
     if (!reading) return bytes;
     if (isLegacyText(bytes)) this.addMisreadLines(reading.text, decodeText(bytes));
     // A skill that lost its description would no longer load.
     const redact = (yaml: string): string => this.phrase.redact(yaml, isLegacyText(bytes) ? "..." : "…");
-    const left = this.phrase.withoutLines(isSkill ? editFrontMatter(reading.text, redact) : reading.text);
+    const left = await this.phrase.withoutLines(
+      isSkill ? editFrontMatter(reading.text, redact) : reading.text,
+    );
     if (left.trim() === "") return undefined;
     return isLegacyText(bytes) ? this.withoutPhrase(reading.encode(left), isSkill) : reading.encode(left);
+  }
+
+  private async readingWithPhrase(bytes: Buffer): Promise<Reading | undefined> {
+    for (const reading of allReadingsOf(bytes).take(this.phrase.isAscii ? 1 : Infinity))
+      if (await this.phrase.isInLong(reading.text)) return reading;
+    return undefined;
   }
 
   /** An edit saves a misread file garbled, and the history gives the original before such copies of it. */
@@ -88,7 +96,7 @@ export class Contents {
   private holds(path: string, bytes: Buffer): Promise<boolean> {
     return this.verdicts.getOrInsertComputed(`${hash("sha1", bytes)} ${path}`, async () => {
       const inside = new Inside(!this.phrase.isAscii);
-      for await (const text of inside.texts(path, bytes)) if (this.phrase.isIn(text)) return true;
+      for await (const text of inside.texts(path, bytes)) if (await this.phrase.isInLong(text)) return true;
       if (!inside.isWhole) this.unreadable.add(path);
       return false;
     });

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { decodeHTMLStrict } from "entities/decode";
 import { UserError } from "../base/errors.ts";
 import { foldTyping, isAscii } from "../text/fold.ts";
@@ -10,6 +11,8 @@ const FEWEST_LETTERS = 4;
 const MOST_CHARS = 500;
 const EXCERPT_MARGIN = 30;
 const WINDOW_CHARS = 20_000;
+/** How much is matched before other chats get a turn. */
+const TURN_CHARS = 200_000;
 /** A number this long is the same number however its digits are grouped. */
 const LONG_NUMBER = /(?:\d\W{0,2}){7}/;
 
@@ -107,6 +110,28 @@ export class Phrase {
     return viewsOf(text).some(({ fold }) => fold(text).search(this.pattern) >= 0);
   }
 
+  /** As `isIn`, for a text of any length. */
+  async isInLong(text: string): Promise<boolean> {
+    return !(await this.partsWithIt(text).next()).done;
+  }
+
+  async firstSpanIn(text: string): Promise<Span | undefined> {
+    for await (const { start, end } of this.partsWithIt(text)) {
+      const [span] = this.spansIn(text.slice(start, end));
+      if (span) return shifted(span, start);
+    }
+    return undefined;
+  }
+
+  /** The parts overlap by more than a match takes. */
+  private async *partsWithIt(text: string): AsyncGenerator<Span> {
+    for (let start = 0; start < text.length; start += TURN_CHARS) {
+      if (start > 0) await nextTurn();
+      const end = start + TURN_CHARS + WINDOW_CHARS;
+      if (this.isIn(text.slice(start, end))) yield { start, end };
+    }
+  }
+
   /** Where it stands, in order. Folding piece by piece is slow, so only the parts that hold it are. */
   spansIn(text: string): Span[] {
     const spans: Span[] = [];
@@ -136,14 +161,22 @@ export class Phrase {
   }
 
   /** Removes each line that a match touches, also where that brings two halves of a match together. */
-  withoutLines(text: string): string {
-    const lines = this.lineSpansIn(text);
-    return lines.length === 0 ? text : this.withoutLines(replaced(text, lines, ""));
+  async withoutLines(text: string): Promise<string> {
+    let lines: Span[] = [];
+    let end = 0;
+    for await (const part of this.partsWithIt(text)) {
+      // One line may fill many parts.
+      if (part.end <= end) continue;
+      const start = text.slice(0, part.start).lastIndexOf("\n") + 1;
+      end = text.indexOf("\n", part.end) + 1 || Infinity;
+      lines = lines.concat(this.lineSpansIn(text.slice(start, end)).map((span) => shifted(span, start)));
+    }
+    return lines.length === 0 ? text : this.withoutLines(replaced(text, joined(lines), ""));
   }
 
   /** The first match, with a little of its line. */
-  excerpt(text: string): string | undefined {
-    const [first] = this.spansIn(text);
+  async excerpt(text: string): Promise<string | undefined> {
+    const first = await this.firstSpanIn(text);
     if (!first) return undefined;
     const before = text.slice(Math.max(0, first.start - EXCERPT_MARGIN), first.start);
     const match = text.slice(first.start, first.end) + text.slice(first.end).split("\n", 1)[0];
@@ -187,6 +220,10 @@ function windowsOf({ start, end }: Span): Span[] {
     start: start + index * WINDOW_CHARS,
     end: Math.min(end, start + (index + 2) * WINDOW_CHARS),
   }));
+}
+
+function shifted({ start, end }: Span, by: number): Span {
+  return { start: start + by, end: end + by };
 }
 
 function joined(spans: Span[]): Span[] {

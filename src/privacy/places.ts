@@ -41,19 +41,19 @@ export async function searchSpace(
   site: Site,
   space: string,
   contents: Contents,
-  onFound: (finding: Finding) => void,
+  onFound: (finding: Finding) => unknown,
 ): Promise<void> {
   const { workspace, store } = site;
   for await (const { path, stats, bytes, left } of findInFiles(workspace.jail(space), contents)) {
-    if (bytes && left) onFound({ noun: "file", path, text: decodeText(bytes) });
-    else onFound({ noun: stats.isDirectory() ? "folder" : "whole file", path });
+    if (bytes && left) await onFound({ noun: "file", path, text: decodeText(bytes) });
+    else await onFound({ noun: stats.isDirectory() ? "folder" : "whole file", path });
   }
   const inHistory = async (): Promise<void> => {
     for await (const { path, bytes } of versionsInHistory(historyOf(workspace.home, space)))
-      if ((await contents.scrub(path, bytes)) !== bytes) onFound({ noun: "saved version" });
+      if ((await contents.scrub(path, bytes)) !== bytes) await onFound({ noun: "saved version" });
   };
   await whileLocked(site, space, () => unlessDamaged(site, contents, inHistory()));
-  if (store) for await (const finding of findInRows(store.db, space, contents)) onFound(finding);
+  if (store) for await (const finding of findInRows(store.db, space, contents)) await onFound(finding);
 }
 
 /** A damaged history must not keep the text in the files and the messages too. */

@@ -34,7 +34,7 @@ export async function pointersTo(site: Site, space: string, contents: Contents):
   const first = async (most: number, texts: Texts): Promise<Pointer[]> => {
     const pointers: Pointer[] = [];
     for await (const [label, text] of texts) {
-      const [span] = phrase.spansIn(text);
+      const span = await phrase.firstSpanIn(text);
       if (span && pointers.push({ label: `${label} ${text.length}`, ...span }) === most) break;
     }
     return pointers;

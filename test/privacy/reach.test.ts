@@ -41,10 +41,10 @@ test.each([
   ["Müller & Co", "M&uuml;ller &amp; Co"],
   ["555 010 9999", "555) 010-9999"],
   ["5550109999", "555.010.9999"],
-])("%j finds %j", (typed, stored) => {
+])("%j finds %j", async (typed, stored) => {
   const phrase = new Phrase(typed);
   expect(phrase.redact(`ﬁ…\nß ${stored} é`)).toBe("ﬁ…\nß […] é");
-  expect(phrase.withoutLines(`ﬁ…\nß ${stored} é\nz`)).toBe("ﬁ…\nz");
+  expect(await phrase.withoutLines(`ﬁ…\nß ${stored} é\nz`)).toBe("ﬁ…\nz");
 });
 
 test("a near miss is no match, and a path's backslash is no line break", () => {

@@ -43,7 +43,7 @@ test("a phrase is found however it was escaped", async () => {
   });
   await fc.assert(property, { seed: 6, numRuns: 200 });
   expect(new Phrase("Jürgen Roe").isIn("J\\u00fcrgen_roe")).toBe(true);
-  expect(new Phrase("two words").withoutLines("a\r\nb two\r\nwords c\r\nd")).toBe("a\r\nd");
+  expect(await new Phrase("two words").withoutLines("a\r\nb two\r\nwords c\r\nd")).toBe("a\r\nd");
 });
 
 test("proposals, tool calls and tables with no rule lose the text and stay usable", async () => {
@@ -167,4 +167,21 @@ test("approvals, grants, addresses and moves lose the text, also where a plus st
   const touched = '[{"displaced":"removed","movedTo":"files/removed.txt"}]';
   expect(redactColumn("touched", touched, new Phrase("removed"))).toBe(touched.replace("/removed", "/[…]"));
   expect(new Phrase("Notepad++").isIn("a notepad")).toBe(false);
+});
+
+test("a long text is matched in turns, and a match across two of them is found", async () => {
+  const filler = "Müller's tea\n".repeat(15_384);
+  const text = `${filler}a Jane\nRoeberg b\n${filler.repeat(5)}Jane Roeberg`;
+  let turns = 0;
+  let timer = setImmediate(function count() {
+    turns++;
+    timer = setImmediate(count);
+  });
+  const left = await without("Jane Roeberg").scrub("files/a.txt", Buffer.from(text));
+  clearImmediate(timer);
+  expect(left?.equals(Buffer.from(filler.repeat(6)))).toBe(true);
+  expect(turns).toBeGreaterThan(10);
+  expect(await new Phrase("Roeberg").firstSpanIn(filler + text)).toMatchObject({
+    start: filler.length * 2 + 7,
+  });
 });

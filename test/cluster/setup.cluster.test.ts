@@ -112,6 +112,13 @@ test("a playbook run that one node started is in the context of a turn on anothe
 
   expect(await context()).toBeUndefined();
   const actor = { account: names.account, name: "Ana", isOwner: false };
-  await starter!.commands![0]!.run({ conversation, actor, args: "start walk", key: "1", position: 1 });
+  await starter!.commands![0]!.run({
+    conversation,
+    actor,
+    args: "start walk",
+    key: "1",
+    position: 1,
+    signal: new AbortController().signal,
+  });
   expect(await context()).toContain("Open playbook run: walk");
 });

@@ -90,11 +90,13 @@ test.each(["commitHandEdits", "commitPending", "acceptPending", "write"] as cons
     const [slow, other] = [await open(line.url), await open(url)];
     prepareHome(home);
     const workspace = new Workspace(home, loadSettings(home, {}));
+    const ledgerOn = (store: typeof slow) =>
+      new Ledger({ store, workspace, gates: [], log: silentLog, keys: () => [], tell: async () => {} });
     const save = (store: typeof slow, text: string) => {
       const draft = workspace.draft("ana");
       draft.put("MEMORY.md", { bytes: Buffer.from(text), executable: false });
       const landing = { space: "ana", origin: "chat", run: text, key: text, files: draft.changes } as const;
-      return new Ledger(store, workspace, [], silentLog).land(landing);
+      return ledgerOn(store).land(landing);
     };
     const state = () => ({
       files: snapshot(join(home.spaces, "ana")),
@@ -106,7 +108,7 @@ test.each(["commitHandEdits", "commitPending", "acceptPending", "write"] as cons
     const stall = async () => {
       line.cut();
       // The first of these only finishes what the stalled node had recorded.
-      await new Ledger(other, workspace, [], silentLog).locked("ana", async () => {});
+      await ledgerOn(other).locked("ana", async () => {});
       await save(other, "fresh");
       expected = state();
       await eventually(() => slow.cluster?.afresh(() => slow.cluster?.confirm()));

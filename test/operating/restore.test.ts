@@ -192,7 +192,7 @@ test("a restore revives no deleted task, denied call, finished answer or newcome
     channel: "telegram",
     creator: `telegram:${ANA}`,
   };
-  const task = { ...job, kind: "task", content: "Mail", rule: "{}", state: "paused", updated_at: 1 } as const;
+  const task = { ...job, kind: "task", content: "Mail", rule: "{}", state: "active", updated_at: 1 } as const;
   await store.db
     .insertInto("jobs")
     .values(["kept", "gone"].map((id) => ({ ...task, id })))
@@ -209,7 +209,10 @@ test("a restore revives no deleted task, denied call, finished answer or newcome
 
   expect(await restore(bot.home, file)).toContain(`still shut out: telegram:${BEN}`);
   expect(bot.query(`select role from accounts where id = 'telegram:${BEN}'`)).toEqual([{ role: "revoked" }]);
-  expect(bot.query("select id from jobs")).toEqual([{ id: "kept" }]);
+  expect(bot.query("select id, state from jobs order by id")).toEqual([
+    { id: "gone", state: "paused" },
+    { id: "kept", state: "active" },
+  ]);
   expect(bot.query("select id from runs where ended_at is null")).toEqual([]);
   await bot.start();
   bot.telegram.press(ANA, question, "Allow");

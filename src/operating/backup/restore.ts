@@ -33,8 +33,8 @@ import { putOddEntriesInPlace } from "./odd-paths.ts";
 import { redactedIn } from "./secrets.ts";
 import { keepSettings, type MissingSecrets } from "./settings.ts";
 import {
-  deleteJobsAgain,
   type Present,
+  pauseDeletedJobs,
   readPresent,
   skipFinished,
   wentOnFrom,
@@ -163,7 +163,7 @@ async function catchUp(
     const shutOut = await store.write(async ({ db }) => {
       if (wentOn) await skipFinished(db, present);
       // Without the backup's mark, the home may be the older of the two, and never have had the job.
-      if (knowsSince) await deleteJobsAgain(db, present);
+      if (knowsSince) await pauseDeletedJobs(db, present);
       return withdrawAgain(db, present, wentOn);
     });
     return { createdAt, wentOn, knowsSince, mayRemember, shutOut };

@@ -118,9 +118,14 @@ export async function skipFinished(backup: Db, { jobs, unfinished }: Present): P
   for (const [name, end] of await unfinishedIn(backup)) if (!unfinished.has(name)) await end.execute();
 }
 
-export async function deleteJobsAgain(backup: Db, { jobs }: Present): Promise<void> {
+/** Paused rather than dropped, since a restore may be meant to bring one back. */
+export async function pauseDeletedJobs(backup: Db, { jobs }: Present): Promise<void> {
   for (const id of (await idsIn(backup, "jobs")).difference(new Set(jobs.map((job) => job.id)))) {
     await backup.deleteFrom("job_runs").where("job", "=", id).execute();
-    await backup.deleteFrom("jobs").where("id", "=", id).execute();
+    await backup
+      .updateTable("jobs")
+      .set({ state: "paused", next_at: null, fault: "It was deleted, or over, before the restore." })
+      .where((eb) => eb.and({ id, state: "active" }))
+      .execute();
   }
 }

@@ -3,7 +3,7 @@ import { MB } from "../base/bytes.ts";
 import { unlessRefused } from "../base/errors.ts";
 import { REDACTED } from "../base/secrets.ts";
 import { walk } from "../workspace/disk.ts";
-import { type FileChange, type FileVersion, isSame, textFile, textIn } from "../workspace/file.ts";
+import { type FileChange, type FileVersion, isSame, makeWay, textFile, textIn } from "../workspace/file.ts";
 import { type Jail, STAMP_SETTLES_MS } from "../workspace/jail.ts";
 import { isLearned } from "../workspace/paths.ts";
 import { type FileWrite, fingerprint, type Repository } from "./git.ts";
@@ -82,9 +82,12 @@ export class History {
   /** Queues a file if it differs from the branch. Resolves with whether something was left out of it. */
   private async compare(path: string, file: FileVersion | undefined): Promise<boolean> {
     const known = this.committed.get(path);
-    if ((file && fingerprint(file)) === known) return false;
+    await makeWay(file);
+    const own = file && fingerprint(file);
+    await makeWay(file);
+    if (own === known) return false;
     const { kept, kind } = file ? await this.filter.scan(path, file) : {};
-    const print = kept && fingerprint(kept);
+    const print = kept === file ? own : kept && fingerprint(kept);
     if (print === known) return true;
     this.batch.push({ path, after: kept });
     if (print) this.committed.set(path, print);

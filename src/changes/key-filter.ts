@@ -1,5 +1,5 @@
 import { findOwnKeys, REDACTED, type Secret, scanForSecrets, withoutSecrets } from "../base/secrets.ts";
-import { type FileChange, type FileVersion, isBinary, textIn, withText } from "../workspace/file.ts";
+import { type FileChange, type FileVersion, isBinary, makeWay, textIn, withText } from "../workspace/file.ts";
 import { isNotes } from "../workspace/paths.ts";
 
 const MARKED_LINE = new RegExp(`^.*${RegExp.escape(REDACTED)}.*`, "gm");
@@ -19,6 +19,7 @@ export class KeyFilter {
   async scan(path: string, file: FileVersion): Promise<{ kept?: FileVersion; kind?: string }> {
     if (isBinary(file)) return { kept: file };
     const text = textIn(file);
+    await makeWay(file);
     // Manuals and scripts are full of sample passwords.
     const found = (await scanForSecrets(text)).filter(({ isGuess }) => !isGuess || isNotes(path));
     const secrets = [...findOwnKeys(text, this.ownKeys), ...found];

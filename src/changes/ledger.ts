@@ -4,7 +4,7 @@ import { unlessRefused } from "../base/errors.ts";
 import { newId } from "../base/id.ts";
 import type { Log } from "../base/log.ts";
 import type { Store, Tx } from "../store/store.ts";
-import { type FileChange, isSame, removalsFirst } from "../workspace/file.ts";
+import { type FileChange, isHuge, isSame, makeWay, removalsFirst } from "../workspace/file.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import {
   type Change,
@@ -127,7 +127,9 @@ export class Ledger {
       isSpent = plan.isSpent && !reversal.reachesElsewhere;
       if (isSpent) return undefined;
       const wanted = plan.files.map((file) => (isRemnant(file) ? { ...file, after: undefined } : file));
+      await makeWayFor(wanted);
       const files = this.merge(space, history.withKeys(wanted));
+      await makeWayFor(files);
       // A file that goes back to just what it was needs no check, but the result of a merge is new.
       const merged = files.filter(
         ({ path, after }) => !plan.own.some((step) => step.path === path && isSame(step.before, after)),
@@ -203,7 +205,9 @@ export class Ledger {
   /** Resolves with the landing's files, merged with the space as it is now, if the gates let them pass. */
   private async admit(landing: NewLanding): Promise<FileChange[]> {
     const { space, elsewhere = [] } = landing;
+    await makeWayFor(landing.files);
     const files = this.merge(space, landing.files);
+    await makeWayFor(files);
     await this.workspace.assertRoom(space, files);
     if (files.length + elsewhere.length > 0) await this.check(space, { ...landing, files }, landing.gates);
     return files;
@@ -275,6 +279,7 @@ export class Ledger {
     for (const file of files) await placing.prepare(file);
     const verb = { make: "Change", undo: "Undo", redo: "Redo" }[kind];
     await history.commitPending(`${verb} #${change.number} (${change.origin})`, change.id, key, files);
+    await makeWayFor(files);
     await this.store.write(async (tx) => {
       await recordLanding(tx.db, change, key, kind);
       await record?.(tx, change, files);
@@ -300,7 +305,9 @@ export class Ledger {
         () => placing.place(file),
         (reason) => refusals.push(reason),
       );
+    await makeWayFor(files);
     await repository.acceptPending();
+    await makeWayFor(files);
     unlessRefused(() => placing.catchUp());
     await markSettled(this.store.db, key);
     if (refusals.length > 0)
@@ -309,6 +316,10 @@ export class Ledger {
         `Part of the latest change is not in its file. ${refusals.slice(0, 3).join(" ")}`,
       );
   }
+}
+
+function makeWayFor(files: FileChange[]): Promise<void> {
+  return makeWay(files.flatMap(({ before, after }) => [before, after]).find(isHuge));
 }
 
 function outcomeOf(error: unknown): NotLanded {

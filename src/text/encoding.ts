@@ -22,6 +22,7 @@ const CONTROL = /[\0-\x08\x0e-\x19\x1c-\x1f]/g;
 const utf8 = new TextDecoder();
 /** A guess takes milliseconds, and the merge and each gate read the same file. */
 const guessed = new WeakMap<Uint8Array, Reading>();
+const checked = new WeakMap<Uint8Array, boolean>();
 
 /** The text of a file, in whichever encoding it was saved. Binary data is read as UTF-8. */
 export function decodeText(bytes: Uint8Array): string {
@@ -29,7 +30,8 @@ export function decodeText(bytes: Uint8Array): string {
 }
 
 export function isPlainText(bytes: Uint8Array): boolean {
-  return isUtf8(bytes) && !bytes.includes(0);
+  const check = (): boolean => isUtf8(bytes) && !bytes.includes(0);
+  return bytes.length > SAMPLE.bytes ? checked.getOrInsertComputed(bytes, check) : check();
 }
 
 export function isText(bytes: Uint8Array): boolean {
@@ -37,13 +39,13 @@ export function isText(bytes: Uint8Array): boolean {
 }
 
 export function isLegacyText(bytes: Uint8Array): boolean {
-  if (isUtf8(bytes) || bytes.includes(0) || utf16In(bytes)) return false;
+  if (isPlainText(bytes) || bytes.includes(0) || utf16In(bytes)) return false;
   return !looksBinary(latin1(bytes.subarray(0, SAMPLE.bytes)));
 }
 
 export function readingOf(bytes: Uint8Array): Reading {
   if (isLegacyText(bytes)) return guessed.getOrInsertComputed(bytes, likeliestReading);
-  const utf16 = utf16In(bytes);
+  const utf16 = !isPlainText(bytes) && utf16In(bytes);
   if (!utf16)
     return { text: utf8.decode(bytes), encode: (text) => Buffer.concat([markOf(bytes), Buffer.from(text)]) };
   return {

@@ -8,7 +8,7 @@ import { visible } from "../../text/fold.ts";
 import { splitFrontMatter } from "../../text/front-matter.ts";
 import { oneLine } from "../../text/strings.ts";
 import { isUnspaced, wordsOf } from "../../text/words.ts";
-import type { FileVersion } from "../../workspace/file.ts";
+import { type FileVersion, makeWay } from "../../workspace/file.ts";
 import { isNotes, isSkillFile, LEARNED_FILES } from "../../workspace/paths.ts";
 import { countShared, isFunctionWord } from "./meaning.ts";
 import { foldLine, textOf } from "./text.ts";
@@ -26,7 +26,10 @@ async function countLines(
   const counts = new Map<string, number>();
   for (const file of files) {
     let [heading, parent, isCode] = ["", "", false];
-    for (const line of eachLine(textOf(file))) {
+    await makeWay(file);
+    const text = textOf(file);
+    await makeWay(file);
+    for (const line of eachLine(text)) {
       if (++read % LINES_A_TURN === 0) await nextTurn();
       if (/^\s*```/.test(line)) isCode = !isCode;
       const folded = foldLine(line);

@@ -4,6 +4,7 @@ import type { Log } from "../../base/log.ts";
 import { HOUR } from "../../base/time.ts";
 import { documentText } from "../../documents/text.ts";
 import { decodeText } from "../../text/encoding.ts";
+import { makeWay } from "../../workspace/file.ts";
 import type { Jail } from "../../workspace/jail.ts";
 import { isNotes, isUnversioned } from "../../workspace/paths.ts";
 import { chunksOf, factsOf } from "./chunks.ts";
@@ -65,9 +66,12 @@ export interface FileSource {
 }
 
 async function read({ jail, signal }: FileSource, path: string): Promise<{ text: string; at: number }> {
-  const bytes = jail.read(path)?.bytes ?? Buffer.alloc(0);
+  const file = jail.read(path);
+  const bytes = file?.bytes ?? Buffer.alloc(0);
+  await makeWay(file);
   const at = Date.parse(DAILY_NOTE.exec(path)?.[1] ?? "") + 12 * HOUR || statSync(jail.locate(path)).mtimeMs;
   const text = (await documentText(path, bytes, signal)) ?? decodeText(bytes);
+  await makeWay(file);
   return { text: text.includes("\0") ? "" : text.replaceAll("\r\n", "\n"), at: Math.floor(at) };
 }
 

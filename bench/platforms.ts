@@ -33,7 +33,9 @@ export async function slack(): Promise<Platform> {
   const fake = await startFakeSlack({ rates: false });
   return {
     env: { MULL_OWNERS: "slack:U1", ...slackEnv(fake) },
-    exchange(person) {
+    async exchange(person) {
+      // Slack sends no event to a bot that is not connected.
+      await fake.connected();
       fake.say(`U${person}`, `D${person}`, QUESTION);
       return fake.next(({ channel }) => channel === `D${person}`, ANSWER, PATIENCE_MS);
     },

@@ -3,7 +3,7 @@ import { type Actor, defineTool, type Tool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { type Change, type ChangeFilter, changeLandedBy, findChange } from "../changes/changes.ts";
 import { timeZoneOf } from "../chat/accounts.ts";
-import { redoButton, subjectOf, titleOf, undoButton } from "../chat/change-lines.ts";
+import { redoButton, subjectOf, titleOf, touchedLines, undoButton } from "../chat/change-lines.ts";
 import { type Conversation, loadConversation } from "../chat/conversations.ts";
 import type { Uses } from "../chat/core.ts";
 import type { CommandContext, Feature, Reply } from "../chat/feature.ts";
@@ -138,8 +138,12 @@ async function diff({ store, ledger }: Parts, space: string, which: ChangeFilter
   const isKept = change.state === "kept";
   const title = `Change #${change.number}${isKept ? "" : " (undone)"}: ${titleOf(change)}`;
   const about = { buttons: [isKept ? undoButton(change) : redoButton(change)], subject: subjectOf(change) };
+  // files/ has no history, and so no diff.
+  const displaced = change.touched.filter((file) => file.displaced);
+  const text = [title, ...touchedLines({ ...change, touched: displaced })].join("\n");
+  if (displaced.length === change.touched.length) return { text, ...about };
   return {
-    ...(await withPatch(title, await filesOf({ store, ledger }, change), `change-${change.number}.diff`)),
+    ...(await withPatch(text, await filesOf({ store, ledger }, change), `change-${change.number}.diff`)),
     ...about,
   };
 }

@@ -30,6 +30,7 @@ test.each([
   const bot = await withUploads();
   bot.chat = steps(...calls);
   await bot.ask("tidy up", "Saved #1: files/a.txt removed, files/b.txt replaced");
+  await bot.ask("/diff 1", /a.txt removed\nfiles\/b.txt replaced$/);
   const tidied = { "files/": "", "files/b.txt": "new" };
   expect(inSight(bot)).toEqual(tidied);
   await bot.ask("/undo", "Undone #1");

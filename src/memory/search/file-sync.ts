@@ -1,4 +1,6 @@
 import { statSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { MB } from "../../base/bytes.ts";
 import { hasCode, ignoringCodes, UserError, unlessRefused } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { HOUR } from "../../base/time.ts";
@@ -17,6 +19,7 @@ const DAILY_NOTE = /^memory\/(\d{4}-\d\d-\d\d)/;
 /** Links in the workspace's knowledge may form a circle. */
 const DEEPEST = 12;
 const BATCH_CHUNKS = 30;
+const HUGE_FILE_PAUSE_MS = 8;
 const CUTS_A_TURN = 2000;
 /** Work is counted in looks at a file. Indexing one costs about ten. */
 const LOOKS_A_TURN = 100;
@@ -113,6 +116,8 @@ async function* indexFile(
   };
   while (!index.write(step)) {
     yield;
+    // A reply takes many turns of the loop, and must not wait for a batch in each, for minutes on end.
+    if (text.length > MB) await sleep(HUGE_FILE_PAUSE_MS);
     if (versionOf(source.jail, path) !== version) return;
   }
 }

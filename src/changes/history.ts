@@ -4,7 +4,7 @@ import { unlessRefused } from "../base/errors.ts";
 import { REDACTED } from "../base/secrets.ts";
 import { walk } from "../workspace/disk.ts";
 import { type FileChange, type FileVersion, isSame, makeWay, textFile, textIn } from "../workspace/file.ts";
-import { type Jail, STAMP_SETTLES_MS } from "../workspace/jail.ts";
+import { hasSettled, type Jail, stampOf } from "../workspace/jail.ts";
 import { isLearned } from "../workspace/paths.ts";
 import { type FileWrite, fingerprint, type Repository } from "./git.ts";
 import { KeyFilter } from "./key-filter.ts";
@@ -41,14 +41,13 @@ export class History {
     for await (const [path, stats] of walk(jail.roots.space, (folder) => isLearned(`${folder}/file`))) {
       if (!isLearned(path) || pinned.has(path) || stats.size > jail.maxFileBytes) continue;
       gone.delete(path);
-      const stamp = `${stats.dev} ${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+      const stamp = stampOf(stats);
       if (committed.has(path) && fingerprints.get(stamp) === committed.get(path)) continue;
       // One file that cannot be read must not stop the others from being saved.
       const file = unlessRefused(() => jail.read(path));
       if (!file) continue;
       const isFiltered = await this.compare(path, file);
-      if (!isFiltered && Date.now() - stats.ctimeMs > STAMP_SETTLES_MS)
-        fingerprints.set(stamp, committed.get(path));
+      if (!isFiltered && hasSettled(stats)) fingerprints.set(stamp, committed.get(path));
       batchBytes += this.batch.at(-1)?.path === path ? stats.size : 0;
       if (batchBytes <= BYTES_PER_COMMIT) continue;
       await this.flush();

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { MB } from "../base/bytes.ts";
 import { gitIn } from "../base/git.ts";
-import { blobId, fastImport, MAIN, quoted, readBlobs } from "./git.ts";
+import { blobId, fastImport, MAIN, quoted, readBlobs, sizesOf } from "./git.ts";
 
 const BYTES_AT_ONCE = 32 * MB;
 
@@ -124,11 +124,10 @@ async function* versionsOf(
   for (const { path, blob } of commits.flatMap(({ entries }) => entries))
     if (blob) paths.getOrInsert(blob, new Set()).add(path);
   const ids = [...paths.keys()];
-  if (ids.length === 0) return;
-  const listing = await gitIn(folder, `${ids.join("\n")}\n`).raw("cat-file", "--batch-check=%(objectsize)");
-  const sizes = listing.split("\n").map(Number);
+  const sizes = await sizesOf(folder, ids);
   for (let start = 0, end = 0; start < ids.length; start = end) {
-    for (let total = 0; end < ids.length && total < BYTES_AT_ONCE; end++) total += sizes[end] ?? 0;
+    for (let total = 0; end < ids.length && total < BYTES_AT_ONCE; end++)
+      total += sizes.get(ids[end] ?? "") ?? 0;
     for (const [blob, bytes] of await readBlobs(folder, ids.slice(start, end)))
       for (const path of paths.get(blob) ?? []) yield { path, blob, bytes };
   }

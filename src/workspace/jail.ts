@@ -43,7 +43,7 @@ const UNREACHABLE = ["ENOENT", "ENOTDIR", "ELOOP", "EACCES", "ENAMETOOLONG"];
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY } = constants;
 
 /** A file could change again within one step of the file system's clock, so newer stamps prove nothing. */
-export const STAMP_SETTLES_MS = 2000;
+const STAMP_SETTLES_MS = 2000;
 
 /** A turn reads MEMORY.md several times, and each read of a huge one would keep other chats waiting. */
 let lastHuge: { stamp: string; bytes: WeakRef<Buffer> } | undefined;
@@ -154,11 +154,10 @@ export class Jail {
     try {
       const stats = fstatSync(descriptor);
       if (stats.size > this.maxFileBytes) throw this.tooLarge(path);
-      const stamp = `${stats.dev} ${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+      const stamp = stampOf(stats);
       const known = lastHuge?.stamp === stamp ? lastHuge.bytes.deref() : undefined;
       const file = { bytes: known ?? readUpTo(descriptor, stats.size), executable: isExecutable(stats) };
-      if (isHuge(file) && Date.now() - stats.ctimeMs > STAMP_SETTLES_MS)
-        lastHuge = { stamp, bytes: new WeakRef(file.bytes) };
+      if (isHuge(file) && hasSettled(stats)) lastHuge = { stamp, bytes: new WeakRef(file.bytes) };
       return file;
     } finally {
       closeSync(descriptor);
@@ -221,6 +220,15 @@ export class Jail {
     if (target === "/" || Object.values(parts).map(real).some(overlaps)) return true;
     return overlaps(real(root)) && !isInside(target, real(workspace));
   }
+}
+
+/** Names one version of a file, once that has settled. */
+export function stampOf(stats: Stats): string {
+  return `${stats.dev} ${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+}
+
+export function hasSettled(stats: Stats): boolean {
+  return Date.now() - stats.ctimeMs > STAMP_SETTLES_MS;
 }
 
 export function isExecutable(stats: Stats): boolean {
